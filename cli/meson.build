@@ -1,0 +1,7 @@
+cli_sources = files(
+  'command.c',
+  'main.c',
+)
+cli_deps = [
+  model,
+]

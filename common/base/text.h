@@ -1,0 +1,31 @@
+/* Small text conversions shared by every reader and writer. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define IPV4_TEXT_SIZE 16
+#define TIME_TEXT_SIZE 32
+
+/* Replaces control characters and invalid or cut-off UTF-8 with '?', in place. */
+void text_make_printable(char *text);
+bool text_is_printable(const char *text);
+
+/* Appends to the string in buffer, cutting it off at size. */
+void text_append(char *buffer, size_t size, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* The word of a NULL-ended list that text is most likely a misspelling of, or NULL. */
+const char *text_closest(const char *text, const char *const *words);
+
+/* A whole decimal number with nothing around it. Returns 0, -EINVAL or -ERANGE. */
+int text_to_uint(const char *text, uint64_t min, uint64_t max, uint64_t *value);
+
+/* Addresses are in host byte order throughout Faultline. These return 0 or -EINVAL. */
+int text_to_ipv4(const char *text, uint32_t *address);
+int text_to_ipv4_prefix(const char *text, uint32_t *address, unsigned *length);
+const char *text_from_ipv4(uint32_t address, char text[IPV4_TEXT_SIZE]);
+
+/* RFC 3339 in UTC, to the millisecond. */
+const char *text_from_time(uint64_t unix_ns, char text[TIME_TEXT_SIZE]);

@@ -1,0 +1,15 @@
+base_lib = static_library('base',
+  'base/document.c', 'base/error.c', 'base/intmap.c', 'base/text.c',
+  include_directories: top, dependencies: jansson)
+base = declare_dependency(link_with: base_lib, include_directories: top,
+  dependencies: [jansson, libm])
+
+wire_lib = static_library('wire',
+  'wire/arp.c', 'wire/drop.c', 'wire/mirror.c', 'wire/packet.c', 'wire/probe.c',
+  dependencies: base)
+wire = declare_dependency(link_with: wire_lib, dependencies: base)
+
+model_lib = static_library('model',
+  'model/component.c', 'model/routes.c', 'model/topology.c', 'model/topology_file.c',
+  dependencies: wire)
+model = declare_dependency(link_with: model_lib, dependencies: wire)

@@ -1,0 +1,28 @@
+/*
+ * Where a packet may go, assuming shortest-path routing in which hosts forward nothing.
+ * Distances are computed on demand and cached, so one thread at a time may use an instance.
+ */
+#pragma once
+
+#include "common/model/topology.h"
+
+#define ROUTES_UNREACHABLE UINT8_MAX
+#define ROUTES_CACHE_BYTES (64u << 20)
+
+struct routes;
+
+/* Returns NULL when out of memory. The topology must outlive it. */
+struct routes *routes_new(const struct topology *topology);
+/* Accepts NULL. */
+void routes_free(struct routes *routes);
+
+/*
+ * The hops between a switch and every switch, indexed by node. The table is valid until the next
+ * call with another switch.
+ */
+const uint8_t *routes_distances(struct routes *routes, uint32_t origin);
+
+/* Whether a link between two switches lies on a shortest path from one switch to another. */
+bool routes_may_cross(struct routes *routes, uint32_t from, uint32_t to, uint32_t link);
+/* Whether a switch does, the two ends included. */
+bool routes_may_visit(struct routes *routes, uint32_t from, uint32_t to, uint32_t node);

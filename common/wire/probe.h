@@ -1,0 +1,83 @@
+/*
+ * The probe on the wire: a TCP SYN to a closed port, inside up to two IP-in-IP headers.
+ *
+ * Its sequence number is chosen so that a host's RST acknowledges exactly the probe's id. Every
+ * copy of the probe and of its reply therefore tells the id, even when cut after the TCP header.
+ */
+#pragma once
+
+#include "common/wire/checksum.h"
+#include "common/wire/packet.h"
+
+#define PROBE_TTL 64
+#define PROBE_TUNNELS_MAX 2
+#define PROBE_MTU_MAX 9216
+#define PROBE_HEADERS_MAX (ETHERNET_BYTES + (PROBE_TUNNELS_MAX + 1) * IPV4_BYTES + TCP_BYTES)
+#define PROBE_FRAME_MAX (ETHERNET_BYTES + PROBE_MTU_MAX)
+
+enum tcp_flag {
+	TCP_FLAG_SYN = 0x02,
+	TCP_FLAG_RST = 0x04,
+	TCP_FLAG_ACK = 0x10,
+};
+
+/* The stages of a probe's journey, in order. Within one, the TTL orders the copies. */
+enum leg {
+	LEG_TWO_TUNNELS,
+	LEG_ONE_TUNNEL,
+	LEG_BARE,
+	LEG_REPLY,
+};
+
+/* The byte that fills a payload, by pattern number: some faults select on it. */
+#define PROBE_PATTERNS 4
+
+static inline uint8_t probe_pattern_byte(unsigned pattern)
+{
+	return 0xaa55ff00U >> 8 * pattern;
+}
+
+/* What tells one prober's packets from all others. */
+struct probe_identity {
+	uint32_t address;
+	uint16_t port;
+};
+
+/* What stays the same in all probes of one flow. */
+struct probe_template {
+	uint32_t source, destination;
+	uint32_t tunnel_source;
+	uint32_t tunnel_ends[PROBE_TUNNELS_MAX]; /* outermost first */
+	uint16_t source_port, destination_port;
+	uint8_t n_tunnels;
+};
+
+/* What varies from probe to probe without changing its path. */
+struct probe_variant {
+	uint16_t ip_bytes; /* of the whole packet as sent; raised to the smallest possible */
+	uint8_t dscp;
+	uint8_t pattern;
+};
+
+/* Writes a frame of at most PROBE_FRAME_MAX bytes and returns its length. */
+size_t probe_write(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
+                   const struct probe_template *template, struct probe_variant variant,
+                   uint32_t id);
+
+/* A probe or a reply, as found in a received frame or a mirror copy. */
+struct probe_view {
+	uint32_t id;
+	uint32_t peer;      /* the far end: a NIC, or for a bounce its inner source */
+	uint16_t flow_port; /* the probe's source port */
+	uint8_t leg, ttl;   /* ttl: of the outermost header */
+	uint8_t dscp;
+	uint8_t tcp_flags;
+};
+
+/* Reads from the outermost IPv4 header on, and leaves the cursor at the payload. */
+enum drop probe_read(struct cursor *cursor, const struct probe_identity *identity,
+                     struct probe_view *view);
+
+/* Writes the RST that ends the half-open connection of a SYN-ACK; ETHERNET_MIN_BYTES long. */
+void probe_write_reset(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
+                       const struct probe_identity *identity, const struct probe_view *syn_ack);
