@@ -311,27 +311,44 @@ static void find_bundles(struct topology *topology)
 	}
 }
 
-static void read_port_indexes(const struct loader *loader, uint32_t node, const uint32_t *moved)
+/* Ports without a cable count too: a repeat there would give their copies to the wrong link. */
+static void read_port(const struct loader *loader, const struct field *port, uint32_t node,
+                      const uint32_t *moved, struct intmap *listed)
 {
 	static const char *const keys[] = {"name", "index", NULL};
+	const char *name = field_object(port, keys, 1) ? field_get_name(port, "name") : NULL;
+	uint32_t index = field_get_uint(port, "index", 0, NONE - 1, NONE);
+
+	if (!name)
+		return;
+
+	uint32_t cabled = intmap_get(&loader->ports, port_key(node, name));
+
+	if (intmap_add(listed, port_key(node, name), 0))
+		field_fail_at(port, "name", "this switch lists \"%s\" twice; remove one", name);
+	else if (index != NONE && intmap_add(listed, index, 0))
+		field_fail_at(port, "index",
+		              "%u is used twice on this switch; give each port its own", index);
+	else if (index != NONE && cabled != NONE)
+		intmap_add(&loader->topology->link_by_index, topology_index_key(node, index),
+		           moved[cabled]);
+}
+
+static void read_port_indexes(const struct loader *loader, uint32_t node, const uint32_t *moved)
+{
 	struct field object = field_element(&loader->switches, node);
 	struct field ports = field_member(&object, "ports");
+	size_t n_ports = field_array(&ports, SWITCH_PORTS_MAX);
+	struct intmap listed = {0}; /* the names and the indexes so far */
 
-	for (size_t i = 0; i < field_array(&ports, SWITCH_PORTS_MAX); i++) {
+	if (intmap_init(&listed, 2 * n_ports))
+		fail_memory(loader);
+	for (size_t i = 0; i < n_ports; i++) {
 		struct field port = field_element(&ports, i);
-		const char *name =
-			field_object(&port, keys, 1) ? field_get_name(&port, "name") : NULL;
-		uint32_t index = field_get_uint(&port, "index", 0, NONE - 1, NONE);
-		uint32_t cabled = name ? intmap_get(&loader->ports, port_key(node, name)) : NONE;
 
-		if (index == NONE || cabled == NONE)
-			continue;
-		if (intmap_add(&loader->topology->link_by_index, topology_index_key(node, index),
-		               moved[cabled]))
-			field_fail_at(&port, "index",
-			              "%u is used twice on this switch; give each port its own",
-			              index);
+		read_port(loader, &port, node, moved, &listed);
 	}
+	intmap_fini(&listed);
 }
 
 static uint64_t fingerprint(const struct topology *topology)
