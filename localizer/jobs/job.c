@@ -10,7 +10,7 @@
 
 #define UNKNOWN_NAMES_SHOWN 5
 
-static const char *const axis_names[] = {[JOB_TP] = "tp", [JOB_DP] = "dp", [JOB_PP] = "pp", NULL};
+static const char *const axis_names[] = {[JOB_TP] = "tp", [JOB_DP] = "dp", [JOB_PP] = "pp"};
 
 struct host_reader {
 	const struct topology *topology;
@@ -106,6 +106,22 @@ static void count_ranks(const struct field *root, struct job *job)
 		           job->gpus_per_host, job->n_ranks, JOB_RANKS_MAX);
 }
 
+/* Launchers spell out sizes of 1. A larger one would shift the ranks, so it cannot be ignored. */
+static bool check_axes(const struct field *parallel)
+{
+	static const char *const keys[] = {"tp", "dp", "pp", "cp", "ep", NULL};
+
+	if (!field_object(parallel, keys, 0))
+		return false;
+	for (size_t i = JOB_AXES; keys[i]; i++)
+		if (field_get_uint(parallel, keys[i], 1, JOB_RANKS_MAX, 1) > 1)
+			field_fail_at(
+				parallel, keys[i],
+				"this release models only tp, dp and pp; remove \"parallel\", so "
+				"that any two NICs may talk");
+	return true;
+}
+
 /* As in Megatron, an axis that is left out has size 1, but dp takes the ranks that remain. */
 static void read_parallel(const struct field *root, struct job *job)
 {
@@ -113,7 +129,7 @@ static void read_parallel(const struct field *root, struct job *job)
 	char product[128] = "";
 	double ranks = 1; /* cannot overflow, and is exact wherever it could match */
 
-	job->has_parallel = field_object(&parallel, axis_names, 0);
+	job->has_parallel = check_axes(&parallel);
 	if (!job->has_parallel)
 		return;
 
