@@ -56,6 +56,25 @@ static struct end end_of(const struct inquiry *inquiry, uint32_t rank)
 	return end;
 }
 
+/*
+ * routes_may_cross() searches the fabric once for each destination, which takes seconds for
+ * thousands of leaves. Most pairs fail a test that needs distances from the link's two ends only.
+ * The rest are asked with the nearer leaf as destination, since few leaves are near.
+ */
+static bool may_cross(const struct inquiry *inquiry, uint32_t from, uint32_t to, uint32_t id)
+{
+	const struct link *link = &inquiry->topology->links[id];
+	struct routes *routes = inquiry->routes;
+	unsigned before = routes_distances(routes, link->from)[from];
+	unsigned after = routes_distances(routes, link->to)[to];
+
+	if (routes_distances(routes, link->to)[from] != before + 1 ||
+	    routes_distances(routes, link->from)[to] != after + 1)
+		return false;
+	return before < after ? routes_may_cross(routes, to, from, link->reverse)
+	                      : routes_may_cross(routes, from, to, id);
+}
+
 static bool lies_between(const struct inquiry *inquiry, struct component suspect, uint32_t from,
                          uint32_t to)
 {
@@ -66,9 +85,9 @@ static bool lies_between(const struct inquiry *inquiry, struct component suspect
 
 	const struct link *link = &inquiry->topology->links[suspect.id];
 
-	return link->nic == NONE && (routes_may_cross(inquiry->routes, from, to, suspect.id) ||
-	                             (suspect.type == COMPONENT_CABLE &&
-	                              routes_may_cross(inquiry->routes, from, to, link->reverse)));
+	return link->nic == NONE &&
+	       (may_cross(inquiry, from, to, suspect.id) ||
+	        (suspect.type == COMPONENT_CABLE && may_cross(inquiry, from, to, link->reverse)));
 }
 
 static bool may_meet_suspect(const struct inquiry *inquiry, struct end from, struct end to)
