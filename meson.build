@@ -17,12 +17,22 @@ jansson = dependency('jansson')
 libm = cc.find_library('m')
 threads = dependency('threads')
 
+# Each folder adds its programs (name: [sources, dependencies]) and its unit test suites
+# (name: dependencies, for tests/unit/<name>_test.c).
+programs = {}
+suites = {}
+
 subdir('common')
+subdir('prober')
+subdir('collector')
+subdir('localizer')
 subdir('lab')
 subdir('cli')
 
-# The programs are declared here so that they land side by side at the top of the build folder.
-faultline = executable('faultline', cli_sources, dependencies: cli_deps, install: true)
+# Declared here, so that the programs land side by side at the top of the build folder.
+foreach name, program : programs
+  executable(name, program[0], dependencies: program[1], install: true)
+endforeach
 
 if get_option('tests')
   subdir('tests')

@@ -2,3 +2,6 @@
 #pragma once
 
 #include "cli/command.h"
+
+extern const struct command decode_command;
+extern const struct command skeleton_command;

@@ -5,6 +5,8 @@
 #include "cli/commands.h"
 
 static const struct command *const commands[] = {
+	&decode_command,
+	&skeleton_command,
 	NULL,
 };
 

@@ -1,7 +1,11 @@
-cli_sources = files(
-  'command.c',
-  'main.c',
-)
-cli_deps = [
-  model,
-]
+programs += {'faultline': [
+  files(
+    'capture.c',
+    'command.c',
+    'decode.c',
+    'main.c',
+    'skeleton.c',
+    'table.c',
+  ),
+  [jobs, model, dependency('libpcap')],
+]}

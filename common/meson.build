@@ -10,6 +10,13 @@ wire_lib = static_library('wire',
 wire = declare_dependency(link_with: wire_lib, dependencies: base)
 
 model_lib = static_library('model',
-  'model/component.c', 'model/routes.c', 'model/topology.c', 'model/topology_file.c',
+  'model/batch.c', 'model/component.c', 'model/plane.c', 'model/routes.c', 'model/topology.c',
+  'model/topology_file.c',
   dependencies: wire)
 model = declare_dependency(link_with: model_lib, dependencies: wire)
+
+suites += {'mirror': wire, 'probe': wire, 'topology': model}
+
+subdir('service')
+subdir('bus')
+subdir('port')

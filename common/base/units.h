@@ -7,6 +7,8 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
+#define CACHE_LINE_BYTES 64
+
 /* "No such index", for any 32-bit index. */
 #define NONE UINT32_MAX
 

@@ -1,0 +1,156 @@
+#include "collector/memory.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* A sighting is forgotten after one to two of these without being made again. */
+#define SIGHTING_LIFETIME_NS (120 * NS_PER_S)
+#define SETTLED_REPEATS 3
+#define CHURN_WINDOW 128
+#define CHURN_UNSTABLE 0.15
+#define CHURN_STABLE 0.02
+
+enum agreement {
+	AGREES,
+	ADDS,
+	CONTRADICTS,
+};
+
+int memory_init(struct memory *memory, const struct topology *topology, const struct plane *plane,
+                const struct streams *streams)
+{
+	*memory = (struct memory){.n_flows = plane_flows(plane, topology)};
+	memory->flows = calloc(memory->n_flows, sizeof(*memory->flows));
+	return memory->flows ? resolver_init(&memory->resolver, topology, plane, streams) : -ENOMEM;
+}
+
+void memory_fini(struct memory *memory)
+{
+	resolver_fini(&memory->resolver);
+	free(memory->flows);
+}
+
+/* Sets a bit in *matched for each known sighting that was made again. */
+static enum agreement compare(const struct sightings *known, const struct sightings *made,
+                              uint32_t *matched)
+{
+	enum agreement agreement = AGREES;
+	uint32_t at = 0;
+
+	*matched = 0;
+	for (uint32_t i = 0; i < made->count; i++) {
+		uint32_t position = sighting_position(made->list[i]);
+
+		while (at < known->count && sighting_position(known->list[at]) < position)
+			at++;
+		if (at == known->count || sighting_position(known->list[at]) != position)
+			agreement = ADDS;
+		else if (known->list[at] == made->list[i])
+			*matched |= 1U << at;
+		else
+			return CONTRADICTS;
+	}
+	return agreement;
+}
+
+/* The union of two lists that agree; if it does not fit, the newer list alone. */
+static void merge(struct sightings *known, const struct sightings *made)
+{
+	struct sightings both = {0};
+	uint32_t i = 0, j = 0;
+
+	while ((i < known->count || j < made->count) && both.count < PATH_HOPS_MAX) {
+		uint64_t left = i < known->count ? known->list[i] : UINT64_MAX;
+		uint64_t right = j < made->count ? made->list[j] : UINT64_MAX;
+
+		both.list[both.count++] = MIN_OF(left, right);
+		i += left <= right;
+		j += right <= left;
+	}
+	*known = i < known->count || j < made->count ? *made : both;
+}
+
+/* Returns true if it forgot any. */
+static bool forget_unrenewed(struct remembered *flow, uint64_t now_ns)
+{
+	struct sightings *sightings = &flow->sightings;
+	bool neglected = now_ns > flow->expires_ns + SIGHTING_LIFETIME_NS;
+	uint32_t before = sightings->count;
+
+	sightings->count = 0;
+	for (uint32_t i = 0; i < before && !neglected; i++)
+		if (flow->renewed >> i & 1)
+			sightings->list[sightings->count++] = sightings->list[i];
+	flow->renewed = 0;
+	flow->expires_ns = now_ns + SIGHTING_LIFETIME_NS;
+	return sightings->count != before;
+}
+
+/* Rerouting changes a flow's path once. Only changes in a row show that it has none. */
+static void measure_churn(struct memory *memory, struct remembered *flow, bool changed)
+{
+	memory->churn += ((changed && flow->just_changed) - memory->churn) / CHURN_WINDOW;
+	memory->unstable = memory->churn > (memory->unstable ? CHURN_STABLE : CHURN_UNSTABLE);
+	flow->just_changed = changed;
+}
+
+/* Returns true if the path is not what it was. */
+static bool resolve(struct memory *memory, struct remembered *flow, uint64_t now_ns)
+{
+	struct path before = flow->resolved.path;
+
+	resolver_run(&memory->resolver, &flow->key, &flow->sightings,
+	             flow->repeats >= SETTLED_REPEATS, now_ns, &flow->resolved);
+	return memcmp(&before, &flow->resolved.path, sizeof(before)) != 0;
+}
+
+static uint32_t hops_of(const struct remembered *flow, uint32_t sightings)
+{
+	uint32_t hops = 0;
+
+	for (; sightings; sightings &= sightings - 1)
+		hops |= 1U << flow->resolved.hop_of[__builtin_ctz(sightings)];
+	return hops;
+}
+
+struct recollection memory_update(struct memory *memory, const struct outcome *outcome,
+                                  const struct sightings *sightings, uint64_t now_ns)
+{
+	struct remembered *flow = &memory->flows[outcome->flow];
+	bool answered = outcome->result == RESULT_ANSWERED;
+	bool stale = !flow_key_equal(&flow->key, &outcome->key);
+	enum news news = NEWS_NONE;
+	uint32_t matched;
+
+	if (stale)
+		*flow = (struct remembered){.key = outcome->key};
+	if (now_ns >= flow->expires_ns && forget_unrenewed(flow, now_ns)) {
+		stale = true;
+		flow->repeats = 0;
+	}
+
+	enum agreement agreement = compare(&flow->sightings, sightings, &matched);
+
+	if (answered && flow->answered)
+		measure_churn(memory, flow, agreement == CONTRADICTS);
+	if (agreement != AGREES || memory->unstable) {
+		if (agreement == CONTRADICTS || memory->unstable)
+			flow->sightings.count = 0;
+		merge(&flow->sightings, sightings);
+		compare(&flow->sightings, sightings, &matched);
+		flow->renewed = UINT32_MAX;
+		flow->repeats = 0;
+		stale = true;
+	}
+	flow->renewed |= matched;
+	/* A large probe proves nothing about silence: its copies may be too large. */
+	if (answered && flow->repeats < SETTLED_REPEATS &&
+	    outcome->variant.ip_bytes <= SMALL_PROBE_BYTES)
+		stale |= ++flow->repeats == SETTLED_REPEATS && flow->resolved.partial;
+	if (stale && resolve(memory, flow, now_ns))
+		news = agreement == CONTRADICTS ? NEWS_CHANGED : NEWS_REFINED;
+	if (answered && !flow->answered)
+		news = NEWS_FIRST;
+	flow->answered = answered || (flow->answered && news == NEWS_NONE);
+	return (struct recollection){&flow->resolved, hops_of(flow, matched), news};
+}

@@ -1,0 +1,56 @@
+/*
+ * The path that each flow was seen to take. Sightings of successive probes are merged, so a lost
+ * copy leaves no lasting hole, and a lost probe is judged by the path that it would have taken.
+ */
+#pragma once
+
+#include "collector/resolver.h"
+
+struct remembered {
+	struct flow_key key;
+	bool answered;     /* on this path */
+	bool just_changed; /* by the previous probe */
+	uint8_t repeats;   /* answered probes since the last new sighting */
+	uint32_t renewed;  /* a bit for each sighting made again since expires_ns was set */
+	uint64_t expires_ns;
+	struct sightings sightings;
+	struct resolved resolved;
+};
+
+struct memory {
+	struct remembered *flows;
+	uint32_t n_flows;
+	struct resolver resolver;
+	double churn;  /* the recent share of probes whose flow keeps changing its path */
+	bool unstable; /* spraying or adaptive routing: a flow has no path to remember */
+};
+
+enum news {
+	NEWS_NONE,
+	NEWS_REFINED, /* more is known of the same path */
+	NEWS_FIRST,   /* the flow's first answer */
+	NEWS_CHANGED,
+};
+
+struct recollection {
+	const struct resolved *resolved; /* valid until the next call */
+	uint32_t seen; /* a bit for each hop at whose end this probe was sighted */
+	enum news news;
+};
+
+/* Returns 0 or -ENOMEM; memory_fini() is due either way. */
+int memory_init(struct memory *memory, const struct topology *topology, const struct plane *plane,
+                const struct streams *streams);
+void memory_fini(struct memory *memory);
+
+/* Adds one probe's sorted sightings to its flow, which must be below n_flows. */
+struct recollection memory_update(struct memory *memory, const struct outcome *outcome,
+                                  const struct sightings *sightings, uint64_t now_ns);
+
+static inline void memory_prefetch(const struct memory *memory, uint32_t flow)
+{
+	if (flow >= memory->n_flows)
+		return;
+	for (size_t offset = 0; offset < sizeof(struct remembered); offset += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)&memory->flows[flow] + offset, 1);
+}

@@ -1,0 +1,23 @@
+/* Counts the probes that crossed each segment, until the next report. */
+#pragma once
+
+#include "common/model/batch.h"
+
+struct tallies {
+	uint32_t *passed;  /* by segment */
+	uint64_t *touched; /* a bit for each segment, so that a report skips the rest */
+	uint32_t n_words;
+};
+
+/* Returns 0 or -ENOMEM; tallies_fini() is due either way. */
+int tallies_init(struct tallies *tallies, const struct topology *topology);
+void tallies_fini(struct tallies *tallies);
+
+static inline void tallies_pass(struct tallies *tallies, uint32_t segment)
+{
+	tallies->passed[segment]++;
+	tallies->touched[segment / 64] |= UINT64_C(1) << segment % 64;
+}
+
+/* Writes the tallies in the order of their segments, and clears them. */
+void tallies_report(struct tallies *tallies, struct batch_writer *writer);

@@ -1,0 +1,135 @@
+#include "common/model/batch.h"
+
+#include <errno.h>
+
+#define BATCH_MAGIC 0x464c4e42
+
+static const uint32_t record_sizes[RECORD_TYPES] = {
+	[RECORD_OUTCOME] = sizeof(struct outcome),
+	[RECORD_PATH] = sizeof(struct path_record),
+	[RECORD_TALLY] = sizeof(struct tally),
+	[RECORD_STREAM] = sizeof(struct stream_record),
+	[RECORD_WATCH] = sizeof(struct watch),
+	[RECORD_PROBER_REPORT] = sizeof(struct prober_report),
+	[RECORD_COLLECTOR_REPORT] = sizeof(struct collector_report),
+};
+
+void batch_writer_init(struct batch_writer *writer, struct batch_sink sink,
+                       const struct topology *topology, unsigned plane, uint64_t epoch)
+{
+	writer->sink = sink;
+	writer->dropped = 0;
+	writer->batch.header = (struct batch_header){.magic = BATCH_MAGIC,
+	                                             .version = BATCH_VERSION,
+	                                             .plane = plane,
+	                                             .epoch = epoch,
+	                                             .fingerprint = topology->fingerprint};
+	batch_begin(writer, RECORD_OUTCOME);
+}
+
+void batch_send(struct batch_writer *writer)
+{
+	struct batch_header *header = &writer->batch.header;
+	size_t bytes = sizeof(*header) + (size_t)header->count * writer->record_bytes;
+
+	if (writer->sink.send(writer->sink.context, &writer->batch, bytes))
+		writer->dropped++;
+	header->sequence++;
+	header->count = 0;
+}
+
+void batch_flush(struct batch_writer *writer)
+{
+	if (writer->batch.header.count)
+		batch_send(writer);
+}
+
+void batch_begin(struct batch_writer *writer, enum record_type type)
+{
+	batch_flush(writer);
+	writer->batch.header.type = type;
+	writer->record_bytes = record_sizes[type];
+	writer->capacity = sizeof(writer->batch.records) / writer->record_bytes;
+}
+
+static bool outcome_valid(const struct outcome *outcome, const struct topology *topology)
+{
+	const struct flow_key *key = &outcome->key;
+
+	for (unsigned i = 0; i < PROBE_TUNNELS_MAX; i++)
+		if (key->via[i] != NO_SWITCH && !topology_is_switch(topology, key->via[i]))
+			return false;
+	if (outcome->result >= RESULTS || (key->via[0] == NO_SWITCH && key->via[1] != NO_SWITCH))
+		return false;
+	if (key->nic == NONE)
+		return key->via[0] != NO_SWITCH;
+	return key->nic < topology->n_nics && topology->nics[key->nic].uplink != NONE;
+}
+
+static bool path_valid(const struct path_record *record, const struct topology *topology)
+{
+	const struct path *path = &record->path;
+
+	if (path->n_hops > PATH_HOPS_MAX || record->reason >= PATH_REASONS)
+		return false;
+	for (unsigned leg = 0; leg <= LEG_REPLY; leg++)
+		if (path->leg_starts[leg] > path->n_hops)
+			return false;
+	for (unsigned i = 0; i < path->n_hops; i++)
+		if (path->hops[i].to >= topology->n_nodes ||
+		    (path->hops[i].segment != NONE &&
+		     path->hops[i].segment >= topology->n_segments))
+			return false;
+	return outcome_valid(&record->probe, topology);
+}
+
+static bool record_valid(enum record_type type, const void *record, const struct topology *topology)
+{
+	switch (type) {
+	case RECORD_OUTCOME:
+		return outcome_valid(record, topology);
+	case RECORD_PATH:
+		return path_valid(record, topology);
+	case RECORD_TALLY:
+		return ((const struct tally *)record)->segment < topology->n_segments;
+	case RECORD_STREAM:
+		return topology_is_switch(topology, ((const struct stream_record *)record)->node);
+	case RECORD_WATCH:
+		return ((const struct watch *)record)->link < topology->n_links;
+	default:
+		return ((const struct port_report *)record)->state <= PORT_NO_GATEWAY;
+	}
+}
+
+int batch_check(const struct batch *batch, size_t bytes, const struct topology *topology)
+{
+	const struct batch_header *header = &batch->header;
+
+	if (bytes < sizeof(*header) || bytes > sizeof(*batch) || header->magic != BATCH_MAGIC)
+		return -EINVAL;
+	if (header->version != BATCH_VERSION)
+		return -EPROTO;
+	if (header->fingerprint != topology->fingerprint)
+		return -EXDEV;
+	if (header->type >= RECORD_TYPES)
+		return -EINVAL;
+
+	size_t size = record_sizes[header->type];
+
+	if (bytes != sizeof(*header) + header->count * size)
+		return -EINVAL;
+	for (size_t i = 0; i < header->count; i++)
+		if (!record_valid(header->type, (const uint8_t *)batch->records + i * size,
+		                  topology))
+			return -EINVAL;
+	return 0;
+}
+
+bool batch_follows(struct batch_position *position, const struct batch_header *header)
+{
+	bool follows = position->epoch == header->epoch && position->next == header->sequence;
+
+	position->epoch = header->epoch;
+	position->next = header->sequence + 1;
+	return follows;
+}

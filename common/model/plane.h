@@ -1,0 +1,43 @@
+/* How one plane of the fabric is probed. Its prober, its collector and the localizer agree on it.
+ */
+#pragma once
+
+#include "common/model/topology.h"
+#include "common/wire/probe.h"
+
+#define PLANES_MAX 16
+#define PLANE_DSCPS_MAX 8
+
+struct plane {
+	unsigned index;
+	uint32_t prober_nic, collector_nic; /* both cabled */
+	uint16_t target_port;               /* closed on every host */
+	uint16_t mtu;                       /* the largest probe, in IP bytes */
+	uint8_t dscps[PLANE_DSCPS_MAX];
+	unsigned n_dscps;
+	uint32_t first_source, n_sources; /* outer addresses of tunnels; at most 65,536 */
+	uint32_t rate, max_rate;          /* probes a second: steady, and with bursts */
+	uint32_t max_per_nic, max_per_switch;
+	uint64_t timeout_ns;
+};
+
+/* Everything at its default, but for the DSCPs, which have none. */
+void plane_init(struct plane *plane, const struct topology *topology, unsigned index,
+                uint32_t prober_nic, uint32_t collector_nic);
+
+/* Marks the switches that the plane's prober can reach. Returns NULL when out of memory. */
+bool *plane_switches(const struct plane *plane, const struct topology *topology);
+
+/* Table sizes, which prober and collector must share. */
+uint32_t plane_layers(const struct topology *topology);
+uint32_t plane_trials(const struct plane *plane, const struct topology *topology);
+uint32_t plane_flows(const struct plane *plane, const struct topology *topology);
+/* A power of two above the number of probes sent but not yet judged. */
+uint32_t plane_probes_in_flight(const struct plane *plane);
+
+static inline struct probe_identity plane_identity(const struct plane *plane,
+                                                   const struct topology *topology)
+{
+	return (struct probe_identity){.address = topology->nics[plane->prober_nic].address,
+	                               .port = plane->target_port};
+}

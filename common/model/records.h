@@ -1,0 +1,155 @@
+/*
+ * What the three services tell each other. Ids index the topology that all of them loaded, and
+ * times are the monotonic clock's. Changing a layout means raising BATCH_VERSION.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/wire/drop.h"
+#include "common/wire/probe.h"
+
+#define PATH_HOPS_MAX 24
+#define NO_SWITCH UINT16_MAX
+/* A larger probe counts as large: its copy may not fit the way to the collector. */
+#define SMALL_PROBE_BYTES 128
+
+/* Probes with one key have the same hashed fields, and so the same path. */
+struct flow_key {
+	uint32_t nic;                    /* the target, or NONE for a bounce */
+	uint16_t via[PROBE_TUNNELS_MAX]; /* switches that decapsulate, in order, or NO_SWITCH */
+	uint16_t port;                   /* TCP source port */
+	uint16_t source;                 /* which of the prober's sources the tunnels use */
+};
+
+static inline bool flow_key_equal(const struct flow_key *a, const struct flow_key *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
+}
+
+static inline unsigned flow_key_tunnels(const struct flow_key *key)
+{
+	return (key->via[0] != NO_SWITCH) + (key->via[1] != NO_SWITCH);
+}
+
+enum probe_result {
+	RESULT_ANSWERED,
+	RESULT_LOST,       /* such probes have been answered before */
+	RESULT_UNANSWERED, /* they never have, so this says nothing about the fabric */
+	RESULT_VOID,       /* we may have dropped it ourselves */
+	RESULTS,
+};
+
+/* Prober to collector: one probe and its fate, in the order of sending. */
+struct outcome {
+	uint64_t sent_ns;
+	uint32_t id;
+	uint32_t flow; /* a slot that the prober reuses; the key tells its tenants apart */
+	struct flow_key key;
+	struct probe_variant variant;
+	uint32_t round_trip_ns;
+	uint8_t result;
+	uint8_t retries; /* how many losses in a row led to this probe */
+	bool wants_path; /* the prober does not know this flow's path */
+	uint8_t unused;
+};
+
+struct hop {
+	uint32_t segment; /* NONE for a stretch of unknown links */
+	uint32_t to;      /* the node where it ends */
+};
+
+/* From the prober's port back to it. */
+struct path {
+	uint8_t n_hops;
+	uint8_t leg_starts[LEG_REPLY + 1]; /* the first hop of each leg; n_hops if it has none */
+	uint8_t unused[3];
+	struct hop hops[PATH_HOPS_MAX];
+};
+
+/* How many hops there are up to the last one in a set, which has a bit for each. */
+static inline unsigned hops_through_last(uint32_t hops)
+{
+	return hops ? 32 - __builtin_clz(hops) : 0;
+}
+
+enum path_reason {
+	PATH_NEW,
+	PATH_CHANGED,
+	PATH_LOST,
+	PATH_RECOVERED, /* the retry of a lost probe was answered */
+	PATH_REASONS,
+};
+
+/* Collector to localizer: a probe worth a look. Collector to prober: a path to plan with. */
+struct path_record {
+	struct outcome probe;
+	struct path path;
+	uint32_t seen; /* bit i: the switch at the end of hop i mirrored this probe */
+	uint8_t reason;
+	bool partial;  /* more probes of this flow may fill in what is missing */
+	bool unstable; /* this fabric gives a flow no fixed path */
+	uint8_t unused;
+};
+
+/* Collector to localizer: probes proven to have crossed a segment since the last tally. */
+struct tally {
+	uint32_t segment;
+	uint32_t passed;
+};
+
+/* Collector to localizer: one switch's mirror stream since its last record. */
+struct stream_record {
+	uint64_t heard_ns; /* the latest copy; 0 if none ever came */
+	uint32_t node;
+	uint32_t copies;
+	uint32_t due[2], missed[2]; /* copies of answered probes: small ones, large ones */
+	uint8_t format;             /* enum mirror_format */
+	bool names_ports;
+	bool egress;
+	uint8_t unused[5];
+};
+
+/* Localizer to prober: probe this link harder. Each batch replaces the whole list. */
+struct watch {
+	uint32_t link;
+	uint32_t rate; /* probes a second, scaled down if the list exceeds the budget */
+};
+
+#define WATCHES_MAX 256
+
+enum port_state {
+	PORT_READY,
+	PORT_NO_LINK,
+	PORT_NO_GATEWAY,
+};
+
+/* Counters of a port, since its service started. */
+struct port_report {
+	uint64_t received;
+	uint64_t own_drops; /* times that we may have dropped or delayed packets ourselves */
+	uint64_t drops[DROP_COUNT];
+	uint64_t batches_dropped; /* a peer was absent or too slow */
+	uint64_t state;           /* enum port_state */
+};
+
+/* Each service sends its report regularly, so it is also a heartbeat. */
+struct prober_report {
+	struct port_report port;
+	uint64_t sent;
+	uint64_t burst;  /* of those sent: retries and probes of watched links */
+	uint64_t capped; /* not sent, because a NIC or a switch had had its share */
+	uint64_t resets; /* sent for a SYN-ACK */
+	uint64_t plan_flows;
+	uint64_t plan_refused; /* flows worth keeping that the plan had no room for */
+};
+
+struct collector_report {
+	struct port_report port;
+	uint64_t copies;
+	uint64_t results[RESULTS];
+	uint64_t paths_skipped; /* new or changed paths beyond the rate that is reported */
+	uint64_t unstable;      /* 1 while flows have no fixed path */
+	uint64_t judged_ns;     /* when the latest probe that counts was sent */
+};

@@ -1,0 +1,170 @@
+#include "localizer/locate/blame.h"
+
+/* The search ends where a probe is this unlikely to have come unseen. */
+#define NEGLIGIBLE 0.004
+
+/* The nodes that the probe may have reached after some number of hops. */
+struct front {
+	struct {
+		uint32_t node;
+		double chance;
+	} entries[BLAMED_LINKS_MAX];
+	uint32_t count;
+};
+
+struct search {
+	const struct health *health;
+	const struct path_record *record;
+	struct blame *blame;
+	uint32_t sighted; /* the node of the last copy, until the search has left it */
+	bool large;
+};
+
+/* The chances that a node's copy went missing, as they bear on its own links and on later ones. */
+struct unseen {
+	double own, later;
+};
+
+static struct unseen unseen_at(const struct search *search, uint32_t node)
+{
+	const struct health *health = search->health;
+
+	if (node == search->sighted || !topology_is_switch(health->topology, node))
+		return (struct unseen){1, 1};
+
+	double missed =
+		health_copy_miss(health, node, search->record->probe.sent_ns, search->large);
+
+	/* A port that drops a packet may do so before it makes an egress copy. */
+	return (struct unseen){health->streams[node].egress ? 1 : missed, missed};
+}
+
+static void add(struct blame *blame, uint32_t link, double weight, bool guessed)
+{
+	if (blame->count < BLAMED_LINKS_MAX)
+		blame->links[blame->count++] = (struct blamed_link){link, weight, guessed};
+}
+
+static void advance(struct front *front, uint32_t node, double chance)
+{
+	uint32_t at = 0;
+
+	while (at < front->count && front->entries[at].node != node)
+		at++;
+	if (at == BLAMED_LINKS_MAX)
+		return;
+	if (at == front->count) {
+		front->entries[front->count].node = node;
+		front->entries[front->count++].chance = 0;
+	}
+	front->entries[at].chance += chance;
+}
+
+static bool leads_closer(const struct topology *topology, const uint8_t *distances, uint32_t id)
+{
+	const struct link *link = &topology->links[id];
+
+	if (!topology_is_switch(topology, link->to) || distances[link->to] == ROUTES_UNREACHABLE)
+		return false;
+	return !topology_is_switch(topology, link->from) ||
+	       distances[link->to] < distances[link->from];
+}
+
+/* Shares a node's chance evenly among its next hops. */
+static void fan_out(struct search *search, const uint8_t *distances, uint32_t from, double chance,
+                    struct front *next)
+{
+	const struct topology *topology = search->health->topology;
+	const struct node *node = &topology->nodes[from];
+	struct unseen unseen = unseen_at(search, from);
+	uint32_t end = node->first_link + node->n_links;
+	uint32_t n_ways = 0;
+
+	for (uint32_t link = node->first_link; link < end; link++)
+		n_ways += leads_closer(topology, distances, link);
+	for (uint32_t link = node->first_link; link < end && n_ways; link++) {
+		if (!leads_closer(topology, distances, link))
+			continue;
+		add(search->blame, link, chance * unseen.own / n_ways, n_ways > 1);
+		advance(next, topology->links[link].to, chance * unseen.later / n_ways);
+	}
+}
+
+/* Follows every shortest way across an unknown stretch; returns the chance of arriving unseen. */
+static double cross_unknown(struct search *search, const uint8_t *distances, uint32_t from,
+                            uint32_t to, double chance)
+{
+	struct front fronts[2] = {{.entries = {{from, chance}}, .count = 1}};
+	double arrived = 0;
+
+	for (unsigned step = 0; chance >= NEGLIGIBLE; step++) {
+		struct front *front = &fronts[step % 2], *next = &fronts[1 - step % 2];
+		uint32_t before = search->blame->count;
+
+		next->count = 0;
+		for (uint32_t i = 0; i < front->count; i++) {
+			if (front->entries[i].node == to)
+				arrived += front->entries[i].chance;
+			else
+				fan_out(search, distances, front->entries[i].node,
+				        front->entries[i].chance, next);
+		}
+		search->sighted = NONE;
+		for (uint32_t i = before; i < search->blame->count; i++)
+			search->blame->links[i].guessed |= front->count > 1;
+		/* Blaming only some links of a tier would favour the first ones. */
+		if (search->blame->count == BLAMED_LINKS_MAX && before > 0) {
+			search->blame->count = before;
+			return 0;
+		}
+		chance = 0;
+		for (uint32_t i = 0; i < next->count; i++)
+			chance += next->entries[i].chance;
+	}
+	return arrived;
+}
+
+static double cross_known(struct search *search, uint32_t from, uint32_t segment, double chance)
+{
+	struct link_span span = topology_segment_links(search->health->topology, segment);
+	struct unseen unseen = unseen_at(search, from);
+
+	if (chance * unseen.own >= NEGLIGIBLE)
+		for (uint32_t i = 0; i < span.count; i++)
+			add(search->blame, span.first + i, chance * unseen.own / span.count,
+			    span.count > 1);
+	search->sighted = NONE;
+	return chance * unseen.later;
+}
+
+void blame_lost_probe(const struct health *health, struct routes *routes,
+                      const struct path_record *record, struct blame *blame)
+{
+	const struct topology *topology = health->topology;
+	const struct path *path = &record->path;
+	unsigned first = hops_through_last(record->seen);
+	struct search search = {.health = health, .record = record, .blame = blame};
+	double chance = 1;
+
+	blame->count = 0;
+	if (first >= path->n_hops)
+		return;
+
+	uint32_t at = first ? path->hops[first - 1].to : path->hops[path->n_hops - 1].to;
+
+	search.sighted = at;
+	for (unsigned i = first; i < path->n_hops && chance >= NEGLIGIBLE; i++) {
+		const struct hop *hop = &path->hops[i];
+
+		search.large = record->probe.variant.ip_bytes > SMALL_PROBE_BYTES &&
+		               i < path->leg_starts[LEG_REPLY];
+		if (hop->segment != NONE)
+			chance = cross_known(&search, at, hop->segment, chance);
+		else if (topology_is_switch(topology, hop->to))
+			chance = cross_unknown(&search, routes_distances(routes, hop->to), at,
+			                       hop->to, chance);
+		else
+			break;
+		at = hop->to;
+	}
+}

@@ -1,0 +1,191 @@
+#include "localizer/locate/evidence.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* After this many passes, a loss says nothing even about the smallest rate that is looked for. */
+#define FORGIVEN_AFTER_PASSES 40000
+#define GATHERED_PER_COMPONENT 256
+#define RETRY_SEARCH_DEPTH 1024
+
+int evidence_init(struct evidence *evidence, const struct health *health)
+{
+	uint32_t n_components = component_count(health->topology);
+
+	*evidence = (struct evidence){
+		.health = health,
+		.losses = calloc(EVIDENCE_LOSSES_MAX, sizeof(*evidence->losses)),
+		.hits = calloc(EVIDENCE_HITS_MAX, sizeof(*evidence->hits)),
+		.latest_hits = calloc(n_components, sizeof(*evidence->latest_hits)),
+		.draft_places = calloc(n_components, sizeof(*evidence->draft_places)),
+		.next_hit = 1,
+	};
+	if (!evidence->losses || !evidence->hits || !evidence->latest_hits ||
+	    !evidence->draft_places)
+		return -ENOMEM;
+	return 0;
+}
+
+void evidence_fini(struct evidence *evidence)
+{
+	free(evidence->losses);
+	free(evidence->hits);
+	free(evidence->latest_hits);
+	free(evidence->draft_places);
+}
+
+static void implicate(struct evidence *evidence, struct component component,
+                      const struct blamed_link *blamed)
+{
+	const struct health *health = evidence->health;
+	uint16_t *place = &evidence->draft_places[component_index(health->topology, component)];
+	struct loss *draft = &evidence->draft;
+
+	/* With one NIC that answers, a host cannot be told from that NIC. */
+	if (component.type == COMPONENT_HOST && health_answering_nics(health, component.id) < 2)
+		return;
+	if (*place >= draft->n_hits || !component_equal(draft->hits[*place].component, component)) {
+		*place = draft->n_hits++;
+		draft->hits[*place] = (struct hit){.component = component,
+		                                   .passes = health_passes(health, component),
+		                                   .guessed = true};
+	}
+	draft->hits[*place].weight += blamed->weight;
+	draft->hits[*place].guessed &= blamed->guessed;
+}
+
+struct loss *evidence_draft(struct evidence *evidence, const struct path_record *record,
+                            const struct blame *blame)
+{
+	struct loss *draft = &evidence->draft;
+
+	*draft = (struct loss){.record = *record, .hits = evidence->draft_hits};
+	for (uint32_t i = 0; i < blame->count; i++) {
+		const struct blamed_link *blamed = &blame->links[i];
+		struct component holders[COMPONENTS_PER_LINK];
+		unsigned n_holders =
+			components_of_link(evidence->health->topology, blamed->link, holders);
+
+		for (unsigned j = 0; j < n_holders; j++)
+			implicate(evidence, holders[j], blamed);
+		draft->total_weight += blamed->weight;
+		draft->top_weight = MAX_OF(draft->top_weight, blamed->weight);
+	}
+	return draft;
+}
+
+static void make_room(struct evidence *evidence, uint32_t n_hits)
+{
+	/* A loss's hits are adjacent, so they skip the end of the ring. */
+	uint64_t to_end = EVIDENCE_HITS_MAX - evidence->next_hit % EVIDENCE_HITS_MAX;
+
+	if (to_end < n_hits)
+		evidence->next_hit += to_end;
+	while (evidence->oldest_loss < evidence->next_loss &&
+	       (evidence->next_loss - evidence->oldest_loss == EVIDENCE_LOSSES_MAX ||
+	        evidence->next_hit + n_hits -
+	                        evidence_loss(evidence, evidence->oldest_loss)->first_hit >
+	                EVIDENCE_HITS_MAX))
+		evidence->oldest_loss++;
+}
+
+void evidence_keep(struct evidence *evidence)
+{
+	make_room(evidence, evidence->draft.n_hits);
+
+	struct loss *loss = evidence_loss(evidence, evidence->next_loss);
+
+	*loss = evidence->draft;
+	loss->first_hit = evidence->next_hit;
+	loss->hits = &evidence->hits[loss->first_hit % EVIDENCE_HITS_MAX];
+	for (uint32_t i = 0; i < loss->n_hits; i++) {
+		struct hit *hit = &loss->hits[i];
+
+		*hit = evidence->draft_hits[i];
+
+		uint64_t *latest = &evidence->latest_hits[component_index(
+			evidence->health->topology, hit->component)];
+
+		hit->loss = evidence->next_loss;
+		hit->previous = *latest;
+		*latest = evidence->next_hit++;
+	}
+	evidence->next_loss++;
+}
+
+void evidence_forget_all(struct evidence *evidence)
+{
+	evidence->oldest_loss = evidence->next_loss;
+}
+
+void evidence_note_retry(struct evidence *evidence, const struct outcome *retry)
+{
+	uint64_t depth = MIN_OF(evidence->next_loss - evidence->oldest_loss, RETRY_SEARCH_DEPTH);
+
+	for (uint64_t back = 1; back <= depth; back++) {
+		struct loss *loss = evidence_loss(evidence, evidence->next_loss - back);
+		const struct outcome *lost = &loss->record.probe;
+
+		if (lost->flow == retry->flow && lost->retries + 1 == retry->retries &&
+		    loss->retry == RETRY_UNKNOWN && flow_key_equal(&lost->key, &retry->key) &&
+		    memcmp(&lost->variant, &retry->variant, sizeof(lost->variant)) == 0) {
+			loss->retry =
+				retry->result == RESULT_ANSWERED ? RETRY_ANSWERED : RETRY_LOST;
+			return;
+		}
+	}
+}
+
+void evidence_begin(struct evidence *evidence, struct loss_set *set)
+{
+	evidence->gathering++;
+	set->count = 0;
+}
+
+void evidence_gather(struct evidence *evidence, struct component component, uint32_t fault,
+                     uint64_t since, struct loss_set *set)
+{
+	struct passes now = health_passes(evidence->health, component);
+	uint64_t number =
+		evidence->latest_hits[component_index(evidence->health->topology, component)];
+
+	since = MAX_OF(since, evidence->oldest_loss);
+	if (since >= evidence->next_loss)
+		return;
+
+	uint64_t oldest_hit = evidence_loss(evidence, since)->first_hit;
+
+	for (unsigned n = 0; number >= oldest_hit && n < GATHERED_PER_COMPONENT; n++) {
+		const struct hit *hit = &evidence->hits[number % EVIDENCE_HITS_MAX];
+		struct loss *loss = evidence_loss(evidence, hit->loss);
+
+		if (set->count == LOSS_SET_MAX ||
+		    passes_total(passes_between(hit->passes, now)) > FORGIVEN_AFTER_PASSES)
+			return;
+		if (loss->fault == fault && loss->gathered != evidence->gathering) {
+			loss->gathered = evidence->gathering;
+			set->losses[set->count++] = loss;
+		}
+		number = hit->previous;
+	}
+}
+
+static int compare_losses(const void *left, const void *right)
+{
+	const struct loss *a = *(struct loss *const *)left, *b = *(struct loss *const *)right;
+
+	return (a->first_hit > b->first_hit) - (a->first_hit < b->first_hit);
+}
+
+void evidence_sort(struct loss_set *set)
+{
+	qsort(set->losses, set->count, sizeof(set->losses[0]), compare_losses);
+}
+
+const struct hit *loss_find_hit(const struct loss *loss, struct component component)
+{
+	for (uint32_t i = 0; i < loss->n_hits; i++)
+		if (component_equal(loss->hits[i].component, component))
+			return &loss->hits[i];
+	return NULL;
+}

@@ -1,0 +1,12 @@
+#include "localizer/locate/fault.h"
+
+const char *fault_kind_name(enum fault_kind kind)
+{
+	static const char *const names[FAULT_KINDS] = {
+		[KIND_BLACKHOLE] = "blackhole",     [KIND_LOSS] = "loss",
+		[KIND_UNREACHABLE] = "unreachable", [KIND_MTU] = "mtu",
+		[KIND_TELEMETRY] = "telemetry",
+	};
+
+	return names[kind];
+}

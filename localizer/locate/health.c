@@ -1,0 +1,190 @@
+#include "localizer/locate/health.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/base/random.h"
+
+#define RATE_WINDOW_NS (2 * NS_PER_S)
+#define RECENT_COPIES 32.0f
+#define STEADY_COPIES 512.0f
+#define MISS_MARGIN 1.5
+#define MISS_FLOOR 0.01
+/* Copies that left a switch just before its stream broke may arrive this much later. */
+#define COPY_DELAY_NS (40 * NS_PER_MS)
+#define BACKGROUND_FLOOR 5e-5
+#define BACKGROUND_CEILING 1e-2
+#define BACKGROUND_MEMORY_S 60.0
+
+int health_init(struct health *health, const struct topology *topology)
+{
+	*health = (struct health){
+		.topology = topology,
+		.segments = calloc(topology->n_segments + 1, sizeof(*health->segments)),
+		.streams = calloc(topology->n_switches, sizeof(*health->streams)),
+		.switch_passed = calloc(topology->n_switches, sizeof(*health->switch_passed)),
+		.nic_answers = calloc(topology->n_nics + 1, sizeof(*health->nic_answers)),
+	};
+	if (!health->segments || !health->streams || !health->switch_passed || !health->nic_answers)
+		return -ENOMEM;
+	return 0;
+}
+
+void health_fini(struct health *health)
+{
+	free(health->segments);
+	free(health->streams);
+	free(health->switch_passed);
+	free(health->nic_answers);
+}
+
+static unsigned bucket_of(uint32_t segment)
+{
+	return random_mix(segment) % BACKGROUND_BUCKETS;
+}
+
+static void fade_background(struct health *health, uint64_t now_ns)
+{
+	if (now_ns < health->faded_ns + NS_PER_S)
+		return;
+
+	double kept = exp(-(double)(now_ns - health->faded_ns) * 1e-9 / BACKGROUND_MEMORY_S);
+
+	for (unsigned i = 0; i < BACKGROUND_BUCKETS; i++) {
+		health->background[i].passed *= kept;
+		health->background[i].lost *= kept;
+	}
+	health->faded_ns = now_ns;
+}
+
+void health_add_tally(struct health *health, const struct tally *tally, uint64_t now_ns)
+{
+	const struct topology *topology = health->topology;
+	const struct link *link =
+		&topology->links[topology_segment_links(topology, tally->segment).first];
+	struct segment_health *segment = &health->segments[tally->segment];
+
+	if (now_ns >= segment->window_ns + RATE_WINDOW_NS || !segment->passed_ns) {
+		segment->rate = (float)(segment->passed - segment->window_passed) * 1e9F /
+		                (float)(now_ns - segment->window_ns + 1);
+		segment->window_passed = segment->passed;
+		segment->window_ns = now_ns;
+	}
+	segment->passed += tally->passed;
+	segment->passed_ns = now_ns;
+	if (topology_is_switch(topology, link->from)) {
+		health->switch_passed[link->from] += tally->passed;
+		if (link->nic != NONE)
+			health->nic_answers[link->nic] = true;
+	}
+	fade_background(health, now_ns);
+	health->background[bucket_of(link->bundle)].passed += tally->passed;
+}
+
+static void update_rate(struct miss_rate *rate, uint32_t due, uint32_t missed, float memory)
+{
+	float kept = memory / (memory + (float)due);
+
+	rate->due = rate->due * kept + (float)due;
+	rate->missed = rate->missed * kept + (float)missed;
+}
+
+void health_add_stream(struct health *health, const struct stream_record *record)
+{
+	struct stream_health *stream = &health->streams[record->node];
+
+	stream->copies += record->copies;
+	if (record->copies) {
+		stream->heard_ns = record->heard_ns;
+		stream->format = record->format;
+		stream->names_ports = record->names_ports;
+		stream->egress = record->egress;
+	}
+	update_rate(&stream->recent, record->due[0], record->missed[0], RECENT_COPIES);
+	update_rate(&stream->steady, record->due[0], record->missed[0], STEADY_COPIES);
+	update_rate(&stream->large, record->due[1], record->missed[1], STEADY_COPIES);
+}
+
+struct passes health_passes(const struct health *health, struct component component)
+{
+	const struct topology *topology = health->topology;
+	struct passes passes = {0};
+
+	if (component.type == COMPONENT_SWITCH)
+		return (struct passes){.exact = health->switch_passed[component.id]};
+	for (uint32_t i = 0; i < component_n_links(topology, component); i++) {
+		uint32_t link = component_link(topology, component, i);
+		uint32_t bundle = topology->links[link].bundle;
+
+		passes.exact += health->segments[link].passed;
+		if (bundle != link && topology->links[link].nic == NONE)
+			passes.shared += health->segments[bundle].passed;
+	}
+	return passes;
+}
+
+uint32_t health_sharing(const struct health *health, struct component component)
+{
+	const struct topology *topology = health->topology;
+
+	if (component.type != COMPONENT_LINK && component.type != COMPONENT_CABLE)
+		return 1;
+	return topology_segment_links(topology, topology->links[component.id].bundle).count;
+}
+
+unsigned health_answering_nics(const struct health *health, uint32_t host)
+{
+	const struct node *node = &health->topology->nodes[host];
+	unsigned count = 0;
+
+	for (uint32_t i = 0; i < node->n_nics; i++)
+		count += health->nic_answers[node->first_nic + i];
+	return count;
+}
+
+/* With nothing measured yet, every copy may be missing. */
+static double share_missed(struct miss_rate rate)
+{
+	return (rate.missed + 0.1) / (rate.due + 0.1);
+}
+
+double health_copy_miss(const struct health *health, uint32_t node, uint64_t sent_ns, bool large)
+{
+	const struct stream_health *stream = &health->streams[node];
+	double missed = fmax(share_missed(stream->recent), share_missed(stream->steady));
+
+	/* The fault that took the probe may have taken the stream too, before any rate shows it. */
+	if (stream->heard_ns < sent_ns + COPY_DELAY_NS)
+		return 1;
+	if (large)
+		missed = fmax(missed, share_missed(stream->large));
+	return fmin(1, MISS_MARGIN * missed + MISS_FLOOR);
+}
+
+void health_add_stray_loss(struct health *health, uint32_t link, double share, uint64_t now_ns)
+{
+	fade_background(health, now_ns);
+	health->background[bucket_of(health->topology->links[link].bundle)].lost += share;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+/* A faulty link spoils only its own bucket, so a low quantile over the buckets ignores it. */
+double health_background_loss(const struct health *health)
+{
+	double rates[BACKGROUND_BUCKETS];
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < BACKGROUND_BUCKETS; i++)
+		if (health->background[i].passed > 0)
+			rates[count++] = health->background[i].lost / health->background[i].passed;
+	if (count == 0)
+		return BACKGROUND_FLOOR;
+	qsort(rates, count, sizeof(rates[0]), compare_doubles);
+	return CLAMP(2.5 * rates[count / 3], BACKGROUND_FLOOR, BACKGROUND_CEILING);
+}

@@ -1,0 +1,77 @@
+/* What has gone well: the probes that crossed each segment, and the state of each mirror stream. */
+#pragma once
+
+#include "common/model/component.h"
+#include "common/model/records.h"
+
+#define BACKGROUND_BUCKETS 16
+
+struct segment_health {
+	uint32_t passed; /* wraps */
+	uint32_t window_passed;
+	uint64_t passed_ns; /* the latest pass; 0 if none */
+	uint64_t window_ns;
+	float rate; /* passes a second in the last complete window */
+};
+
+/* A share of missed copies, with older copies counting ever less. */
+struct miss_rate {
+	float due, missed;
+};
+
+struct stream_health {
+	uint64_t heard_ns;
+	uint64_t copies;
+	struct miss_rate recent, steady, large;
+	uint8_t format;
+	bool names_ports, egress;
+};
+
+struct health {
+	const struct topology *topology;
+	struct segment_health *segments;
+	struct stream_health *streams; /* by switch */
+	uint32_t *switch_passed;       /* over all that a switch sends */
+	bool *nic_answers;             /* it has been known to answer */
+	struct {
+		double passed, lost;
+	} background[BACKGROUND_BUCKETS];
+	uint64_t faded_ns;
+};
+
+/* Running counts, which wrap: only differences mean anything. */
+struct passes {
+	uint32_t exact;  /* through the component */
+	uint32_t shared; /* through it or a link parallel to it */
+};
+
+static inline struct passes passes_between(struct passes before, struct passes after)
+{
+	return (struct passes){after.exact - before.exact, after.shared - before.shared};
+}
+
+static inline uint64_t passes_total(struct passes passes)
+{
+	return (uint64_t)passes.exact + passes.shared;
+}
+
+/* Returns 0 or -ENOMEM; health_fini() is due either way. */
+int health_init(struct health *health, const struct topology *topology);
+void health_fini(struct health *health);
+
+void health_add_tally(struct health *health, const struct tally *tally, uint64_t now_ns);
+void health_add_stream(struct health *health, const struct stream_record *record);
+
+struct passes health_passes(const struct health *health, struct component component);
+/* Among how many links the component's shared passes are spread. */
+uint32_t health_sharing(const struct health *health, struct component component);
+/* How many of a host's NICs have been known to answer. */
+unsigned health_answering_nics(const struct health *health, uint32_t host);
+
+/* An upper estimate of the chance that a switch's copy of a probe did not reach us. */
+double health_copy_miss(const struct health *health, uint32_t node, uint64_t sent_ns, bool large);
+
+/* Counts a share of a lost probe that no known fault explains. */
+void health_add_stray_loss(struct health *health, uint32_t link, double share, uint64_t now_ns);
+/* An upper estimate of the loss on a healthy link. */
+double health_background_loss(const struct health *health);

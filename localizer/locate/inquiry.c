@@ -1,0 +1,347 @@
+#include "localizer/locate/inquiry.h"
+
+#include <errno.h>
+#include <math.h>
+
+#include "localizer/locate/likelihood.h"
+#include "localizer/locate/verdict.h"
+
+#define SOLVE_INTERVAL_NS (15 * NS_PER_MS)
+#define RESOLVE_INTERVAL_NS (60 * NS_PER_MS) /* when only passes have come */
+/* A lead is dropped once passes have worn it down to this share of a single loss's odds. */
+#define LEAD_FLOOR 0.1
+#define SEED_WEIGHT_MIN 0.1
+#define SEED_LOSSES_MAX 256
+#define WEAK_LEADS_WATCHED 4
+#define AUDIT_LOSSES 96
+#define AUDIT_LOSSES_MIN 24
+#define AUDIT_SPAN_NS NS_PER_S
+#define AUDIT_INTERVAL_MAX_NS (4 * NS_PER_S)
+
+enum watch_rate {
+	RATE_REPAIR_MIN = 40,
+	RATE_WEAK_BESIDE_STRONG = 50,
+	RATE_WEAK = 200,
+	RATE_REPAIR_MAX = 200,
+	RATE_STRONG = 600,
+};
+
+int inquiry_init(struct inquiry *inquiry, struct health *health, struct ledger *ledger,
+                 struct routes *routes, const struct plane *planes, unsigned n_planes)
+{
+	inquiry->health = health;
+	inquiry->ledger = ledger;
+	inquiry->routes = routes;
+	inquiry->planes = planes;
+	inquiry->n_planes = n_planes;
+	inquiry->solver = solver_new(health);
+	return inquiry->solver ? evidence_init(&inquiry->evidence, health) : -ENOMEM;
+}
+
+void inquiry_fini(struct inquiry *inquiry)
+{
+	evidence_fini(&inquiry->evidence);
+	solver_free(inquiry->solver);
+}
+
+/* Only a probe to a NIC that has answered before counts as lost. */
+static void note_target(struct health *health, const struct outcome *probe)
+{
+	if (probe->key.nic != NONE)
+		health->nic_answers[probe->key.nic] = true;
+}
+
+static void add_owned(struct inquiry *inquiry, struct open_fault *owner, struct loss *draft,
+                      uint64_t now_ns)
+{
+	ledger_note_loss(inquiry->ledger, owner);
+	if (now_ns < owner->audit_ns)
+		return;
+	if (owner->audit_losses++ == 0) {
+		owner->audit_first_loss = inquiry->evidence.next_loss;
+		owner->audit_ns = now_ns;
+	}
+	draft->fault = owner->fault.id;
+	evidence_keep(&inquiry->evidence);
+}
+
+void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record, uint64_t now_ns)
+{
+	struct open_fault *owner;
+	struct blame blame;
+
+	if (record->probe.retries)
+		evidence_note_retry(&inquiry->evidence, &record->probe);
+	if (record->reason != PATH_LOST)
+		return;
+	note_target(inquiry->health, &record->probe);
+	blame_lost_probe(inquiry->health, inquiry->routes, record, &blame);
+	if (blame.count == 0)
+		return;
+
+	struct loss *draft = evidence_draft(&inquiry->evidence, record, &blame);
+	double explained = ledger_explain(inquiry->ledger, draft, &owner);
+
+	if (owner) {
+		add_owned(inquiry, owner, draft, now_ns);
+		return;
+	}
+	/* A loss with no clear place says as little about the background as about any link. */
+	if (explained == 0 && record->probe.retries == 0 &&
+	    draft->total_weight < 2.5 * blame.links[0].weight)
+		health_add_stray_loss(inquiry->health, blame.links[0].link, 1, now_ns);
+	evidence_keep(&inquiry->evidence);
+}
+
+void inquiry_void(struct inquiry *inquiry)
+{
+	evidence_forget_all(&inquiry->evidence);
+	inquiry->leads.n_leads = 0;
+}
+
+/* The work follows what changed: the losses that share a component with a new one or a lead. */
+static void gather_unexplained(struct inquiry *inquiry)
+{
+	struct evidence *evidence = &inquiry->evidence;
+	uint64_t first = MAX_OF(inquiry->weighed_loss, evidence->oldest_loss);
+
+	evidence_begin(evidence, &inquiry->set);
+	for (uint32_t i = 0; i < inquiry->leads.n_leads; i++)
+		evidence_gather(evidence, inquiry->leads.leads[i].suspects.list[0], 0, 0,
+		                &inquiry->set);
+	for (uint64_t number = evidence->next_loss, n = 0;
+	     number-- > first && n < SEED_LOSSES_MAX;) {
+		const struct loss *loss = evidence_loss(evidence, number);
+
+		n += !loss->fault;
+		for (uint32_t i = 0; i < loss->n_hits && !loss->fault; i++)
+			if (loss->hits[i].weight >= SEED_WEIGHT_MIN * loss->top_weight)
+				evidence_gather(evidence, loss->hits[i].component, 0, 0,
+				                &inquiry->set);
+	}
+	/* A lead must stand against its wider rivals with all their losses, new or not. */
+	for (uint32_t i = 0; i < inquiry->leads.n_leads; i++) {
+		const struct topology *topology = inquiry->health->topology;
+		struct component around[COMPONENTS_PER_LINK];
+		struct component suspect = inquiry->leads.leads[i].suspects.list[0];
+		uint32_t link = component_link(topology, suspect, suspect.type == COMPONENT_NIC);
+
+		for (unsigned j = components_of_link(topology, link, around); j-- > 0;)
+			evidence_gather(evidence, around[j], 0, 0, &inquiry->set);
+	}
+	inquiry->weighed_loss = evidence->next_loss;
+	evidence_sort(&inquiry->set);
+}
+
+static void solve(struct inquiry *inquiry, bool beside_open_faults, struct solution *solution)
+{
+	double background = health_background_loss(inquiry->health);
+	struct open_fault *owner;
+
+	for (uint32_t i = 0; i < inquiry->set.count; i++) {
+		const struct loss *loss = inquiry->set.losses[i];
+
+		inquiry->otherwise[i] = background * loss->total_weight;
+		if (beside_open_faults)
+			inquiry->otherwise[i] += ledger_explain(inquiry->ledger, loss, &owner);
+	}
+	solver_run(inquiry->solver, &inquiry->set, inquiry->otherwise,
+	           log(LEAD_FLOOR * FAULT_HAZARD / background), solution);
+}
+
+static void stamp_losses(struct inquiry *inquiry, uint64_t now_ns)
+{
+	for (uint32_t i = 0; i < inquiry->set.count; i++) {
+		struct loss *loss = inquiry->set.losses[i];
+		unsigned lead = inquiry->leads.lead_of[i];
+
+		if (lead == NO_LEAD)
+			continue;
+		if (!loss->suspected_ns)
+			loss->suspected_ns = now_ns;
+		if (!loss->believed_ns && inquiry->leads.leads[lead].log_odds >= STRONG_LOG_ODDS)
+			loss->believed_ns = now_ns;
+	}
+}
+
+/* Hands a new fault all the unexplained losses that it accounts for. */
+static void settle_losses(struct inquiry *inquiry, const struct open_fault *entry, unsigned lead)
+{
+	struct evidence *evidence = &inquiry->evidence;
+	struct open_fault *owner;
+
+	for (uint32_t i = 0; i < inquiry->set.count; i++)
+		if (inquiry->leads.lead_of[i] == lead)
+			inquiry->set.losses[i]->fault = entry->fault.id;
+	for (uint64_t number = evidence->next_loss; number-- > evidence->oldest_loss;) {
+		struct loss *loss = evidence_loss(evidence, number);
+
+		if (loss->record.probe.sent_ns + NS_PER_S < entry->fault.first_seen_ns)
+			break;
+		if (!loss->fault && ledger_explain(inquiry->ledger, loss, &owner) > 0 &&
+		    owner == entry)
+			loss->fault = entry->fault.id;
+	}
+}
+
+static struct hearing hearing_of(const struct inquiry *inquiry, const struct solution *solution,
+                                 bool confirmed, uint64_t now_ns)
+{
+	return (struct hearing){.health = inquiry->health,
+	                        .planes = inquiry->planes,
+	                        .n_planes = inquiry->n_planes,
+	                        .set = &inquiry->set,
+	                        .solution = solution,
+	                        .confirmed = confirmed,
+	                        .now_ns = now_ns};
+}
+
+static void pursue_leads(struct inquiry *inquiry, uint64_t now_ns)
+{
+	struct hearing hearing = hearing_of(inquiry, &inquiry->leads, false, now_ns);
+	struct fault verdict;
+
+	inquiry->solved_ns = now_ns;
+	gather_unexplained(inquiry);
+	solve(inquiry, true, &inquiry->leads);
+	stamp_losses(inquiry, now_ns);
+	for (unsigned i = 0; i < inquiry->leads.n_leads; i++) {
+		const struct lead *lead = &inquiry->leads.leads[i];
+		struct open_fault *entry = ledger_holder(inquiry->ledger, lead->suspects.list[0]);
+
+		/* A fault that seemed repaired must not close while its return is being confirmed.
+		 */
+		if (entry && lead->log_odds >= STRONG_LOG_ODDS)
+			entry->clean_ns = 0;
+		if (verdict_reach(&hearing, i, &verdict) == VERDICT_PREMATURE)
+			continue;
+		entry = ledger_file(inquiry->ledger, &verdict, lead->rate, now_ns);
+		if (entry)
+			settle_losses(inquiry, entry, i);
+	}
+}
+
+static bool outdates(const struct fault *fresh, enum readiness readiness, const struct fault *old)
+{
+	bool same_place = suspects_equal(&fresh->suspects, &old->suspects);
+
+	if (readiness == VERDICT_PREMATURE)
+		return false;
+	if (readiness == VERDICT_OVERDUE)
+		return !same_place && suspects_within(&fresh->suspects, &old->suspects);
+	return !same_place || fresh->diagnosis.kind != old->diagnosis.kind ||
+	       fresh->loss > 3 * old->loss || 3 * fresh->loss < old->loss;
+}
+
+/* The losses that a fault took for its own may by now point elsewhere, or be of another kind. */
+static void audit(struct inquiry *inquiry, struct open_fault *entry, uint64_t now_ns)
+{
+	const struct suspects *suspects = &entry->fault.suspects;
+	struct solution solution;
+	struct hearing hearing = hearing_of(inquiry, &solution, true, now_ns);
+	struct fault verdict;
+
+	evidence_begin(&inquiry->evidence, &inquiry->set);
+	for (uint32_t i = 0; i < suspects->count; i++)
+		evidence_gather(&inquiry->evidence, suspects->list[i], entry->fault.id,
+		                entry->audit_first_loss, &inquiry->set);
+	evidence_sort(&inquiry->set);
+	solve(inquiry, false, &solution);
+	entry->audit_losses = 0;
+	entry->audit_interval_ns = MIN_OF(2 * entry->audit_interval_ns, AUDIT_INTERVAL_MAX_NS);
+	entry->audit_ns = now_ns + entry->audit_interval_ns;
+	for (unsigned i = 0; i < solution.n_leads; i++) {
+		if (!suspects_share_link(inquiry->health->topology, &solution.leads[i].suspects,
+		                         suspects))
+			continue;
+		/* A repair during the audit makes any fault look like partial loss. */
+		if (entry->clean_ns == 0 || entry->fault.loss < 0.5)
+			if (outdates(&verdict, verdict_reach(&hearing, i, &verdict), &entry->fault))
+				ledger_revise(inquiry->ledger, entry, &verdict,
+				              solution.leads[i].rate);
+		return;
+	}
+}
+
+static bool audit_is_due(const struct open_fault *entry, uint64_t now_ns)
+{
+	uint64_t span_ns = elapsed_ns(now_ns, entry->audit_ns);
+
+	return ledger_is_from_losses(entry) &&
+	       ((entry->audit_losses >= AUDIT_LOSSES && span_ns >= AUDIT_SPAN_NS / 4) ||
+	        (entry->audit_losses >= AUDIT_LOSSES_MIN && span_ns >= AUDIT_SPAN_NS));
+}
+
+static bool has_new_unexplained(struct inquiry *inquiry)
+{
+	const struct evidence *evidence = &inquiry->evidence;
+
+	inquiry->weighed_loss = MAX_OF(inquiry->weighed_loss, evidence->oldest_loss);
+	while (inquiry->weighed_loss < evidence->next_loss &&
+	       evidence_loss(evidence, inquiry->weighed_loss)->fault)
+		inquiry->weighed_loss++;
+	return inquiry->weighed_loss < evidence->next_loss;
+}
+
+void inquiry_tick(struct inquiry *inquiry, uint64_t now_ns)
+{
+	uint64_t idle_ns = elapsed_ns(now_ns, inquiry->solved_ns);
+
+	if ((has_new_unexplained(inquiry) && idle_ns >= SOLVE_INTERVAL_NS) ||
+	    (inquiry->leads.n_leads && idle_ns >= RESOLVE_INTERVAL_NS))
+		pursue_leads(inquiry, now_ns);
+	for (uint32_t i = 0; i < inquiry->ledger->n_entries; i++) {
+		if (audit_is_due(&inquiry->ledger->entries[i], now_ns)) {
+			audit(inquiry, &inquiry->ledger->entries[i], now_ns);
+			break;
+		}
+	}
+}
+
+bool inquiry_has_strong_lead(const struct inquiry *inquiry)
+{
+	return inquiry->leads.n_leads && inquiry->leads.leads[0].log_odds >= STRONG_LOG_ODDS;
+}
+
+bool inquiry_suspects_link(const struct inquiry *inquiry, uint32_t link)
+{
+	for (uint32_t i = 0; i < inquiry->leads.n_leads; i++) {
+		const struct lead *lead = &inquiry->leads.leads[i];
+
+		if (lead->log_odds >= STRONG_LOG_ODDS &&
+		    suspects_have_link(inquiry->health->topology, &lead->suspects, link))
+			return true;
+	}
+	return false;
+}
+
+void inquiry_list_watches(const struct inquiry *inquiry, struct watchlist *list)
+{
+	uint32_t weak_rate = inquiry_has_strong_lead(inquiry) ? RATE_WEAK_BESIDE_STRONG : RATE_WEAK;
+	const struct ledger *ledger = inquiry->ledger;
+	unsigned n_weak = 0;
+
+	list->count = 0;
+	for (uint32_t i = 0; i < inquiry->leads.n_leads; i++) {
+		const struct lead *lead = &inquiry->leads.leads[i];
+		bool strong = lead->log_odds >= STRONG_LOG_ODDS;
+		struct suspects best = {.list = {lead->suspects.list[0]}, .count = 1};
+		uint32_t rate = strong ? RATE_STRONG : weak_rate;
+
+		if (!strong && ++n_weak > WEAK_LEADS_WATCHED)
+			break;
+		watchlist_add_suspects(list, &best, rate * 2 / 3);
+		watchlist_add_suspects(list, &lead->suspects, rate / 3);
+		watchlist_add_siblings(list, best.list[0], strong ? rate : rate / 4);
+	}
+	/* An open fault gets enough probes to show its repair. */
+	for (uint32_t i = 0, start = random_below(&list->random, ledger->n_entries);
+	     i < ledger->n_entries; i++) {
+		const struct open_fault *entry = &ledger->entries[(start + i) % ledger->n_entries];
+
+		if (ledger_is_from_losses(entry))
+			watchlist_add_suspects(
+				list, &entry->fault.suspects,
+				CLAMP(10 / entry->fault.loss, RATE_REPAIR_MIN, RATE_REPAIR_MAX));
+	}
+}

@@ -1,0 +1,249 @@
+#include "localizer/locate/ledger.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "localizer/locate/solver.h"
+
+/* In losses that the fault's rate would have caused meanwhile. */
+#define DORMANT_AFTER_LOSSES 20
+#define REPAIRED_AFTER_LOSSES 10
+/* Time counts as clean only while probes keep getting through this often. */
+#define CLEAN_GAP_NS (2 * NS_PER_S)
+#define FIRST_AUDIT_NS (250 * NS_PER_MS)
+
+int ledger_init(struct ledger *ledger, const struct health *health, struct fault_sink sink,
+                uint64_t clear_after_ns, uint32_t first_id)
+{
+	ledger->health = health;
+	ledger->sink = sink;
+	ledger->clear_after_ns = clear_after_ns;
+	ledger->next_id = MAX_OF(first_id, 1);
+	ledger->n_entries = 0;
+	ledger->holders = calloc(component_count(health->topology), sizeof(*ledger->holders));
+	return ledger->holders ? 0 : -ENOMEM;
+}
+
+void ledger_fini(struct ledger *ledger)
+{
+	free(ledger->holders);
+}
+
+struct open_fault *ledger_holder(const struct ledger *ledger, struct component component)
+{
+	unsigned holder = ledger->holders[component_index(ledger->health->topology, component)];
+
+	return holder ? (struct open_fault *)&ledger->entries[holder - 1] : NULL;
+}
+
+static void set_holder(struct ledger *ledger, const struct open_fault *entry, bool holds)
+{
+	const struct suspects *suspects = &entry->fault.suspects;
+	unsigned number = entry - ledger->entries + 1;
+
+	for (uint32_t i = 0; i < suspects->count && ledger_is_from_losses(entry); i++) {
+		uint16_t *holder = &ledger->holders[component_index(ledger->health->topology,
+		                                                    suspects->list[i])];
+
+		if (holds || *holder == number)
+			*holder = holds ? number : 0;
+	}
+}
+
+static struct passes passes_now(const struct ledger *ledger, const struct open_fault *entry)
+{
+	return health_passes(ledger->health, entry->fault.suspects.list[0]);
+}
+
+static double losses_missed(const struct ledger *ledger, const struct open_fault *entry)
+{
+	struct passes passes = passes_between(entry->passes_at_loss, passes_now(ledger, entry));
+
+	return (double)passes_total(passes) * entry->fault.loss;
+}
+
+bool ledger_is_active(const struct ledger *ledger, const struct open_fault *entry)
+{
+	return losses_missed(ledger, entry) < DORMANT_AFTER_LOSSES;
+}
+
+double ledger_explain(const struct ledger *ledger, const struct loss *loss,
+                      struct open_fault **owner)
+{
+	double chance = 0, likeliest = 0;
+
+	*owner = NULL;
+	for (uint32_t i = 0; i < loss->n_hits; i++) {
+		struct open_fault *entry = ledger_holder(ledger, loss->hits[i].component);
+		double weight = EXPLAINED_MARGIN * loss->hits[i].weight;
+
+		if (!entry || !ledger_is_active(ledger, entry))
+			continue;
+		chance += fmin(weight, 1) * entry->rate;
+		if (weight >= loss->top_weight && weight * entry->rate > likeliest) {
+			likeliest = weight * entry->rate;
+			*owner = entry;
+		}
+	}
+	return chance;
+}
+
+void ledger_note_loss(const struct ledger *ledger, struct open_fault *entry)
+{
+	entry->passes_at_loss = entry->passes_at_tick = passes_now(ledger, entry);
+	entry->passed_ns = 0;
+	entry->clean_ns = 0;
+}
+
+static void announce(const struct ledger *ledger, struct open_fault *entry)
+{
+	entry->fault.revision++;
+	ledger->sink.changed(ledger->sink.context, &entry->fault);
+}
+
+void ledger_revise(struct ledger *ledger, struct open_fault *entry, const struct fault *verdict,
+                   double rate)
+{
+	struct fault revised = *verdict;
+
+	revised.id = entry->fault.id;
+	revised.revision = entry->fault.revision;
+	revised.open = true;
+	revised.first_seen_ns = MIN_OF(entry->fault.first_seen_ns, verdict->first_seen_ns);
+	revised.located_ns = entry->fault.located_ns;
+	set_holder(ledger, entry, false);
+	entry->fault = revised;
+	entry->rate = rate;
+	entry->audit_interval_ns = FIRST_AUDIT_NS;
+	entry->audit_ns = ledger->ticked_ns + FIRST_AUDIT_NS;
+	entry->audit_losses = 0;
+	set_holder(ledger, entry, true);
+	if (ledger_is_from_losses(entry))
+		ledger_note_loss(ledger, entry);
+	announce(ledger, entry);
+}
+
+struct open_fault *ledger_open(struct ledger *ledger, const struct fault *verdict, double rate,
+                               uint64_t now_ns)
+{
+	uint32_t at = 0;
+
+	while (at < ledger->n_entries && ledger->entries[at].fault.id)
+		at++;
+	if (at == OPEN_FAULTS_MAX) {
+		ledger->refused++;
+		return NULL;
+	}
+	ledger->n_entries = MAX_OF(ledger->n_entries, at + 1);
+	ledger->entries[at] = (struct open_fault){
+		.fault = {.id = ledger->next_id++, .first_seen_ns = now_ns, .located_ns = now_ns}};
+	ledger_revise(ledger, &ledger->entries[at], verdict, rate);
+	return &ledger->entries[at];
+}
+
+void ledger_close(struct ledger *ledger, struct open_fault *entry, uint64_t now_ns)
+{
+	set_holder(ledger, entry, false);
+	entry->fault.open = false;
+	entry->fault.closed_ns = now_ns;
+	announce(ledger, entry);
+	entry->fault.id = 0;
+}
+
+static bool has_like_fault(const struct ledger *ledger, struct component component,
+                           const struct fault *verdict)
+{
+	const struct open_fault *entry = ledger_holder(ledger, component);
+
+	return entry && ledger_is_active(ledger, entry) &&
+	       entry->fault.diagnosis.kind == verdict->diagnosis.kind &&
+	       entry->fault.suspects.count == verdict->suspects.count;
+}
+
+/* A link whose way back has failed alike is a cable. */
+static struct component widen_link(const struct ledger *ledger, uint32_t link,
+                                   const struct fault *verdict)
+{
+	uint32_t reverse = ledger->health->topology->links[link].reverse;
+
+	if (has_like_fault(ledger, (struct component){COMPONENT_LINK, reverse}, verdict))
+		return (struct component){COMPONENT_CABLE, MIN_OF(link, reverse)};
+	return (struct component){COMPONENT_LINK, link};
+}
+
+/* The last of a host's NICs to fail makes it the host's fault. */
+static struct component widen_nic(const struct ledger *ledger, uint32_t nic,
+                                  const struct fault *verdict)
+{
+	const struct health *health = ledger->health;
+	uint32_t host = health->topology->nics[nic].host;
+	const struct node *node = &health->topology->nodes[host];
+	unsigned failed = 1;
+
+	for (uint32_t other = node->first_nic; other < node->first_nic + node->n_nics; other++)
+		failed += other != nic &&
+		          has_like_fault(ledger, (struct component){COMPONENT_NIC, other}, verdict);
+	if (failed > 1 && failed >= health_answering_nics(health, host))
+		return (struct component){COMPONENT_HOST, host};
+	return (struct component){COMPONENT_NIC, nic};
+}
+
+struct open_fault *ledger_file(struct ledger *ledger, const struct fault *verdict, double rate,
+                               uint64_t now_ns)
+{
+	struct fault widened = *verdict;
+	struct open_fault *kept = NULL;
+
+	for (uint32_t i = 0; i < widened.suspects.count; i++) {
+		struct component *suspect = &widened.suspects.list[i];
+
+		if (suspect->type == COMPONENT_LINK)
+			*suspect = widen_link(ledger, suspect->id, verdict);
+		else if (suspect->type == COMPONENT_NIC)
+			*suspect = widen_nic(ledger, suspect->id, verdict);
+	}
+	for (uint32_t i = 0; i < ledger->n_entries; i++) {
+		struct open_fault *entry = &ledger->entries[i];
+
+		if (!ledger_is_from_losses(entry) ||
+		    fault_accuses(&entry->fault) != fault_accuses(verdict) ||
+		    !suspects_share_link(ledger->health->topology, &entry->fault.suspects,
+		                         &widened.suspects))
+			continue;
+		if (!kept) {
+			kept = entry;
+			continue;
+		}
+		widened.first_seen_ns = MIN_OF(widened.first_seen_ns, entry->fault.first_seen_ns);
+		entry->fault.merged_into = kept->fault.id;
+		ledger_close(ledger, entry, now_ns);
+	}
+	if (!kept)
+		return ledger_open(ledger, &widened, rate, now_ns);
+	ledger_revise(ledger, kept, &widened, rate);
+	return kept;
+}
+
+void ledger_tick(struct ledger *ledger, uint64_t now_ns)
+{
+	ledger->ticked_ns = now_ns;
+	for (uint32_t i = 0; i < ledger->n_entries; i++) {
+		struct open_fault *entry = &ledger->entries[i];
+
+		if (!ledger_is_from_losses(entry))
+			continue;
+
+		struct passes passes = passes_now(ledger, entry);
+
+		if (passes_total(passes_between(entry->passes_at_tick, passes)) == 0)
+			continue;
+		if (entry->passed_ns && now_ns - entry->passed_ns < CLEAN_GAP_NS)
+			entry->clean_ns += now_ns - entry->passed_ns;
+		entry->passes_at_tick = passes;
+		entry->passed_ns = now_ns;
+		if (entry->clean_ns >= ledger->clear_after_ns &&
+		    losses_missed(ledger, entry) >= REPAIRED_AFTER_LOSSES)
+			ledger_close(ledger, entry, now_ns);
+	}
+}

@@ -1,0 +1,73 @@
+/* The open faults: one for each cause, opened once, revised as it changes, closed after repair. */
+#pragma once
+
+#include "localizer/locate/evidence.h"
+#include "localizer/locate/fault.h"
+
+/* With this many open, further faults are counted and not opened. */
+#define OPEN_FAULTS_MAX 1024
+
+struct open_fault {
+	struct fault fault; /* id 0 marks a free entry */
+	double rate;        /* the loss rate that explains its losses */
+	struct passes passes_at_loss;
+	struct passes passes_at_tick;
+	uint64_t passed_ns; /* when probes last got through */
+	uint64_t clean_ns;  /* of passes without a loss */
+	/* An audit keeps a run of the fault's losses, to check the verdict against. */
+	uint64_t audit_ns, audit_interval_ns;
+	uint64_t audit_first_loss;
+	uint32_t audit_losses;
+};
+
+struct fault_sink {
+	void (*changed)(void *context, const struct fault *fault);
+	void *context;
+};
+
+struct ledger {
+	const struct health *health;
+	struct fault_sink sink;
+	uint64_t clear_after_ns, ticked_ns;
+	uint32_t next_id;
+	uint64_t refused;
+	uint16_t *holders;  /* by component: the entry that suspects it, plus one */
+	uint32_t n_entries; /* all entries in use lie below */
+	struct open_fault entries[OPEN_FAULTS_MAX];
+};
+
+/* Returns 0 or -ENOMEM. */
+int ledger_init(struct ledger *ledger, const struct health *health, struct fault_sink sink,
+                uint64_t clear_after_ns, uint32_t first_id);
+void ledger_fini(struct ledger *ledger);
+
+/* The open fault that suspects a component, or NULL. */
+struct open_fault *ledger_holder(const struct ledger *ledger, struct component component);
+/* Whether it has lost a probe as recently as its rate suggests; if not, it may be repaired. */
+bool ledger_is_active(const struct ledger *ledger, const struct open_fault *entry);
+
+/* The chance of a loss under the open faults, and the one that accounts for it alone, or NULL. */
+double ledger_explain(const struct ledger *ledger, const struct loss *loss,
+                      struct open_fault **owner);
+void ledger_note_loss(const struct ledger *ledger, struct open_fault *entry);
+
+/* Opens a fault as it is. Returns NULL if the ledger is full. */
+struct open_fault *ledger_open(struct ledger *ledger, const struct fault *verdict, double rate,
+                               uint64_t now_ns);
+/* Opens a fault, unless it continues or outgrows open ones, which it then revises or absorbs. */
+struct open_fault *ledger_file(struct ledger *ledger, const struct fault *verdict, double rate,
+                               uint64_t now_ns);
+/* Replaces the verdict, keeping the fault's id and times. */
+void ledger_revise(struct ledger *ledger, struct open_fault *entry, const struct fault *verdict,
+                   double rate);
+void ledger_close(struct ledger *ledger, struct open_fault *entry, uint64_t now_ns);
+
+/* Closes the faults whose suspects have passed probes cleanly for long enough. */
+void ledger_tick(struct ledger *ledger, uint64_t now_ns);
+
+/* Whether it came from lost probes, and not from a silent service or stream. */
+static inline bool ledger_is_from_losses(const struct open_fault *entry)
+{
+	return entry->fault.id &&
+	       (fault_accuses(&entry->fault) || entry->fault.blindness == BLIND_OWN_LINK);
+}

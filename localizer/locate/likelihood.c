@@ -1,0 +1,105 @@
+#include "localizer/locate/likelihood.h"
+
+#include <math.h>
+
+/* Odds are kept as mantissa * RESCALE^scale, since a black hole soon exceeds a double. */
+#define RESCALE 1e100
+#define LOG_RESCALE 230.25850929940458
+
+static const struct {
+	double rate, prior;
+} rates[] = {{0.999, 0.30}, {0.7, 0.07},  {0.4, 0.07},   {0.2, 0.07},   {0.1, 0.07},  {0.05, 0.07},
+             {0.02, 0.07},  {0.01, 0.07}, {0.005, 0.07}, {0.002, 0.07}, {0.001, 0.07}};
+
+double likelihood_log_prior(enum component_type type)
+{
+	static const double priors[COMPONENT_TYPES] = {[COMPONENT_LINK] = 1,
+	                                               [COMPONENT_CABLE] = 0.3,
+	                                               [COMPONENT_NIC] = 1,
+	                                               [COMPONENT_HOST] = 0.2,
+	                                               [COMPONENT_SWITCH] = 0.05};
+
+	return log(priors[type]);
+}
+
+/* A weight above 1 means several crossings, of which a high rate leaves only the first. */
+static double loss_ratio(const struct observation *observation, double rate)
+{
+	double weight = observation->weight;
+
+	if (weight > 1)
+		weight = 1 + (1 - rate) * (weight - 1);
+	return fmax(1, 1 - rate + rate * weight / observation->otherwise);
+}
+
+struct pass_cost {
+	double exact, shared;
+};
+
+static double log_survival(struct pass_cost cost, struct passes before, struct passes after)
+{
+	struct passes passes = passes_between(before, after);
+
+	return cost.exact * passes.exact + cost.shared * passes.shared;
+}
+
+static struct fit fit_rate(const struct observation *observations, uint32_t count,
+                           struct passes passes_now, uint32_t sharing, double rate)
+{
+	struct pass_cost cost = {log1p(-rate), log1p(-rate / sharing)};
+	struct fit fit = {.rate = rate};
+	double odds = 0;
+	int scale = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		double exponent =
+			i ? log_survival(cost, observations[i - 1].passes, observations[i].passes)
+			  : -HUGE_VAL;
+
+		for (; scale > 0 && exponent < -LOG_RESCALE; scale--)
+			exponent += LOG_RESCALE;
+
+		double survival = exponent < 0 ? exp(exponent) : 1;
+
+		odds *= survival;
+		for (; scale > 0 && odds < 1; scale--)
+			odds *= RESCALE;
+		if (scale == 0) {
+			/* The fault may have begun at any pass since the previous loss. */
+			double newly = FAULT_HAZARD * (1 - survival * (1 - rate)) / rate;
+
+			if (newly > odds)
+				fit.onset = i;
+			odds += newly;
+		}
+		odds *= loss_ratio(&observations[i], rate);
+		if (odds > RESCALE) {
+			odds /= RESCALE;
+			scale++;
+		}
+	}
+	fit.log_odds = log(odds) + scale * LOG_RESCALE +
+	               log_survival(cost, observations[count - 1].passes, passes_now);
+	return fit;
+}
+
+struct fit likelihood_fit(const struct observation *observations, uint32_t count,
+                          struct passes passes_now, uint32_t sharing)
+{
+	struct fit best = {.log_odds = -HUGE_VAL};
+	double sum = 0; /* of all terms, relative to the best */
+
+	for (unsigned i = 0; i < ARRAY_SIZE(rates); i++) {
+		struct fit fit = fit_rate(observations, count, passes_now, sharing, rates[i].rate);
+
+		fit.log_odds += log(rates[i].prior);
+		if (fit.log_odds > best.log_odds) {
+			sum = sum * exp(best.log_odds - fit.log_odds) + 1;
+			best = fit;
+		} else {
+			sum += exp(fit.log_odds - best.log_odds);
+		}
+	}
+	best.log_odds += log(sum);
+	return best;
+}

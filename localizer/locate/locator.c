@@ -1,0 +1,156 @@
+#include "localizer/locate/locator.h"
+
+#include <stdlib.h>
+
+#define WATCH_INTERVAL_NS (200 * NS_PER_MS)
+#define SIGHT_INTERVAL_NS (250 * NS_PER_MS)
+#define STALL_NS NS_PER_S
+
+struct locator *locator_new(const struct locator_settings *settings, struct locator_sinks sinks,
+                            uint64_t now_ns)
+{
+	const struct topology *topology = settings->topology;
+	struct locator *locator = calloc(1, sizeof(*locator));
+
+	if (!locator)
+		return NULL;
+	locator->settings = *settings;
+	locator->sinks = sinks;
+	locator->ticked_ns = now_ns;
+	locator->watchlist.topology = topology;
+	locator->routes = routes_new(topology);
+	if (!locator->routes || health_init(&locator->health, topology) ||
+	    ledger_init(&locator->ledger, &locator->health, sinks.faults, settings->clear_after_ns,
+	                settings->first_fault_id) ||
+	    inquiry_init(&locator->inquiry, &locator->health, &locator->ledger, locator->routes,
+	                 settings->planes, settings->n_planes))
+		goto fail;
+	for (unsigned i = 0; i < settings->n_planes; i++) {
+		struct locator_plane *plane = &locator->planes[i];
+
+		batch_writer_init(&plane->to_prober, sinks.probers, topology, i, settings->epoch);
+		if (sight_init(&plane->sight, topology, &settings->planes[i], now_ns))
+			goto fail;
+	}
+	return locator;
+fail:
+	locator_free(locator);
+	return NULL;
+}
+
+void locator_free(struct locator *locator)
+{
+	if (!locator)
+		return;
+	for (unsigned i = 0; i < locator->settings.n_planes; i++)
+		sight_fini(&locator->planes[i].sight);
+	inquiry_fini(&locator->inquiry);
+	ledger_fini(&locator->ledger);
+	health_fini(&locator->health);
+	routes_free(locator->routes);
+	free(locator);
+}
+
+static void handle_path(struct locator *locator, const struct path_record *record, unsigned plane,
+                        uint64_t now_ns)
+{
+	inquiry_add_path(&locator->inquiry, record, now_ns);
+	if (locator->sinks.path)
+		locator->sinks.path(locator->sinks.path_context, record, plane);
+}
+
+static void handle_record(struct locator *locator, const struct batch *batch, uint32_t i,
+                          uint64_t now_ns)
+{
+	struct sight *sight = &locator->planes[batch->header.plane].sight;
+	const void *records = batch->records;
+
+	switch (batch->header.type) {
+	case RECORD_TALLY:
+		health_add_tally(&locator->health, (const struct tally *)records + i, now_ns);
+		break;
+	case RECORD_STREAM:
+		health_add_stream(&locator->health, (const struct stream_record *)records + i);
+		break;
+	case RECORD_PATH:
+		handle_path(locator, (const struct path_record *)records + i, batch->header.plane,
+		            now_ns);
+		break;
+	case RECORD_COLLECTOR_REPORT:
+		sight->collector = ((const struct collector_report *)records)[i];
+		sight->collector_ns = now_ns;
+		break;
+	case RECORD_PROBER_REPORT:
+		sight->prober = ((const struct prober_report *)records)[i];
+		sight->prober_ns = now_ns;
+		break;
+	default:
+		break;
+	}
+}
+
+void locator_handle(struct locator *locator, const struct batch *batch, uint64_t now_ns)
+{
+	const struct batch_header *header = &batch->header;
+
+	if (header->plane >= locator->settings.n_planes)
+		return;
+
+	struct locator_plane *plane = &locator->planes[header->plane];
+
+	if (header->type != RECORD_PROBER_REPORT && !batch_follows(&plane->position, header)) {
+		locator->gaps += plane->sight.collector_ns != 0;
+		inquiry_void(&locator->inquiry);
+	}
+	for (uint32_t i = 0; i < header->count; i++)
+		handle_record(locator, batch, i, now_ns);
+}
+
+static bool in_plane(const struct locator *locator, const struct locator_plane *plane,
+                     uint32_t link)
+{
+	return plane->sight.switches[locator->settings.topology->links[link].from];
+}
+
+static void send_watches(struct locator *locator, uint64_t now_ns)
+{
+	struct watchlist *list = &locator->watchlist;
+	uint32_t before = list->count;
+
+	locator->watched_ns = now_ns;
+	inquiry_list_watches(&locator->inquiry, list);
+	for (unsigned i = 0; i < locator->settings.n_planes && (before || list->count); i++) {
+		struct locator_plane *plane = &locator->planes[i];
+
+		batch_begin(&plane->to_prober, RECORD_WATCH);
+		for (uint32_t j = 0; j < list->count; j++)
+			if (in_plane(locator, plane, list->watches[j].link))
+				*(struct watch *)batch_append(&plane->to_prober, RECORD_WATCH) =
+					list->watches[j];
+		batch_send(&plane->to_prober);
+	}
+}
+
+void locator_tick(struct locator *locator, uint64_t now_ns)
+{
+	bool stalled = elapsed_ns(now_ns, locator->ticked_ns) > STALL_NS;
+
+	locator->ticked_ns = now_ns;
+	ledger_tick(&locator->ledger, now_ns);
+	inquiry_tick(&locator->inquiry, now_ns);
+	if (locator->inquiry.solved_ns == now_ns ||
+	    now_ns >= locator->watched_ns + WATCH_INTERVAL_NS)
+		send_watches(locator, now_ns);
+	if (!stalled && now_ns < locator->sight_ns + SIGHT_INTERVAL_NS)
+		return;
+	locator->sight_ns = now_ns;
+	for (unsigned i = 0; i < locator->settings.n_planes; i++) {
+		struct sight *sight = &locator->planes[i].sight;
+
+		/* What we did not hear while we were stopped was not silent. */
+		if (stalled)
+			sight->awake_ns = now_ns;
+		sight_tick(sight, &locator->ledger, locator->routes,
+		           inquiry_has_strong_lead(&locator->inquiry), now_ns);
+	}
+}

@@ -1,0 +1,375 @@
+#include "localizer/locate/solver.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "localizer/locate/likelihood.h"
+
+/* Hits beyond this are left out, the oldest losses first. */
+#define HITS_MAX (1U << 16)
+/* A rival is ruled out once the losses are e^6, or 400 times, less likely under it. */
+#define SEPARATION 6.0
+#define SPLIT_PARTS_MAX 8
+#define ROUNDS_MAX (3 * LEADS_MAX)
+
+struct candidate {
+	struct component component;
+	struct passes passes;
+	uint32_t first, count; /* its entries */
+	struct fit fit;
+	bool stale; /* fit is only an upper bound */
+	bool out;   /* chosen or refuted */
+	/* While one lead is examined: over that lead's losses alone. */
+	struct fit local;
+	uint32_t n_local;
+	bool all_guessed;
+};
+
+/* One candidate's hit. A candidate's entries are adjacent and in order of time. */
+struct entry {
+	const struct hit *hit;
+	uint32_t loss; /* its place in the set */
+};
+
+struct solver {
+	const struct health *health;
+	const struct loss_set *set;
+	uint32_t *places; /* by component: its place among the candidates, if they hold it */
+	struct candidate candidates[HITS_MAX];
+	uint32_t n_candidates;
+	struct entry entries[HITS_MAX];
+	float otherwise[LOSS_SET_MAX];
+	bool claimed[LOSS_SET_MAX]; /* by the lead being examined */
+	struct observation observations[LOSS_SET_MAX];
+	const struct entry *observed[LOSS_SET_MAX];
+};
+
+struct solver *solver_new(const struct health *health)
+{
+	struct solver *solver = calloc(1, sizeof(*solver));
+
+	if (!solver)
+		return NULL;
+	solver->health = health;
+	solver->places = calloc(component_count(health->topology), sizeof(*solver->places));
+	if (solver->places)
+		return solver;
+	free(solver);
+	return NULL;
+}
+
+void solver_free(struct solver *solver)
+{
+	if (solver)
+		free(solver->places);
+	free(solver);
+}
+
+static struct candidate *candidate_for(struct solver *solver, struct component component)
+{
+	uint32_t *place = &solver->places[component_index(solver->health->topology, component)];
+
+	if (*place >= solver->n_candidates ||
+	    !component_equal(solver->candidates[*place].component, component)) {
+		*place = solver->n_candidates++;
+		solver->candidates[*place] =
+			(struct candidate){.component = component,
+		                           .passes = health_passes(solver->health, component),
+		                           .fit.log_odds = HUGE_VAL,
+		                           .stale = true};
+	}
+	return &solver->candidates[*place];
+}
+
+static void list_candidates(struct solver *solver)
+{
+	const struct loss_set *set = solver->set;
+	uint32_t first_loss = set->count, n_hits = 0;
+
+	solver->n_candidates = 0;
+	while (first_loss > 0 && n_hits + set->losses[first_loss - 1]->n_hits <= HITS_MAX) {
+		const struct loss *loss = set->losses[--first_loss];
+
+		n_hits += loss->n_hits;
+		for (uint32_t j = 0; j < loss->n_hits; j++)
+			candidate_for(solver, loss->hits[j].component)->count++;
+	}
+	n_hits = 0;
+	for (uint32_t i = 0; i < solver->n_candidates; i++) {
+		solver->candidates[i].first = n_hits;
+		n_hits += solver->candidates[i].count;
+		solver->candidates[i].count = 0;
+	}
+	for (uint32_t i = first_loss; i < set->count; i++) {
+		for (uint32_t j = 0; j < set->losses[i]->n_hits; j++) {
+			const struct hit *hit = &set->losses[i]->hits[j];
+			struct candidate *candidate = candidate_for(solver, hit->component);
+
+			solver->entries[candidate->first + candidate->count++] =
+				(struct entry){hit, i};
+		}
+	}
+}
+
+/* Lists a candidate's observations, among all losses or only those in `only`. */
+static uint32_t observe(struct solver *solver, const struct candidate *candidate, const bool *only,
+                        const float *otherwise)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < candidate->count; i++) {
+		const struct entry *entry = &solver->entries[candidate->first + i];
+
+		if (only && !only[entry->loss])
+			continue;
+		solver->observed[count] = entry;
+		solver->observations[count++] = (struct observation){
+			entry->hit->passes, entry->hit->weight, otherwise[entry->loss]};
+	}
+	return count;
+}
+
+static struct fit fit_observed(const struct solver *solver, const struct candidate *candidate,
+                               uint32_t count)
+{
+	if (count == 0)
+		return (struct fit){.log_odds = -HUGE_VAL};
+
+	struct fit fit = likelihood_fit(solver->observations, count, candidate->passes,
+	                                health_sharing(solver->health, candidate->component));
+
+	fit.log_odds += likelihood_log_prior(candidate->component.type);
+	return fit;
+}
+
+/* Discounting only lowers odds, so a stale fit need not be redone until it comes out on top. */
+static struct candidate *likeliest(struct solver *solver)
+{
+	struct candidate *best = NULL;
+
+	for (uint32_t i = 0; i < solver->n_candidates; i++) {
+		struct candidate *candidate = &solver->candidates[i];
+
+		if (candidate->out || (best && candidate->fit.log_odds <= best->fit.log_odds))
+			continue;
+		if (candidate->stale)
+			candidate->fit =
+				fit_observed(solver, candidate,
+			                     observe(solver, candidate, NULL, solver->otherwise));
+		candidate->stale = false;
+		if (!best || candidate->fit.log_odds > best->fit.log_odds)
+			best = candidate;
+	}
+	return best;
+}
+
+/* Makes the losses just observed less surprising, now that a fault explains them. */
+static void discount(const struct solver *solver, uint32_t count, struct fit fit, float *otherwise)
+{
+	for (uint32_t i = fit.onset; i < count; i++)
+		otherwise[solver->observed[i]->loss] +=
+			fmin(1, EXPLAINED_MARGIN * solver->observations[i].weight) * fit.rate;
+}
+
+/* Marks the losses that are more the candidate's than anything else's. */
+static void claim(struct solver *solver, const struct candidate *best, struct lead *lead)
+{
+	uint32_t count = observe(solver, best, NULL, solver->otherwise);
+	const struct observation *observations = solver->observations;
+
+	memset(solver->claimed, 0, solver->set->count * sizeof(bool));
+	*lead = (struct lead){
+		.log_odds = best->fit.log_odds, .rate = best->fit.rate, .settled = true};
+	for (uint32_t i = best->fit.onset; i < count; i++) {
+		if (observations[i].weight * best->fit.rate < observations[i].otherwise)
+			continue;
+		if (lead->n_losses++ == 0)
+			lead->passed = passes_between(observations[i].passes, best->passes);
+		lead->passed_since = passes_between(observations[i].passes, best->passes);
+		solver->claimed[solver->observed[i]->loss] = true;
+	}
+}
+
+static void fit_claimed(struct solver *solver)
+{
+	for (uint32_t i = 0; i < solver->n_candidates; i++) {
+		struct candidate *candidate = &solver->candidates[i];
+
+		candidate->n_local = observe(solver, candidate, solver->claimed, solver->otherwise);
+		candidate->local = fit_observed(solver, candidate, candidate->n_local);
+		candidate->all_guessed = true;
+		for (uint32_t j = 0; j < candidate->n_local; j++)
+			candidate->all_guessed &= solver->observed[j]->hit->guessed ||
+			                          solver->observed[j]->hit->weight < 0.1;
+	}
+}
+
+static bool is_part(const struct candidate *candidate, const struct candidate *whole)
+{
+	return !candidate->out && candidate->local.log_odds > 0 &&
+	       candidate->component.type != COMPONENT_SWITCH && candidate != whole &&
+	       candidate->local.log_odds < whole->local.log_odds - SEPARATION;
+}
+
+/*
+ * The odds of the claimed losses having several narrower causes, such as two bad links of one
+ * switch. Those with the most evidence for each loss go first, or a broad one would take all.
+ */
+static double split_log_odds(struct solver *solver, const struct candidate *best)
+{
+	float otherwise[LOSS_SET_MAX];
+	double total = 0;
+
+	memcpy(otherwise, solver->otherwise, solver->set->count * sizeof(float));
+	for (unsigned n_parts = 0; n_parts < SPLIT_PARTS_MAX; n_parts++) {
+		const struct candidate *part = NULL;
+		struct fit part_fit = {0};
+		double purest = 0;
+
+		for (uint32_t i = 0; i < solver->n_candidates; i++) {
+			const struct candidate *candidate = &solver->candidates[i];
+
+			if (!is_part(candidate, best))
+				continue;
+
+			uint32_t count = observe(solver, candidate, solver->claimed, otherwise);
+			struct fit fit = fit_observed(solver, candidate, count);
+
+			if (fit.log_odds / count > purest) {
+				purest = fit.log_odds / count;
+				part = candidate;
+				part_fit = fit;
+			}
+		}
+		if (!part)
+			break;
+		total += part_fit.log_odds;
+		discount(solver, observe(solver, part, solver->claimed, otherwise), part_fit,
+		         otherwise);
+	}
+	return total;
+}
+
+static double log_likelihood(const struct candidate *candidate)
+{
+	return candidate->local.log_odds - likelihood_log_prior(candidate->component.type);
+}
+
+static struct passes passes_since_first(struct solver *solver, const struct candidate *candidate)
+{
+	observe(solver, candidate, solver->claimed, solver->otherwise);
+	return passes_between(solver->observations[0].passes, candidate->passes);
+}
+
+/*
+ * Where both are only guesses for the same losses, the likelihood compares their passes as if
+ * routing had spread those evenly. The plan chose them, so only a stark difference counts.
+ */
+static bool cleared_by_passes_alone(struct solver *solver, const struct candidate *best,
+                                    const struct candidate *rival)
+{
+	if (!best->all_guessed || !rival->all_guessed || rival->n_local < best->n_local ||
+	    rival->component.type != best->component.type)
+		return false;
+	if (rival->local.rate == best->local.rate &&
+	    rival->local.log_odds < best->local.log_odds / 2)
+		return false;
+	return passes_total(passes_since_first(solver, rival)) <
+	       3 * passes_total(passes_since_first(solver, best)) + 8;
+}
+
+/* Parallel links into a switch whose copies name no port. */
+static bool never_separable(const struct solver *solver, struct component a, struct component b)
+{
+	const struct link *links = solver->health->topology->links;
+	const struct stream_health *streams = solver->health->streams;
+
+	if (a.type != b.type || (a.type != COMPONENT_LINK && a.type != COMPONENT_CABLE))
+		return false;
+
+	const struct stream_health *sender = &streams[links[a.id].from],
+				   *receiver = &streams[links[a.id].to];
+
+	return links[a.id].bundle == links[b.id].bundle &&
+	       !(receiver->names_ports && !receiver->egress) &&
+	       !(sender->names_ports && sender->egress);
+}
+
+/* Names the best and its rivals, and gives the share of the probability that they hold. */
+static double name_suspects(struct solver *solver, struct candidate *best, struct lead *lead)
+{
+	double named = 1, others = 0;
+
+	suspects_add(&lead->suspects, best->component);
+	for (uint32_t i = 0; i < solver->n_candidates; i++) {
+		struct candidate *rival = &solver->candidates[i];
+		double share = exp(fmin(rival->local.log_odds - best->local.log_odds, 0));
+
+		if (rival == best || rival->out || rival->n_local == 0)
+			continue;
+		if (log_likelihood(rival) < log_likelihood(best) - SEPARATION &&
+		    !cleared_by_passes_alone(solver, best, rival)) {
+			others += share;
+			continue;
+		}
+		suspects_add(&lead->suspects, rival->component);
+		named += share;
+		lead->settled &= never_separable(solver, best->component, rival->component);
+	}
+	return named / (named + others);
+}
+
+/* Returns false if several narrower faults explain the candidate's losses better. */
+static bool examine(struct solver *solver, struct candidate *best, struct lead *lead)
+{
+	claim(solver, best, lead);
+	if (lead->n_losses == 0)
+		return false;
+	fit_claimed(solver);
+
+	double lead_over_split = best->local.log_odds - split_log_odds(solver, best);
+
+	if (lead_over_split < 0 && best->local.log_odds > 0)
+		return false;
+	lead->confidence = name_suspects(solver, best, lead) / (1 + exp(-lead_over_split));
+	lead->settled &= lead_over_split > SEPARATION;
+	return true;
+}
+
+static void adopt_lead(struct solver *solver, const struct candidate *best,
+                       struct solution *solution)
+{
+	for (uint32_t i = 0; i < solver->set->count; i++)
+		if (solver->claimed[i] && solution->lead_of[i] == NO_LEAD)
+			solution->lead_of[i] = solution->n_leads;
+	discount(solver, observe(solver, best, NULL, solver->otherwise), best->fit,
+	         solver->otherwise);
+	for (uint32_t i = 0; i < solver->n_candidates; i++) {
+		struct candidate *candidate = &solver->candidates[i];
+
+		candidate->stale |= candidate->n_local > 0;
+		candidate->out |= candidate->n_local > 0 &&
+		                  suspects_contain(&solution->leads[solution->n_leads].suspects,
+		                                   candidate->component);
+	}
+	solution->n_leads++;
+}
+
+void solver_run(struct solver *solver, const struct loss_set *set, const float *otherwise,
+                double min_log_odds, struct solution *solution)
+{
+	solver->set = set;
+	memcpy(solver->otherwise, otherwise, set->count * sizeof(*otherwise));
+	memset(solution->lead_of, NO_LEAD, set->count);
+	solution->n_leads = 0;
+	list_candidates(solver);
+	for (unsigned round = 0; round < ROUNDS_MAX && solution->n_leads < LEADS_MAX; round++) {
+		struct candidate *best = likeliest(solver);
+
+		if (!best || best->fit.log_odds < min_log_odds)
+			break;
+		if (examine(solver, best, &solution->leads[solution->n_leads]))
+			adopt_lead(solver, best, solution);
+		best->out = true;
+	}
+}

@@ -1,0 +1,167 @@
+#include "localizer/locate/symptoms.h"
+
+#include <math.h>
+
+#define TOTAL_LOSSES_MIN 16
+/* A trait counts once random loss would show it in fewer than one case in e^this. */
+#define LOG_COINCIDENCE 8.0
+/* No more than this share of probes is large. */
+#define LARGE_SHARE 0.25
+
+static uint64_t earliest(uint64_t a, uint64_t b)
+{
+	return a && (!b || a < b) ? a : b;
+}
+
+static void count_traits(const struct probe_variant *variant, struct symptoms *symptoms)
+{
+	symptoms->first_tries++;
+	symptoms->by_dscp[variant->dscp % 64]++;
+	symptoms->by_pattern[variant->pattern % PROBE_PATTERNS]++;
+	if (variant->ip_bytes <= SMALL_PROBE_BYTES)
+		return;
+	if (symptoms->large++ == 0 || variant->ip_bytes < symptoms->smallest_large)
+		symptoms->smallest_large = variant->ip_bytes;
+}
+
+/* Notes the link or NIC of a larger component that a loss points at first. */
+static void count_part(const struct topology *topology, const struct loss *loss,
+                       struct component whole, struct suspects *parts)
+{
+	for (uint32_t i = 0; i < loss->n_hits; i++) {
+		struct component part = loss->hits[i].component;
+
+		if (part.type != COMPONENT_LINK && part.type != COMPONENT_NIC)
+			continue;
+
+		uint32_t link = part.type == COMPONENT_NIC
+		                        ? topology_nic_downlink(topology, part.id)
+		                        : part.id;
+
+		if (component_has_link(topology, whole, link)) {
+			suspects_add(parts, part);
+			return;
+		}
+	}
+}
+
+/* The clearest loss has a known path and its last copy right before the suspect. */
+static double clarity(const struct loss *loss, const struct hit *hit)
+{
+	return (hit->guessed ? 0.5 : 1) * fmin(hit->weight, 1) / loss->total_weight;
+}
+
+void symptoms_collect(const struct topology *topology, const struct loss_set *set,
+                      const struct solution *solution, unsigned lead, struct symptoms *symptoms)
+{
+	struct component suspect = solution->leads[lead].suspects.list[0];
+	struct suspects parts = {0};
+	double clearest = 0;
+
+	*symptoms = (struct symptoms){0};
+	for (uint32_t i = 0; i < set->count; i++) {
+		const struct loss *loss = set->losses[i];
+		const struct outcome *probe = &loss->record.probe;
+		const struct hit *hit =
+			solution->lead_of[i] == lead ? loss_find_hit(loss, suspect) : NULL;
+
+		if (!hit)
+			continue;
+		symptoms->lost++;
+		symptoms->first_sent_ns = earliest(symptoms->first_sent_ns, probe->sent_ns);
+		symptoms->suspected_ns = earliest(symptoms->suspected_ns, loss->suspected_ns);
+		symptoms->believed_ns = earliest(symptoms->believed_ns, loss->believed_ns);
+		symptoms->lost_in_burst +=
+			symptoms->suspected_ns && probe->sent_ns >= symptoms->suspected_ns;
+		symptoms->lost_unseen += hit - loss->hits >= COMPONENTS_PER_LINK && !hit->guessed;
+		symptoms->retries_lost += loss->retry == RETRY_LOST;
+		symptoms->retries_answered += loss->retry == RETRY_ANSWERED;
+		if (probe->retries == 0)
+			count_traits(&probe->variant, symptoms);
+		count_part(topology, loss, suspect, &parts);
+		if (clarity(loss, hit) >= clearest) {
+			clearest = clarity(loss, hit);
+			symptoms->example = loss;
+		}
+	}
+	symptoms->parts = parts.count;
+}
+
+enum finding {
+	ABSENT,
+	OPEN,
+	PRESENT,
+};
+
+/* Whether nearly all of `total` have a trait that each would have by `chance`. */
+static enum finding nearly_all(uint32_t with_trait, uint32_t total, double chance)
+{
+	uint32_t exceptions = total - with_trait;
+
+	if (chance >= 1 || exceptions > 1 + total / 10)
+		return ABSENT;
+
+	double surprise = -log(chance) * with_trait - log(total + 1.0) * exceptions;
+
+	return surprise >= LOG_COINCIDENCE ? PRESENT : OPEN;
+}
+
+static unsigned commonest(const uint32_t *counts, unsigned n_counts)
+{
+	unsigned best = 0;
+
+	for (unsigned i = 1; i < n_counts; i++)
+		if (counts[i] > counts[best])
+			best = i;
+	return best;
+}
+
+static bool diagnose_partial(const struct symptoms *symptoms, double share, unsigned n_dscps,
+                             struct diagnosis *diagnosis)
+{
+	unsigned dscp = commonest(symptoms->by_dscp, ARRAY_SIZE(symptoms->by_dscp));
+	unsigned pattern = commonest(symptoms->by_pattern, PROBE_PATTERNS);
+	uint32_t tries = symptoms->first_tries;
+	const struct {
+		enum finding finding;
+		struct diagnosis diagnosis;
+	} tests[] = {
+		{nearly_all(symptoms->large, tries, LARGE_SHARE),
+	         {KIND_MTU, SELECTS_ALL, symptoms->smallest_large}},
+		{nearly_all(symptoms->by_pattern[pattern], tries, 1.0 / PROBE_PATTERNS),
+	         {KIND_BLACKHOLE, SELECTS_PATTERN, probe_pattern_byte(pattern)}},
+		{nearly_all(symptoms->by_dscp[dscp], tries, 1.0 / n_dscps),
+	         {KIND_BLACKHOLE, SELECTS_DSCP, dscp}},
+		{nearly_all(symptoms->retries_lost,
+	                    symptoms->retries_lost + symptoms->retries_answered,
+	                    CLAMP(share, 0.1, 0.85)),
+	         {KIND_BLACKHOLE, SELECTS_FLOWS, 0}},
+	};
+	bool certain = true;
+
+	*diagnosis = (struct diagnosis){.kind = KIND_LOSS};
+	for (unsigned i = 0; i < ARRAY_SIZE(tests); i++) {
+		if (tests[i].finding == PRESENT) {
+			*diagnosis = tests[i].diagnosis;
+			break;
+		}
+		certain &= tests[i].finding == ABSENT;
+	}
+	return certain;
+}
+
+bool symptoms_diagnose(const struct symptoms *symptoms, const struct lead *lead, unsigned n_dscps,
+                       struct diagnosis *diagnosis)
+{
+	enum component_type type = lead->suspects.list[0].type;
+	uint64_t passed = passes_total(lead->passed);
+
+	if (passed > symptoms->lost / 32)
+		return diagnose_partial(symptoms,
+		                        symptoms->lost / (double)(symptoms->lost + passed), n_dscps,
+		                        diagnosis);
+	*diagnosis = (struct diagnosis){.kind = type == COMPONENT_NIC || type == COMPONENT_HOST
+	                                                ? KIND_UNREACHABLE
+	                                                : KIND_BLACKHOLE};
+	return symptoms->lost >= TOTAL_LOSSES_MIN;
+}

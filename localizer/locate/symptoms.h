@@ -1,0 +1,26 @@
+/* What a lead's losses have in common, and the kind of fault that this makes it. */
+#pragma once
+
+#include "localizer/locate/fault.h"
+#include "localizer/locate/solver.h"
+
+struct symptoms {
+	uint32_t lost, first_tries; /* a retry repeats its probe, so it shows nothing new of it */
+	uint32_t lost_in_burst, lost_unseen;
+	uint32_t retries_lost, retries_answered;
+	uint32_t large, smallest_large;
+	uint32_t by_dscp[64], by_pattern[PROBE_PATTERNS];
+	uint32_t parts; /* how many links of a switch, or NICs of a host, lost probes */
+	uint64_t first_sent_ns, suspected_ns, believed_ns;
+	const struct loss *example;
+};
+
+void symptoms_collect(const struct topology *topology, const struct loss_set *set,
+                      const struct solution *solution, unsigned lead, struct symptoms *symptoms);
+
+/*
+ * Returns false if more losses could well change the answer; *diagnosis is then the best guess.
+ * n_dscps is how many the probes carry.
+ */
+bool symptoms_diagnose(const struct symptoms *symptoms, const struct lead *lead, unsigned n_dscps,
+                       struct diagnosis *diagnosis);

@@ -1,0 +1,27 @@
+/* Decides whether a lead has been confirmed, and writes it up as a fault. */
+#pragma once
+
+#include "common/model/plane.h"
+#include "localizer/locate/symptoms.h"
+
+/* A lead is strong from even odds on. */
+#define STRONG_LOG_ODDS 0.0
+
+enum readiness {
+	VERDICT_PREMATURE,
+	VERDICT_OVERDUE, /* surely a fault, but waiting has not made its place or kind certain */
+	VERDICT_CERTAIN,
+};
+
+struct hearing {
+	const struct health *health;
+	const struct plane *planes;
+	unsigned n_planes;
+	const struct loss_set *set;
+	const struct solution *solution;
+	bool confirmed; /* the fault is open already, so no burst is awaited */
+	uint64_t now_ns;
+};
+
+/* Fills in *fault unless the answer is VERDICT_PREMATURE. */
+enum readiness verdict_reach(const struct hearing *hearing, unsigned lead, struct fault *fault);

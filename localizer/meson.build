@@ -1,0 +1,2 @@
+subdir('locate')
+subdir('jobs')

@@ -1,0 +1,43 @@
+/*
+ * The prober's flows, each with its prebuilt template. A flow starts as a trial. It lives on while
+ * the plan keeps it, and otherwise until newer trials need its place.
+ */
+#pragma once
+
+#include "prober/plan.h"
+
+struct flow {
+	struct probe_template template;
+	struct flow_key key;
+	bool on_trial;
+	bool answered; /* ever */
+	bool has_path;
+	uint8_t repeats; /* sent again to complete its path */
+};
+
+struct flows {
+	const struct topology *topology;
+	const struct plane *plane;
+	struct plan *plan;
+	struct flow *slots;
+	uint32_t n_slots, n_used;
+	uint32_t *released; /* a stack of slots that were used and are free again */
+	uint32_t n_released;
+	uint32_t *trials; /* a ring, oldest at next_trial once it is full */
+	uint32_t n_trials, trial_room, next_trial;
+};
+
+/* Returns 0 or -ENOMEM; flows_fini() is due either way. */
+int flows_init(struct flows *flows, const struct topology *topology, const struct plane *plane);
+void flows_fini(struct flows *flows);
+
+/* Starts a trial, ending the oldest if need be, and returns its slot. */
+uint32_t flows_try(struct flows *flows, const struct flow_key *key);
+
+/* The flow in a slot if it still has this key, or NULL. */
+struct flow *flows_find(struct flows *flows, uint32_t slot, const struct flow_key *key);
+
+/* Offers a flow's path to the plan, as plan_offer() does. With no path, withdraws the flow. */
+int flows_learn(struct flows *flows, uint32_t slot, const struct path *path);
+/* Lets the plan look for one redundant flow. */
+void flows_prune(struct flows *flows);

@@ -1,0 +1,6 @@
+prober_lib = static_library('prober',
+  'explorer.c', 'flows.c', 'plan.c', 'prober.c', 'schedule.c', 'targets.c',
+  dependencies: model)
+prober = declare_dependency(link_with: prober_lib, dependencies: model)
+
+subdir('daemon')

@@ -1,0 +1,52 @@
+/*
+ * The prober of one plane: frames, batches and the time go in, frames and batches come out.
+ * One thread drives it, and nothing after prober_new() allocates.
+ *
+ * Each round, call prober_receive() for all waiting frames before prober_tick(), so that no probe
+ * is given up while its answer waits.
+ */
+#pragma once
+
+#include "common/model/batch.h"
+#include "common/model/plane.h"
+
+#define PROBER_BURST_MAX 64
+
+struct prober;
+
+struct prober_sinks {
+	struct batch_sink collector, localizer;
+};
+
+/*
+ * The topology and the plane must outlive it. The seed also picks the first probe id, so it must
+ * differ between runs. NULL when out of memory.
+ */
+struct prober *prober_new(const struct topology *topology, const struct plane *plane,
+                          struct prober_sinks sinks, uint64_t seed, uint64_t now_ns);
+/* Accepts NULL. */
+void prober_free(struct prober *prober);
+
+/* Probes are sent only while the port is ready, from its MAC address to its gateway's. */
+void prober_set_port(struct prober *prober, enum port_state state, const struct mac *own,
+                     const struct mac *gateway);
+
+/*
+ * Writes the probes that are due into frames of ETHERNET_BYTES plus the plane's MTU, and returns
+ * how many: at most max, which is at most PROBER_BURST_MAX. They count as sent.
+ */
+unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const frames[],
+                     uint16_t lengths[], unsigned max);
+
+/* Returns true if the frame calls for the RST that was written to reset. */
+bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, uint64_t now_ns,
+                    uint8_t reset[ETHERNET_MIN_BYTES]);
+
+/* We dropped something ourselves: no probe now in flight may count. */
+void prober_void(struct prober *prober);
+
+/* Takes paths from the collector or watches from the localizer, already through batch_check(). */
+void prober_handle(struct prober *prober, const struct batch *batch, uint64_t now_ns);
+
+/* Judges the probes whose time is up, and reports. Call it at least every 10 ms. */
+void prober_tick(struct prober *prober, uint64_t now_ns);

@@ -1,0 +1,67 @@
+#include "prober/targets.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+int targets_init(struct targets *targets, const struct topology *topology,
+                 const struct plane *plane)
+{
+	*targets = (struct targets){
+		.nic_caps = calloc(topology->n_nics, sizeof(uint64_t)),
+		.switch_caps = calloc(topology->n_switches, sizeof(uint64_t)),
+		.nic_interval_ns = NS_PER_S / plane->max_per_nic,
+		.switch_interval_ns = NS_PER_S / plane->max_per_switch,
+		.nic_answers = calloc(topology->n_nics, sizeof(bool)),
+		.switch_bounces = calloc(topology->n_switches, sizeof(bool)),
+		.switch_relays = calloc(topology->n_switches, sizeof(bool)),
+	};
+	if (!targets->nic_caps || !targets->switch_caps || !targets->nic_answers ||
+	    !targets->switch_bounces || !targets->switch_relays)
+		return -ENOMEM;
+	return 0;
+}
+
+void targets_fini(struct targets *targets)
+{
+	free(targets->nic_caps);
+	free(targets->switch_caps);
+	free(targets->nic_answers);
+	free(targets->switch_bounces);
+	free(targets->switch_relays);
+}
+
+bool targets_admit(struct targets *targets, const struct flow_key *key, uint64_t now_ns)
+{
+	unsigned n_tunnels = flow_key_tunnels(key);
+
+	if (key->nic != NONE && !cap_allows(targets->nic_caps[key->nic], now_ns))
+		return false;
+	for (unsigned i = 0; i < n_tunnels; i++)
+		if (!cap_allows(targets->switch_caps[key->via[i]], now_ns))
+			return false;
+	if (key->nic != NONE)
+		cap_charge(&targets->nic_caps[key->nic], targets->nic_interval_ns, now_ns);
+	for (unsigned i = 0; i < n_tunnels; i++)
+		cap_charge(&targets->switch_caps[key->via[i]], targets->switch_interval_ns, now_ns);
+	return true;
+}
+
+void targets_note_answer(struct targets *targets, const struct flow_key *key)
+{
+	if (key->nic != NONE)
+		targets->nic_answers[key->nic] = true;
+	else if (key->via[1] != NO_SWITCH)
+		targets->switch_relays[key->via[0]] = true;
+	else
+		targets->switch_bounces[key->via[0]] = true;
+}
+
+bool targets_expect_answer(const struct targets *targets, const struct flow_key *key)
+{
+	/* Routing may forbid a leaf to reach a NIC, so an east-west flow must prove itself. */
+	if (key->nic != NONE)
+		return key->via[0] == NO_SWITCH && targets->nic_answers[key->nic];
+	if (key->via[1] == NO_SWITCH)
+		return targets->switch_bounces[key->via[0]];
+	return targets->switch_relays[key->via[0]] && targets->switch_bounces[key->via[1]];
+}
