@@ -1,33 +1,8 @@
 # shellcheck shell=bash
-# What the decode tests share: reporting, and the comparison with tshark.
+# What the decode tests share: the comparison with tshark.
 
-checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-faultline=$(realpath "${BUILD:-$checkout/build}")/faultline
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-
-skip() {
-	echo "skip - $1"
-	exit 0
-}
-
-need() {
-	local program
-	for program; do
-		command -v "$program" >/dev/null || skip "$program is not installed"
-	done
-}
-
-# check TEXT COMMAND...
-check() {
-	local text=$1
-	shift
-	if ! "$@"; then
-		echo "not ok - $text"
-		exit 1
-	fi
-	echo "ok - $text"
-}
+# shellcheck source=tests/system/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
 # The lines that `faultline decode --json` should print for a capture, from tshark's dissection.
 tshark_lines() {

@@ -33,14 +33,6 @@ frames=(
 )
 copies=$((2 * ${#frames[@]}))
 
-await() {
-	local deadline=$((SECONDS + 10))
-	until "$@"; do
-		((SECONDS < deadline)) || return 1
-		sleep 0.05
-	done
-}
-
 start_switch() {
 	ovsdb-tool create
 	ovsdb-server --remote="punix:$work/db.sock" -vconsole:off -vsyslog:off --log-file --pidfile --detach
@@ -57,7 +49,7 @@ connect_collector() {
 		-- add-port underlay uplink
 	ip address add 198.18.0.1/24 dev underlay
 	ip link set underlay up
-	await ovs-appctl ovs/route/add 198.18.0.0/24 underlay
+	wait_for 10 ovs-appctl ovs/route/add 198.18.0.0/24 underlay
 	ovs-appctl tnl/neigh/set underlay "$collector" 02:00:00:00:00:99
 }
 
@@ -84,7 +76,7 @@ add_sessions
 dumpcap -q -i collector -f 'ip proto gre' -c "$copies" -a duration:10 -w "$work/live.pcapng" \
 	2>"$work/dumpcap.log" &
 capturer=$!
-check "the capture starts" await grep -qs '^File:' "$work/dumpcap.log"
+check "the capture starts" wait_for 10 grep -qs '^File:' "$work/dumpcap.log"
 send_frames
 wait "$capturer"
 
