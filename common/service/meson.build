@@ -1,0 +1,4 @@
+service_lib = static_library('service',
+  'config.c', 'config_plane.c', 'log.c', 'service.c',
+  dependencies: [model, dependency('libsystemd')])
+service = declare_dependency(link_with: service_lib, dependencies: model)

@@ -1,0 +1,63 @@
+/* The configuration file of all three services. docs/configuration.md describes its keys. */
+#pragma once
+
+#include <limits.h>
+#include <netinet/in.h>
+
+#include "common/model/plane.h"
+
+#define CONFIG_DEFAULT_PATH "/etc/faultline/faultline.json"
+#define CONFIG_EAL_ARGUMENTS_MAX 32
+#define CONFIG_LISTEN_TEXT_SIZE 64
+
+enum port_kind {
+	PORT_KERNEL, /* an interface's name */
+	PORT_PCI,    /* an address, perhaps followed by the driver's arguments */
+	PORT_VIRTUAL /* a DPDK device string */
+};
+
+struct port_config {
+	const char *device;
+	enum port_kind kind;
+	uint32_t address, gateway;
+	uint16_t mtu; /* the largest packet that it is to carry, in IP bytes */
+	bool sends;   /* it sends packets that large, so a smaller MTU will not do */
+};
+
+/* The prober's or the collector's process. */
+struct dpdk_config {
+	struct port_config ports[PLANES_MAX];
+	uint32_t cpu; /* NONE leaves it to the scheduler */
+	const char *eal[CONFIG_EAL_ARGUMENTS_MAX];
+	unsigned n_eal;
+};
+
+struct api_config {
+	union {
+		struct sockaddr any;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} address;
+	char listen[CONFIG_LISTEN_TEXT_SIZE]; /* "127.0.0.1:9470" or "[::1]:9470", fit for a URL */
+};
+
+/* Never changes once loaded, so any thread may read it. */
+struct config {
+	struct topology *topology;
+	char state_dir[PATH_MAX];
+	unsigned n_planes;
+	struct plane planes[PLANES_MAX];
+	struct dpdk_config prober, collector;
+	struct api_config api;
+	uint64_t clear_after_ns;
+	json_t *kafka_properties; /* an object of strings; NULL without Kafka */
+	json_t *document;         /* owns the strings above */
+};
+
+/* Loads the file and its topology. NULL with the file, the place and the cure in *error. */
+struct config *config_load(const char *path, struct error *error);
+/* Accepts NULL. */
+void config_free(struct config *config);
+
+/* Reads only "api", for commands that query a running system. Returns 0 or -EINVAL. */
+int config_load_api(const char *path, struct api_config *api, struct error *error);

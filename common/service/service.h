@@ -1,0 +1,25 @@
+/* What the three services share: the command line, the signals and the word to systemd. */
+#pragma once
+
+#include "common/service/config.h"
+
+struct service {
+	const char *summary; /* for --help */
+	/* Optional: refuses what only this service can judge. It must start nothing. 0 or -errno.
+	 */
+	int (*check)(const struct config *config, struct error *error);
+	/* Works until service_stopping(). Returns 0, or -errno with a message. */
+	int (*run)(const struct config *config, struct error *error);
+};
+
+/*
+ * The whole of main(): takes -c FILE, --check, --version and --help, loads and checks the
+ * configuration, and runs the service. Returns 0, 1 if run() failed, or 2 for invalid input.
+ */
+int service_main(const struct service *service, int argc, char **argv);
+
+/* Call it once the service does its work. Logs "ready". */
+void service_ready(void);
+
+/* True after SIGTERM or SIGINT, in any thread. Ask between short waits. */
+bool service_stopping(void);
