@@ -1,2 +1,3 @@
 subdir('locate')
 subdir('jobs')
+subdir('report')

@@ -1,0 +1,55 @@
+#include "localizer/report/fault_report.h"
+
+#include "localizer/report/path_report.h"
+#include "localizer/report/wording.h"
+
+static json_t *list_components(const struct reporter *reporter, const struct suspects *suspects)
+{
+	json_t *list = json_array();
+
+	for (uint32_t i = 0; i < suspects->count; i++)
+		list = report_append(list, report_component(reporter, suspects->list[i]));
+	return list;
+}
+
+static json_t *closing_reason(const struct fault *fault)
+{
+	if (fault->open)
+		return json_null();
+	return json_string(fault->merged_into ? "merged" : "cleared");
+}
+
+json_t *report_fault(const struct reporter *reporter, const struct fault *fault,
+                     const uint16_t *accused)
+{
+	bool accuses = fault_accuses(fault);
+	json_t *json =
+		json_pack("{sI sI ss ss}", "id", (json_int_t)fault->id, "revision",
+	                  (json_int_t)fault->revision, "state", fault->open ? "open" : "closed",
+	                  "kind", fault_kind_name(fault->diagnosis.kind));
+
+	json = report_set(json, "summary", report_summary(reporter, fault));
+	json = report_set(json, "next_step", report_next_step(reporter, fault, accused));
+	json = report_set(json, "suspects",
+	                  accuses ? list_components(reporter, &fault->suspects) : json_array());
+	if (!accuses) {
+		json = report_set(json, "unseen", list_components(reporter, &fault->suspects));
+		json = report_set(json, "unseen_count", json_integer(fault->n_unseen));
+		json = report_set(json, "plane", json_integer(fault->plane));
+	}
+	json = report_set(json, "confidence", report_rounded(fault->confidence, 6));
+	json = report_set(json, "loss", report_rounded(fault->loss, 6));
+	json = report_set(json, "first_seen", report_time(reporter, fault->first_seen_ns));
+	json = report_set(json, "located_at", report_time(reporter, fault->located_ns));
+	json = report_set(json, "closed_at",
+	                  report_time(reporter, fault->open ? 0 : fault->closed_ns));
+	json = report_set(json, "closed_reason", closing_reason(fault));
+	if (fault->merged_into)
+		json = report_set(json, "merged_into", json_integer(fault->merged_into));
+	json = report_set(json, "jobs", json_array());
+	json = report_set(json, "evidence", report_evidence(reporter, fault));
+	return report_set(json, "example",
+	                  fault->has_example
+	                          ? report_path(reporter, &fault->example, &fault->suspects)
+	                          : json_null());
+}

@@ -1,0 +1,9 @@
+/* A fault as the API and Kafka give it. */
+#pragma once
+
+#include "localizer/locate/fault.h"
+#include "localizer/report/reporter.h"
+
+/* Its "jobs" are empty, for the caller to fill. See drain_assess() for `accused`; NULL will do. */
+json_t *report_fault(const struct reporter *reporter, const struct fault *fault,
+                     const uint16_t *accused);

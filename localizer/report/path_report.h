@@ -1,0 +1,10 @@
+/* One probe and its path, hop by hop. */
+#pragma once
+
+#include "common/model/records.h"
+#include "localizer/locate/suspects.h"
+#include "localizer/report/reporter.h"
+
+/* Without suspects (NULL), what became of a lost probe after its last copy is "unknown". */
+json_t *report_path(const struct reporter *reporter, const struct path_record *record,
+                    const struct suspects *suspects);

@@ -1,0 +1,234 @@
+#include "localizer/report/wording.h"
+
+#include "common/base/text.h"
+#include "localizer/locate/sight.h"
+#include "localizer/report/drain.h"
+
+#define SUSPECTS_NAMED 3
+
+/* Has room for SUSPECTS_NAMED of the longest names, so that no character is cut in two. */
+struct sentence {
+	char text[SUSPECTS_NAMED * COMPONENT_TEXT_SIZE + 1024];
+};
+
+#define say(sentence, ...) text_append((sentence)->text, sizeof((sentence)->text), __VA_ARGS__)
+
+static void say_blackhole(struct sentence *sentence, const struct fault *fault)
+{
+	switch (fault->diagnosis.selection) {
+	case SELECTS_FLOWS:
+		say(sentence, "drops every packet of some flows (%.3g%% of probes)",
+		    100 * fault->loss);
+		break;
+	case SELECTS_DSCP:
+		say(sentence, "drops packets with DSCP %u", fault->diagnosis.detail);
+		break;
+	case SELECTS_PATTERN:
+		say(sentence, "drops packets filled with the byte 0x%02x", fault->diagnosis.detail);
+		break;
+	default:
+		say(sentence, "drops every packet");
+	}
+}
+
+static void say_loss(struct sentence *sentence, const struct fault *fault)
+{
+	say(sentence, "drops %.3g%% of packets", 100 * fault->loss);
+}
+
+static void say_unreachable(struct sentence *sentence, const struct fault *fault)
+{
+	say(sentence, "has stopped answering%s",
+	    fault->suspects.list[0].type == COMPONENT_HOST ? " on all its NICs" : "");
+}
+
+static void say_mtu(struct sentence *sentence, const struct fault *fault)
+{
+	say(sentence, "drops large packets; the smallest lost had %u bytes",
+	    fault->diagnosis.detail);
+}
+
+static const struct {
+	void (*symptom)(struct sentence *sentence, const struct fault *fault);
+	const char *check; /* what to look at, once the traffic is out of harm's way */
+} kinds[FAULT_KINDS] = {
+	[KIND_BLACKHOLE] = {say_blackhole,
+                            "Check the forwarding entries, ACLs and discard counters "
+                            "of the ports involved"},
+	[KIND_LOSS] = {say_loss, "Check CRC, FEC and discard counters and the optics of the ports "
+                                 "involved"},
+	[KIND_UNREACHABLE] = {say_unreachable, "Check the power, link state, driver and cabling"},
+	[KIND_MTU] = {say_mtu, "Compare the MTU of the ports involved with the rest of the fabric"},
+};
+
+static const struct {
+	const char *summary, *next_step, *evidence;
+	bool lists_unseen;
+} blindnesses[] = {
+	[BLIND_NO_COLLECTOR] =
+		{"The collector is not reporting, so the fabric is not being watched",
+                 "Start faultline-collector with this configuration, or read its log",
+                 "No report has come from the collector", false},
+	[BLIND_NO_PROBER] = {"The prober is not reporting, so the fabric is not being probed",
+                             "Start faultline-prober with this configuration, or read its log",
+                             "No report has come from the prober", false},
+	[BLIND_PROBER_PORT] = {"The prober's port has no link, so the fabric is not being probed",
+                               "Check the cable and the switch port of prober.port",
+                               "The prober has reported its link down", false},
+	[BLIND_PROBER_GATEWAY] =
+		{"The prober's gateway is silent, so the fabric is not being probed",
+                 "Check prober.gateway, and the switch port's address and VLAN",
+                 "The gateway has not answered ARP", false},
+	[BLIND_NO_OUTCOMES] =
+		{"No probe can be judged, so the fabric is not being watched",
+                 "See own_drops in `faultline status --json`: give the prober and the "
+                 "collector a core each, or lower prober.rate",
+                 "Both services run, but no probe has counted as answered or lost", false},
+	[BLIND_OWN_LINK] = {"Probes are lost on the probe server's own link",
+                            "Check the probe server's cable and its switch port", NULL, true},
+	[BLIND_ALL_STREAMS] = {"No mirror copies arrive, so faults cannot be placed exactly",
+                               "Check the link of collector.port, and that the switches' mirror "
+                               "sessions point at collector.address",
+                               "No switch has sent a copy of a probe", false},
+	[BLIND_SOME_STREAMS] = {"No mirror copies arrive from some switches",
+                                "Check their mirror sessions and their route to the collector; if "
+                                "one cannot mirror, say so in its profile in the topology",
+                                "Other switches mirror the probes, but these have sent no copy",
+                                true},
+};
+
+static void say_suspects(struct sentence *sentence, const struct topology *topology,
+                         const struct suspects *suspects, uint32_t total, const char *conjunction)
+{
+	uint32_t named = MIN_OF(suspects->count, SUSPECTS_NAMED);
+	char text[COMPONENT_TEXT_SIZE];
+
+	for (uint32_t i = 0; i < named; i++) {
+		if (i)
+			say(sentence, "%s", i + 1 == total ? conjunction : ", ");
+		say(sentence, "%s", component_text(topology, suspects->list[i], text));
+	}
+	if (total > named)
+		say(sentence, "%s%u more", conjunction, total - named);
+}
+
+json_t *report_summary(const struct reporter *reporter, const struct fault *fault)
+{
+	const struct suspects *suspects = &fault->suspects;
+	struct sentence sentence = {""};
+
+	if (!fault_accuses(fault)) {
+		say(&sentence, "%s", blindnesses[fault->blindness].summary);
+		if (blindnesses[fault->blindness].lists_unseen) {
+			say(&sentence, ": ");
+			say_suspects(&sentence, reporter->topology, suspects, fault->n_unseen,
+			             " and ");
+		}
+		return json_string(sentence.text);
+	}
+	say(&sentence, "%s", suspects->count > 1 ? "One of " : "");
+	say_suspects(&sentence, reporter->topology, suspects, suspects->count, " or ");
+	say(&sentence, " ");
+	if (kinds[fault->diagnosis.kind].symptom)
+		kinds[fault->diagnosis.kind].symptom(&sentence, fault);
+	else
+		say(&sentence, "has a %s fault", fault_kind_name(fault->diagnosis.kind));
+	return json_string(sentence.text);
+}
+
+static void say_drain(struct sentence *sentence, const struct reporter *reporter,
+                      const struct suspects *suspects, const struct drain *drain)
+{
+	const struct topology *topology = reporter->topology;
+	struct component first = suspects->list[0];
+	const char *them = suspects->count > 1 ? "them all" : "it";
+	const char *name = topology->nodes[drain->node].name;
+	bool down = first.type == COMPONENT_LINK && topology->links[first.id].to == drain->node;
+
+	if (drain->safe)
+		say(sentence, "Drain %s; %u of %u %s remain %s %s", them, drain->remaining,
+		    drain->total, down ? "downlinks" : "uplinks", down ? "to" : "on", name);
+	else
+		say(sentence, "Do not drain %s: %s would lose its last sound path to %s", them,
+		    name, drain->remaining ? "some leaves" : "the rest of the fabric");
+	if (!drain->safe && suspects->count > 1)
+		say(sentence, ". Test them one at a time");
+}
+
+static void say_move(struct sentence *sentence, const struct topology *topology,
+                     struct component suspect)
+{
+	bool nic = suspect.type == COMPONENT_NIC;
+	char port[PORT_TEXT_SIZE];
+
+	say(sentence, "Move jobs off %s",
+	    topology->nodes[nic ? topology->nics[suspect.id].host : suspect.id].name);
+	if (nic && topology->nics[suspect.id].uplink != NONE)
+		say(sentence, "; the NIC is cabled to %s",
+		    topology_to_port(topology, topology->nics[suspect.id].uplink, port));
+}
+
+json_t *report_next_step(const struct reporter *reporter, const struct fault *fault,
+                         const uint16_t *accused)
+{
+	struct component first = fault->suspects.list[0];
+	struct sentence sentence = {""};
+	struct drain drain;
+
+	if (fault->merged_into)
+		return json_sprintf("See fault %u, which took this one over", fault->merged_into);
+	if (!fault->open)
+		return json_string(fault_accuses(fault)
+		                           ? "Probes pass again; put back whatever was drained"
+		                           : "Nothing to do; Faultline can see again");
+	if (!fault_accuses(fault))
+		return json_string(blindnesses[fault->blindness].next_step);
+	if (drain_assess(reporter, &fault->suspects, accused, &drain))
+		return NULL;
+	if (first.type == COMPONENT_NIC || first.type == COMPONENT_HOST)
+		say_move(&sentence, reporter->topology, first);
+	else if (drain.node == NONE ||
+	         (first.type == COMPONENT_SWITCH && !reporter->tiers[first.id]))
+		say(&sentence,
+		    "Move jobs off its hosts before any drain, which would cut them off");
+	else
+		say_drain(&sentence, reporter, &fault->suspects, &drain);
+	if (kinds[fault->diagnosis.kind].check)
+		say(&sentence, ". %s", kinds[fault->diagnosis.kind].check);
+	return json_string(sentence.text);
+}
+
+/* Adds a sentence if there is anything to tell. */
+#define tell(list, when, ...) ((when) ? report_append(list, json_sprintf(__VA_ARGS__)) : (list))
+
+json_t *report_evidence(const struct reporter *reporter, const struct fault *fault)
+{
+	const char *blind = fault_accuses(fault) ? NULL : blindnesses[fault->blindness].evidence;
+	const struct proof *proof = &fault->proof;
+	uint32_t retries = proof->retries_lost + proof->retries_answered;
+	char first[COMPONENT_TEXT_SIZE];
+	json_t *list = json_array();
+
+	list = tell(list, blind, "%s for at least %u s.", blind, (unsigned)(SILENCE_NS / NS_PER_S));
+	list = tell(list, proof->lost, "%u of %u probes through %s were lost.", proof->lost,
+	            proof->lost + proof->passed,
+	            component_text(reporter->topology, fault->suspects.list[0], first));
+	list = tell(list, proof->lost_in_burst,
+	            "%u of the losses came after it was first suspected, in the confirming burst.",
+	            proof->lost_in_burst);
+	list = tell(list, retries, "%u of %u lost probes that were sent again were lost again.",
+	            proof->retries_lost, retries);
+	list = tell(list, proof->siblings_passed,
+	            "Meanwhile %u probes passed the other links of the same switch.",
+	            proof->siblings_passed);
+	list = tell(
+		list, proof->lost_unseen,
+		"For %u of the lost probes the copies stopped earlier, so their remembered paths "
+		"place them here.",
+		proof->lost_unseen);
+	list = tell(list, fault_accuses(fault) && fault->suspects.count > 1,
+	            "The probes and their copies cannot tell these %u suspects apart.",
+	            fault->suspects.count);
+	return tell(list, !fault_accuses(fault),
+	            "This limits what Faultline can see, and accuses no part of the fabric.");
+}
