@@ -1,0 +1,126 @@
+#include "lab/sim/fabric.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static void describe_switch(struct fabric *fabric, uint32_t id)
+{
+	const struct node *node = &fabric->topology->nodes[id];
+	struct sim_switch *device = &fabric->switches[id];
+
+	device->format = node->mirror.format == MIRROR_AUTO ? MIRROR_ERSPAN2 : node->mirror.format;
+	device->egress = node->mirror.egress;
+	device->decap = node->decap;
+	device->hash_seed = random_next(&fabric->random);
+	device->clock_offset_ns =
+		(uint64_t)(random_unit(&fabric->random) * (double)fabric->settings.clock_spread_ns);
+	device->clock_drift =
+		(2 * random_unit(&fabric->random) - 1) * fabric->settings.clock_drift_ppm * 1e-6;
+}
+
+static void note_port_indexes(struct fabric *fabric)
+{
+	const struct intmap *map = &fabric->topology->link_by_index;
+
+	for (uint32_t i = 0; map->entries && i <= map->mask; i++)
+		if (map->entries[i].value != NONE)
+			fabric->links[map->entries[i].value].index = map->entries[i].key;
+}
+
+struct fabric *fabric_new(const struct topology *topology, const struct fabric_settings *settings,
+                          struct fabric_sink sink, uint64_t seed)
+{
+	struct fabric *fabric = calloc(1, sizeof(*fabric));
+
+	if (!fabric)
+		return NULL;
+	fabric->topology = topology;
+	fabric->settings = *settings;
+	fabric->sink = sink;
+	fabric->random.state = random_mix(seed);
+	fabric->switches = calloc(topology->n_switches, sizeof(*fabric->switches));
+	fabric->habits = calloc(topology->n_nodes, sizeof(*fabric->habits));
+	fabric->links = calloc(topology->n_links, sizeof(*fabric->links));
+	if (wiring_init(&fabric->wiring, topology) || !fabric->switches || !fabric->habits ||
+	    !fabric->links) {
+		fabric_free(fabric);
+		return NULL;
+	}
+	for (uint32_t id = 0; id < topology->n_switches; id++)
+		describe_switch(fabric, id);
+	note_port_indexes(fabric);
+	return fabric;
+}
+
+void fabric_free(struct fabric *fabric)
+{
+	if (!fabric)
+		return;
+	wiring_fini(&fabric->wiring);
+	free(fabric->switches);
+	free(fabric->habits);
+	free(fabric->links);
+	free(fabric);
+}
+
+static struct component nth_component(const struct defect *defect, uint32_t n)
+{
+	return (struct component){defect->component.type, defect->component.id + n};
+}
+
+static void mark(struct fabric *fabric, enum effect effect, struct component component,
+                 uint32_t bit)
+{
+	if (effect == EFFECT_MUTE) {
+		fabric->switches[component.id].defects |= bit;
+		return;
+	}
+	for (uint32_t i = 0; i < component_n_links(fabric->topology, component); i++) {
+		uint32_t link = component_link(fabric->topology, component, i);
+
+		fabric->links[link].defects |= bit;
+		if (effect == EFFECT_DEAD)
+			fabric->links[fabric->topology->links[link].reverse].defects |= bit;
+	}
+}
+
+int fabric_add_defect(struct fabric *fabric, const struct defect *defect)
+{
+	if (fabric->n_defects == DEFECTS_MAX)
+		return -ENOSPC;
+	for (uint32_t n = 0; n < defect->n_components && defect->effect != EFFECT_SWAP; n++)
+		mark(fabric, defect->effect, nth_component(defect, n), 1U << fabric->n_defects);
+	fabric->defects[fabric->n_defects++] = *defect;
+	return 0;
+}
+
+static void rewire(struct fabric *fabric, const struct defect *defect, bool present)
+{
+	if (defect->effect == EFFECT_SWAP) {
+		wiring_swap(&fabric->wiring, defect->component.id, defect->other_link);
+		return;
+	}
+	for (uint32_t n = 0; n < defect->n_components; n++) {
+		struct component component = nth_component(defect, n);
+
+		for (uint32_t i = 0; i < component_n_links(fabric->topology, component); i++)
+			wiring_withdraw(&fabric->wiring,
+			                component_link(fabric->topology, component, i), present);
+	}
+}
+
+void fabric_advance(struct fabric *fabric, uint64_t now_ns)
+{
+	for (unsigned i = 0; i < fabric->n_defects; i++) {
+		const struct defect *defect = &fabric->defects[i];
+
+		if (defect->effect != EFFECT_SWAP && !defect->reroute_ns)
+			continue;
+
+		bool present = defect_is_present(defect, elapsed_ns(now_ns, defect->reroute_ns));
+
+		if (present != fabric->rewired[i])
+			rewire(fabric, defect, present);
+		fabric->rewired[i] = present;
+	}
+}

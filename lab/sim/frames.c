@@ -1,0 +1,108 @@
+#include "lab/sim/frames.h"
+
+#define GRE_BYTES 4
+#define NVIDIA_BYTES 22
+#define ERSPAN3_100_NS 1
+
+static const struct {
+	uint16_t flags, protocol;
+	uint8_t overhead;
+} formats[] = {
+	[MIRROR_ERSPAN1] = {0, GRE_ERSPAN, GRE_BYTES},
+	[MIRROR_ERSPAN2] = {GRE_SEQUENCE, GRE_ERSPAN, GRE_BYTES + 4 + 8},
+	[MIRROR_ERSPAN3] = {GRE_SEQUENCE, GRE_ERSPAN3, GRE_BYTES + 4 + 12 + 8},
+	[MIRROR_GRE] = {0, GRE_BRIDGED, GRE_BYTES},
+	[MIRROR_NVIDIA] = {0, GRE_NVIDIA, GRE_BYTES + NVIDIA_BYTES},
+};
+
+uint32_t frames_copy_overhead(enum mirror_format format)
+{
+	return formats[format].overhead;
+}
+
+static void write_erspan(uint8_t *at, const struct copy_fields *fields)
+{
+	uint32_t version = fields->format == MIRROR_ERSPAN2 ? 1 : 2, session = 1;
+
+	store_be32(at, fields->sequence);
+	store_be32(at + 4, version << 28 | (uint32_t)fields->truncated << 10 | session);
+	if (fields->format == MIRROR_ERSPAN2) {
+		store_be32(at + 8, fields->index);
+		return;
+	}
+	store_be32(at + 8, fields->clock_ns / 100);
+	/* The last bit announces the sub-header, in which platform 3 names the port. */
+	store_be32(at + 12, (uint32_t)fields->egress << 3 | ERSPAN3_100_NS << 1 | 1);
+	store_be32(at + 16, 3U << 26 | (fields->index & 0x3fff));
+	store_be32(at + 20, fields->clock_ns / 100 >> 32);
+}
+
+size_t frames_write_copy(uint8_t *copy, const struct copy_fields *fields, const uint8_t *frame,
+                         size_t length)
+{
+	static const struct mac anyone = {{2}};
+	uint32_t overhead = formats[fields->format].overhead;
+	struct ipv4_fields outer = {.source = fields->source,
+	                            .destination = fields->destination,
+	                            .payload_bytes = overhead + length,
+	                            .protocol = IPPROTO_GRE,
+	                            .ttl = PROBE_TTL};
+	uint8_t *at = packet_write_ipv4(packet_write_ethernet(copy, &anyone, &anyone, ETHER_IPV4),
+	                                &outer);
+
+	store_be16(at, formats[fields->format].flags);
+	store_be16(at + 2, formats[fields->format].protocol);
+	if (formats[fields->format].flags & GRE_SEQUENCE)
+		write_erspan(at + GRE_BYTES, fields);
+	else if (fields->format == MIRROR_NVIDIA)
+		memset(at + GRE_BYTES, 0, NVIDIA_BYTES);
+	memcpy(at + overhead, frame, length);
+	return at + overhead + length - copy;
+}
+
+size_t frames_answer(uint8_t *frame)
+{
+	uint8_t *ip = frame + ETHERNET_BYTES, *tcp = ip + IPV4_BYTES;
+	struct ipv4_fields reply = {.source = load_be32(ip + 16),
+	                            .destination = load_be32(ip + 12),
+	                            .payload_bytes = TCP_BYTES,
+	                            .protocol = IPPROTO_TCP,
+	                            .ttl = PROBE_TTL,
+	                            .dscp = ip[1] >> 2};
+	uint32_t ports = (uint32_t)load_be16(tcp + 2) << 16 | load_be16(tcp);
+	uint32_t ack = load_be32(tcp + 4) + load_be16(ip + 2) - IPV4_BYTES - TCP_BYTES + 1;
+	uint32_t control = 0x50000000U | (TCP_FLAG_RST | TCP_FLAG_ACK) << 16;
+
+	packet_write_ipv4(ip, &reply);
+	memset(tcp, 0, ETHERNET_MIN_BYTES - ETHERNET_BYTES - IPV4_BYTES);
+	store_be32(tcp, ports);
+	store_be32(tcp + 8, ack);
+	store_be32(tcp + 12, control);
+	store_be16(tcp + 16, checksum_finish((uint64_t)reply.source + reply.destination +
+	                                     IPPROTO_TCP + TCP_BYTES + ports + ack + control));
+	return ETHERNET_MIN_BYTES;
+}
+
+static uint16_t header_checksum(const uint8_t *ip)
+{
+	uint64_t sum = 0;
+
+	for (unsigned at = 0; at < IPV4_BYTES; at += 4)
+		sum += load_be32(ip + at);
+	return checksum_finish(sum);
+}
+
+bool frames_decrement_ttl(uint8_t *ip)
+{
+	if (ip[8] <= 1)
+		return false;
+	ip[8]--;
+	store_be16(ip + 10, 0);
+	store_be16(ip + 10, header_checksum(ip));
+	return true;
+}
+
+bool frames_header_intact(const uint8_t *ip)
+{
+	return header_checksum(ip) == 0;
+}

@@ -1,0 +1,317 @@
+/* The fabric's forwarding: fabric_send(). */
+#include <math.h>
+
+#include "lab/sim/fabric.h"
+#include "lab/sim/frames.h"
+
+#define HOP_NS 900
+#define HOST_NS 12000
+#define FLOWLET_NS NS_PER_MS
+#define LAG_INDEX 0x3fff /* one that no topology here gives to a port */
+
+/* A packet on its way. */
+struct journey {
+	struct fabric *fabric;
+	const struct plane *plane;
+	struct packet_traits traits;
+	uint64_t now_ns;
+	uint32_t arrival; /* the link that leaves the port where it last came in */
+	bool is_copy;
+	bool flip; /* a link has just damaged it */
+};
+
+struct frame {
+	uint8_t *bytes;
+	size_t length;
+	bool damaged;
+};
+
+static uint32_t node_reached(const struct journey *journey)
+{
+	return journey->fabric->topology->links[journey->arrival].from;
+}
+
+static bool lost_in_background(struct fabric *fabric)
+{
+	if (fabric->hops_to_next_loss > 1) {
+		fabric->hops_to_next_loss--;
+		return false;
+	}
+
+	bool due = fabric->hops_to_next_loss == 1;
+	double hops =
+		log(1 - random_unit(&fabric->random)) / log1p(-fabric->settings.background_loss);
+
+	fabric->hops_to_next_loss = hops >= 0 && hops < 1e18 ? 1 + (uint64_t)hops : UINT64_MAX;
+	return due;
+}
+
+/* Returns false if the packet is lost. A loop changes *link. */
+static bool meet_defects(struct journey *journey, uint32_t *link)
+{
+	struct fabric *fabric = journey->fabric;
+
+	for (uint32_t bits = fabric->links[*link].defects; bits; bits &= bits - 1) {
+		const struct defect *defect = &fabric->defects[__builtin_ctz(bits)];
+
+		if (!defect_hits(defect, &journey->traits, journey->now_ns, &fabric->random))
+			continue;
+		fabric->hits[__builtin_ctz(bits)] += !journey->is_copy;
+		if (defect->effect == EFFECT_CORRUPT)
+			journey->flip = true;
+		else if (defect->effect == EFFECT_DELAY)
+			journey->now_ns += defect_delay_ns(defect, journey->now_ns);
+		else if (defect->effect == EFFECT_LOOP && journey->arrival != NONE)
+			*link = journey->arrival;
+		else
+			return false;
+	}
+	return true;
+}
+
+static bool cross(struct journey *journey, uint32_t link)
+{
+	struct fabric *fabric = journey->fabric;
+
+	if (link == NONE)
+		return false;
+	fabric->links[link].probes += !journey->is_copy;
+	if (!meet_defects(journey, &link) || lost_in_background(fabric))
+		return false;
+	journey->now_ns += HOP_NS;
+	if (fabric->settings.queue_ns && !journey->is_copy)
+		journey->now_ns +=
+			(uint64_t)(-logf(1 - (float)random_unit(&fabric->random) * 0.9999F) *
+		                   (float)fabric->settings.queue_ns);
+	journey->arrival = fabric->wiring.peers[link];
+	return true;
+}
+
+static uint32_t balance(struct journey *journey, uint32_t node)
+{
+	struct fabric *fabric = journey->fabric;
+	uint64_t hash = journey->traits.flow_hash ^ fabric->switches[node].hash_seed;
+
+	if (fabric->settings.balancing == BALANCE_SPRAY)
+		hash = random_next(&fabric->random);
+	else if (fabric->settings.balancing == BALANCE_FLOWLET)
+		hash += journey->now_ns / FLOWLET_NS;
+	return random_mix(hash) >> 32;
+}
+
+static uint32_t link_toward_nic(struct journey *journey, uint32_t node, uint32_t nic)
+{
+	struct fabric *fabric = journey->fabric;
+	uint32_t leaf = topology_nic_switch(fabric->topology, nic);
+
+	if (leaf == NONE)
+		return NONE;
+	if (leaf == node)
+		return topology_nic_downlink(fabric->topology, nic);
+	return wiring_next_link(&fabric->wiring, node, leaf, balance(journey, node));
+}
+
+static uint32_t link_toward(struct journey *journey, uint32_t node, uint32_t address)
+{
+	const struct topology *topology = journey->fabric->topology;
+	uint32_t found = intmap_get(&topology->nic_by_address, address);
+
+	if (found != NONE)
+		return link_toward_nic(journey, node, found);
+	found = intmap_get(&topology->switch_by_address, address);
+	if (found == NONE)
+		return NONE;
+	return wiring_next_link(&journey->fabric->wiring, node, found, balance(journey, node));
+}
+
+static void flip_bit(struct fabric *fabric, uint8_t *frame)
+{
+	uint8_t *ip = frame + ETHERNET_BYTES;
+	uint32_t bit = random_below(&fabric->random, 8 * (load_be16(ip + 2) - IPV4_BYTES));
+
+	ip[IPV4_BYTES + bit / 8] ^= 1U << bit % 8;
+}
+
+static bool copy_is_dropped(struct journey *copy, const struct sim_switch *device)
+{
+	struct fabric *fabric = copy->fabric;
+
+	for (uint32_t bits = device->defects; bits; bits &= bits - 1)
+		if (defect_hits(&fabric->defects[__builtin_ctz(bits)], &copy->traits, copy->now_ns,
+		                &fabric->random))
+			return true;
+	return device->copy_loss > 0 && random_unit(&fabric->random) < device->copy_loss;
+}
+
+static bool carry_copy(struct journey *copy, uint32_t node)
+{
+	for (unsigned ttl = PROBE_TTL; ttl > 0; ttl--) {
+		if (!cross(copy, link_toward_nic(copy, node, copy->plane->collector_nic)))
+			return false;
+		node = node_reached(copy);
+		if (!topology_is_switch(copy->fabric->topology, node))
+			return copy->fabric->topology->links[copy->arrival].nic ==
+			       copy->plane->collector_nic;
+	}
+	return false;
+}
+
+static uint32_t port_index(const struct fabric *fabric, uint32_t port)
+{
+	const struct link *link = &fabric->topology->links[port];
+
+	if (fabric->settings.lags && link->bundle != port && link->nic == NONE)
+		return LAG_INDEX;
+	return fabric->links[port].index;
+}
+
+/* The copy's fate comes first, so that a lost one is never built. */
+static void mirror(const struct journey *journey, const struct frame *frame, uint32_t port)
+{
+	struct fabric *fabric = journey->fabric;
+	const struct topology *topology = fabric->topology;
+	uint32_t node = topology->links[port].from;
+	struct sim_switch *device = &fabric->switches[node];
+	size_t kept =
+		device->snap_bytes ? MIN_OF(frame->length, device->snap_bytes) : frame->length;
+	struct journey copy = {
+		.fabric = fabric,
+		.plane = journey->plane,
+		.traits = {.flow_hash = random_mix(node),
+	                   .ip_bytes = IPV4_BYTES + frames_copy_overhead(device->format) + kept,
+	                   .pattern = journey->traits.pattern},
+		.now_ns = journey->now_ns,
+		.arrival = NONE,
+		.is_copy = true};
+
+	device->sequence++;
+	if (copy.traits.ip_bytes > journey->plane->mtu || copy_is_dropped(&copy, device) ||
+	    !carry_copy(&copy, node))
+		return;
+
+	struct copy_fields fields = {
+		.format = device->format,
+		.source = topology->nodes[node].address,
+		.destination = topology->nics[journey->plane->collector_nic].address,
+		.sequence = device->sequence,
+		.index = port_index(fabric, port),
+		.clock_ns = journey->now_ns + device->clock_offset_ns +
+	                    (int64_t)((double)journey->now_ns * device->clock_drift),
+		.egress = device->egress,
+		.truncated = kept < frame->length};
+	uint8_t bytes[COPY_FRAME_MAX];
+	size_t length = frames_write_copy(bytes, &fields, frame->bytes, kept);
+
+	if (copy.flip)
+		flip_bit(fabric, bytes);
+	fabric->sink.deliver(fabric->sink.context, journey->plane, journey->plane->collector_nic,
+	                     bytes, length, copy.now_ns);
+}
+
+static uint64_t hash_header(const uint8_t *ip)
+{
+	uint64_t hash = random_mix((uint64_t)load_be32(ip + 12) << 32 | load_be32(ip + 16));
+
+	return ip[9] == IPPROTO_TCP ? random_mix(hash + load_be32(ip + IPV4_BYTES)) : hash;
+}
+
+static void inspect(struct journey *journey, const struct frame *frame)
+{
+	const uint8_t *ip = frame->bytes + ETHERNET_BYTES, *inner = ip;
+	const uint8_t *end = frame->bytes + frame->length;
+	struct packet_traits *traits = &journey->traits;
+
+	*traits = (struct packet_traits){
+		.flow_hash = hash_header(ip), .ip_bytes = load_be16(ip + 2), .dscp = ip[1] >> 2};
+	while (inner[9] == IPPROTO_IPIP && end - inner >= 2 * IPV4_BYTES + TCP_BYTES)
+		inner += IPV4_BYTES;
+	if (journey->fabric->settings.hash_inner && inner != ip)
+		traits->flow_hash += hash_header(inner);
+	traits->pattern = load_be16(inner + 2) > IPV4_BYTES + TCP_BYTES ? end[-1] : DEFECT_ANY;
+}
+
+static bool decapsulate(struct journey *journey, struct frame *frame, uint32_t node)
+{
+	const uint8_t *ip = frame->bytes + ETHERNET_BYTES;
+
+	if (!journey->fabric->switches[node].decap || ip[9] != IPPROTO_IPIP ||
+	    !frames_header_intact(ip + IPV4_BYTES))
+		return false;
+	memcpy(frame->bytes + IPV4_BYTES, frame->bytes, ETHERNET_BYTES);
+	frame->bytes += IPV4_BYTES;
+	frame->length -= IPV4_BYTES;
+	inspect(journey, frame);
+	return true;
+}
+
+static uint32_t destination_of(const struct frame *frame)
+{
+	return load_be32(frame->bytes + ETHERNET_BYTES + 16);
+}
+
+/* Each of these two returns the link on which the packet goes on, or NONE. */
+static uint32_t pass_switch(struct journey *journey, struct frame *frame, uint32_t node)
+{
+	const struct sim_switch *device = &journey->fabric->switches[node];
+	bool mirrors = device->format != MIRROR_NONE;
+
+	if (mirrors && !device->egress)
+		mirror(journey, frame, journey->arrival);
+	while (destination_of(frame) == journey->fabric->topology->nodes[node].address)
+		if (!decapsulate(journey, frame, node))
+			return NONE;
+	if (!frames_decrement_ttl(frame->bytes + ETHERNET_BYTES))
+		return NONE;
+
+	uint32_t link = link_toward(journey, node, destination_of(frame));
+
+	if (mirrors && device->egress && link != NONE)
+		mirror(journey, frame, link);
+	return link;
+}
+
+static uint32_t pass_host(struct journey *journey, struct frame *frame, uint32_t host)
+{
+	struct fabric *fabric = journey->fabric;
+	const struct topology *topology = fabric->topology;
+	uint32_t nic = topology->links[journey->arrival].nic,
+		 first = topology->nodes[host].first_nic;
+	const uint8_t *ip = frame->bytes + ETHERNET_BYTES;
+	enum host_habit habit = fabric->habits[host];
+
+	if (nic == journey->plane->prober_nic) {
+		fabric->sink.deliver(fabric->sink.context, journey->plane, nic, frame->bytes,
+		                     frame->length, journey->now_ns);
+		return NONE;
+	}
+	if (frame->damaged || ip[9] != IPPROTO_TCP || ip[IPV4_BYTES + 13] != TCP_FLAG_SYN ||
+	    habit == HOST_SILENT || (habit == HOST_STRICT && nic != first))
+		return NONE;
+	frame->length = frames_answer(frame->bytes);
+	inspect(journey, frame);
+	journey->now_ns += HOST_NS + random_below(&fabric->random, HOST_NS);
+	return topology->nics[habit == HOST_ANSWERS ? nic : first].uplink;
+}
+
+void fabric_send(struct fabric *fabric, const struct plane *plane, const uint8_t *bytes,
+                 size_t length, uint64_t now_ns)
+{
+	uint8_t buffer[PROBE_FRAME_MAX];
+	struct frame frame = {.bytes = memcpy(buffer, bytes, length), .length = length};
+	struct journey journey = {
+		.fabric = fabric, .plane = plane, .now_ns = now_ns, .arrival = NONE};
+	uint32_t link = fabric->topology->nics[plane->prober_nic].uplink;
+
+	inspect(&journey, &frame);
+	while (cross(&journey, link)) {
+		uint32_t node = node_reached(&journey);
+
+		if (journey.flip)
+			flip_bit(fabric, frame.bytes);
+		frame.damaged |= journey.flip;
+		journey.flip = false;
+		link = topology_is_switch(fabric->topology, node)
+		               ? pass_switch(&journey, &frame, node)
+		               : pass_host(&journey, &frame, node);
+	}
+}

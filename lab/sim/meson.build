@@ -1,0 +1,4 @@
+sim_lib = static_library('sim',
+  'defect.c', 'fabric.c', 'frames.c', 'journey.c', 'wiring.c',
+  dependencies: model)
+sim = declare_dependency(link_with: sim_lib, dependencies: [clos, prober, collector, locate])
