@@ -21,15 +21,21 @@ bool defect_is_present(const struct defect *defect, uint64_t now_ns)
 	       (now_ns - defect->start_ns) % defect->period_ns < defect->outage_ns;
 }
 
-bool defect_hits(const struct defect *defect, const struct packet_traits *packet, uint64_t now_ns,
-                 struct random *random)
+bool defect_selects(const struct defect *defect, const struct packet_traits *packet)
 {
 	struct random by_flow = {packet->flow_hash + defect->component.id};
 
-	return defect_is_present(defect, now_ns) && packet->ip_bytes > defect->larger_than &&
+	return packet->ip_bytes > defect->larger_than &&
 	       (defect->dscp == DEFECT_ANY || defect->dscp == packet->dscp) &&
 	       (defect->pattern == DEFECT_ANY || defect->pattern == packet->pattern) &&
-	       random_unit(&by_flow) < defect->flow_share && random_unit(random) < defect->share;
+	       random_unit(&by_flow) < defect->flow_share;
+}
+
+bool defect_hits(const struct defect *defect, const struct packet_traits *packet, uint64_t now_ns,
+                 struct random *random)
+{
+	return defect_is_present(defect, now_ns) && defect_selects(defect, packet) &&
+	       random_unit(random) < defect->share;
 }
 
 uint64_t defect_delay_ns(const struct defect *defect, uint64_t now_ns)

@@ -46,6 +46,7 @@ struct packet_traits {
 struct defect defect_on(enum effect effect, struct component component, uint64_t start_ns);
 
 bool defect_is_present(const struct defect *defect, uint64_t now_ns);
+bool defect_selects(const struct defect *defect, const struct packet_traits *packet);
 bool defect_hits(const struct defect *defect, const struct packet_traits *packet, uint64_t now_ns,
                  struct random *random);
 uint64_t defect_delay_ns(const struct defect *defect, uint64_t now_ns);

@@ -3,14 +3,19 @@
 #include <errno.h>
 #include <stdlib.h>
 
+struct switch_traits fabric_declared_traits(const struct node *node)
+{
+	return (struct switch_traits){
+		.format = node->mirror.format == MIRROR_AUTO ? MIRROR_ERSPAN2 : node->mirror.format,
+		.egress = node->mirror.egress,
+		.decap = node->decap};
+}
+
 static void describe_switch(struct fabric *fabric, uint32_t id)
 {
-	const struct node *node = &fabric->topology->nodes[id];
 	struct sim_switch *device = &fabric->switches[id];
 
-	device->format = node->mirror.format == MIRROR_AUTO ? MIRROR_ERSPAN2 : node->mirror.format;
-	device->egress = node->mirror.egress;
-	device->decap = node->decap;
+	device->traits = fabric_declared_traits(&fabric->topology->nodes[id]);
 	device->hash_seed = random_next(&fabric->random);
 	device->clock_offset_ns =
 		(uint64_t)(random_unit(&fabric->random) * (double)fabric->settings.clock_spread_ns);

@@ -25,12 +25,15 @@ struct fabric_settings {
 	double clock_drift_ppm; /* each switch's clock is off by up to these two */
 };
 
-struct sim_switch {
+struct switch_traits {
 	enum mirror_format format; /* or MIRROR_NONE */
 	bool egress, decap;
 	uint16_t snap_bytes; /* of a mirrored frame; 0 for all */
 	double copy_loss;
-	/* The rest is the fabric's own. */
+};
+
+struct sim_switch {
+	struct switch_traits traits;
 	uint64_t hash_seed, clock_offset_ns;
 	double clock_drift;
 	uint32_t sequence, defects;
@@ -50,13 +53,13 @@ struct fabric_sink {
 	void *context;
 };
 
-/* Callers may change switches[] and habits[] before the first frame. */
+/* Callers may change the switches' traits and the hosts' habits before the first frame. */
 struct fabric {
 	const struct topology *topology;
 	struct fabric_settings settings;
 	struct fabric_sink sink;
-	struct sim_switch *switches; /* at first as the topology says, and otherwise ERSPAN II */
-	enum host_habit *habits;     /* by node */
+	struct sim_switch *switches;
+	enum host_habit *habits; /* by node */
 
 	struct wiring wiring;
 	struct random random;
@@ -64,13 +67,15 @@ struct fabric {
 	struct sim_link {
 		uint32_t defects; /* a bit for each */
 		uint32_t index;   /* of the port that it leaves */
-		uint64_t probes;  /* and replies that were sent over it */
 	} * links;
 	struct defect defects[DEFECTS_MAX];
-	uint64_t hits[DEFECTS_MAX]; /* probes and replies that each defect has harmed */
+	uint64_t exposed[DEFECTS_MAX]; /* probes and replies of the sort that each defect selects */
 	bool rewired[DEFECTS_MAX];
 	unsigned n_defects;
 };
+
+/* What the topology says of a switch, with ERSPAN II if it names no format. */
+struct switch_traits fabric_declared_traits(const struct node *node);
 
 /* The topology must outlive it. NULL when out of memory. */
 struct fabric *fabric_new(const struct topology *topology, const struct fabric_settings *settings,

@@ -54,9 +54,10 @@ static bool meet_defects(struct journey *journey, uint32_t *link)
 	for (uint32_t bits = fabric->links[*link].defects; bits; bits &= bits - 1) {
 		const struct defect *defect = &fabric->defects[__builtin_ctz(bits)];
 
+		fabric->exposed[__builtin_ctz(bits)] +=
+			!journey->is_copy && defect_selects(defect, &journey->traits);
 		if (!defect_hits(defect, &journey->traits, journey->now_ns, &fabric->random))
 			continue;
-		fabric->hits[__builtin_ctz(bits)] += !journey->is_copy;
 		if (defect->effect == EFFECT_CORRUPT)
 			journey->flip = true;
 		else if (defect->effect == EFFECT_DELAY)
@@ -75,7 +76,6 @@ static bool cross(struct journey *journey, uint32_t link)
 
 	if (link == NONE)
 		return false;
-	fabric->links[link].probes += !journey->is_copy;
 	if (!meet_defects(journey, &link) || lost_in_background(fabric))
 		return false;
 	journey->now_ns += HOP_NS;
@@ -140,7 +140,8 @@ static bool copy_is_dropped(struct journey *copy, const struct sim_switch *devic
 		if (defect_hits(&fabric->defects[__builtin_ctz(bits)], &copy->traits, copy->now_ns,
 		                &fabric->random))
 			return true;
-	return device->copy_loss > 0 && random_unit(&fabric->random) < device->copy_loss;
+	return device->traits.copy_loss > 0 &&
+	       random_unit(&fabric->random) < device->traits.copy_loss;
 }
 
 static bool carry_copy(struct journey *copy, uint32_t node)
@@ -172,13 +173,14 @@ static void mirror(const struct journey *journey, const struct frame *frame, uin
 	const struct topology *topology = fabric->topology;
 	uint32_t node = topology->links[port].from;
 	struct sim_switch *device = &fabric->switches[node];
-	size_t kept =
-		device->snap_bytes ? MIN_OF(frame->length, device->snap_bytes) : frame->length;
+	size_t kept = device->traits.snap_bytes ? MIN_OF(frame->length, device->traits.snap_bytes)
+	                                        : frame->length;
 	struct journey copy = {
 		.fabric = fabric,
 		.plane = journey->plane,
 		.traits = {.flow_hash = random_mix(node),
-	                   .ip_bytes = IPV4_BYTES + frames_copy_overhead(device->format) + kept,
+	                   .ip_bytes =
+	                           IPV4_BYTES + frames_copy_overhead(device->traits.format) + kept,
 	                   .pattern = journey->traits.pattern},
 		.now_ns = journey->now_ns,
 		.arrival = NONE,
@@ -190,14 +192,14 @@ static void mirror(const struct journey *journey, const struct frame *frame, uin
 		return;
 
 	struct copy_fields fields = {
-		.format = device->format,
+		.format = device->traits.format,
 		.source = topology->nodes[node].address,
 		.destination = topology->nics[journey->plane->collector_nic].address,
 		.sequence = device->sequence,
 		.index = port_index(fabric, port),
 		.clock_ns = journey->now_ns + device->clock_offset_ns +
 	                    (int64_t)((double)journey->now_ns * device->clock_drift),
-		.egress = device->egress,
+		.egress = device->traits.egress,
 		.truncated = kept < frame->length};
 	uint8_t bytes[COPY_FRAME_MAX];
 	size_t length = frames_write_copy(bytes, &fields, frame->bytes, kept);
@@ -234,7 +236,7 @@ static bool decapsulate(struct journey *journey, struct frame *frame, uint32_t n
 {
 	const uint8_t *ip = frame->bytes + ETHERNET_BYTES;
 
-	if (!journey->fabric->switches[node].decap || ip[9] != IPPROTO_IPIP ||
+	if (!journey->fabric->switches[node].traits.decap || ip[9] != IPPROTO_IPIP ||
 	    !frames_header_intact(ip + IPV4_BYTES))
 		return false;
 	memcpy(frame->bytes + IPV4_BYTES, frame->bytes, ETHERNET_BYTES);
@@ -253,9 +255,9 @@ static uint32_t destination_of(const struct frame *frame)
 static uint32_t pass_switch(struct journey *journey, struct frame *frame, uint32_t node)
 {
 	const struct sim_switch *device = &journey->fabric->switches[node];
-	bool mirrors = device->format != MIRROR_NONE;
+	bool mirrors = device->traits.format != MIRROR_NONE;
 
-	if (mirrors && !device->egress)
+	if (mirrors && !device->traits.egress)
 		mirror(journey, frame, journey->arrival);
 	while (destination_of(frame) == journey->fabric->topology->nodes[node].address)
 		if (!decapsulate(journey, frame, node))
@@ -265,7 +267,7 @@ static uint32_t pass_switch(struct journey *journey, struct frame *frame, uint32
 
 	uint32_t link = link_toward(journey, node, destination_of(frame));
 
-	if (mirrors && device->egress && link != NONE)
+	if (mirrors && device->traits.egress && link != NONE)
 		mirror(journey, frame, link);
 	return link;
 }

@@ -1,0 +1,258 @@
+#include "lab/sim/world.h"
+
+#include <stdlib.h>
+
+#include "lab/sim/frames.h"
+
+#define BURST 64
+
+/* Frames lie packed, as in a NIC's ring, so that small ones share cache lines. */
+struct frame_burst {
+	unsigned count;
+	size_t used;
+	uint8_t *frames[BURST];
+	uint16_t lengths[BURST];
+	uint64_t times_ns[BURST];
+	uint8_t bytes[BURST * COPY_FRAME_MAX];
+};
+
+/* Returns the part that was running. */
+static enum world_part run_part(struct world *world, enum world_part part)
+{
+	enum world_part before = world->running;
+
+	if (world->observer.clock) {
+		uint64_t now = world->observer.clock();
+
+		world->spent[before] += world->running_since ? now - world->running_since : 0;
+		world->running_since = now;
+	}
+	world->running = part;
+	return before;
+}
+
+static void receive_copies(struct world *world, struct world_plane *plane)
+{
+	struct frame_burst *burst = plane->copies;
+	enum world_part before = run_part(world, PART_COLLECTOR);
+
+	collector_receive(plane->collector, (const uint8_t *const *)burst->frames, burst->lengths,
+	                  burst->count, world->now_ns);
+	burst->count = burst->used = 0;
+	run_part(world, before);
+}
+
+/* No simulated host listens on the probed port, so no RST is ever due. */
+static void receive_answers(struct world *world, struct world_plane *plane)
+{
+	struct frame_burst *burst = plane->answers;
+	enum world_part before = run_part(world, PART_PROBER);
+	uint8_t reset[ETHERNET_MIN_BYTES];
+
+	for (unsigned i = 0; i < burst->count; i++)
+		prober_receive(plane->prober, burst->frames[i], burst->lengths[i],
+		               burst->times_ns[i], reset);
+	burst->count = burst->used = 0;
+	run_part(world, before);
+}
+
+static void deliver(void *context, const struct plane *settings, uint32_t nic, const uint8_t *frame,
+                    size_t length, uint64_t at_ns)
+{
+	struct world *world = context;
+	struct world_plane *plane = &world->planes[settings->index];
+	struct frame_burst *burst = nic == settings->prober_nic ? plane->answers : plane->copies;
+
+	if (at_ns > world->now_ns + WORLD_STEP_NS) {
+		late_frames_add(&world->late,
+		                &(struct late_frame){at_ns, settings->index, nic, length}, frame);
+		return;
+	}
+	burst->frames[burst->count] = memcpy(burst->bytes + burst->used, frame, length);
+	burst->lengths[burst->count] = length;
+	burst->times_ns[burst->count++] = at_ns;
+	burst->used += length;
+	if (burst->count == BURST)
+		(burst == plane->answers ? receive_answers : receive_copies)(world, plane);
+}
+
+static int send_watches(void *context, const struct batch *batch, size_t bytes)
+{
+	struct world *world = context;
+	struct batch_sink sink = mailbox_sink(&world->planes[batch->header.plane].to_prober);
+
+	return sink.send(sink.context, batch, bytes);
+}
+
+static void ignore_fault(void *context, const struct fault *fault)
+{
+	(void)context;
+	(void)fault;
+}
+
+static bool start_fabric(struct world *world)
+{
+	const struct scenario *scenario = world->scenario;
+	const struct topology *topology = scenario->topology;
+
+	world->fabric = fabric_new(topology, &scenario->settings,
+	                           (struct fabric_sink){deliver, world}, scenario->seed);
+	if (!world->fabric)
+		return false;
+	for (uint32_t id = 0; id < topology->n_switches; id++)
+		world->fabric->switches[id].traits = scenario->switches[id];
+	memcpy(world->fabric->habits, scenario->habits,
+	       topology->n_nodes * sizeof(*scenario->habits));
+	for (unsigned i = 0; i < scenario->n_defects; i++)
+		fabric_add_defect(world->fabric, &scenario->defects[i]);
+	return true;
+}
+
+static bool start_plane(struct world *world, const struct plane *settings)
+{
+	static const struct mac own = {{2, 0, 0, 0, 0, 1}}, gateway = {{2, 0, 0, 0, 0, 2}};
+	const struct topology *topology = world->scenario->topology;
+	struct world_plane *plane = &world->planes[settings->index];
+	struct batch_sink localizer = mailbox_sink(&world->to_localizer);
+	uint64_t seed = random_mix(world->scenario->seed * PLANES_MAX + settings->index + 1);
+
+	plane->prober =
+		prober_new(topology, settings,
+	                   (struct prober_sinks){mailbox_sink(&plane->to_collector), localizer},
+	                   seed, world->now_ns);
+	plane->collector =
+		collector_new(topology, settings,
+	                      (struct collector_sinks){mailbox_sink(&plane->to_prober), localizer},
+	                      seed, world->now_ns);
+	plane->copies = calloc(1, sizeof(*plane->copies));
+	plane->answers = calloc(1, sizeof(*plane->answers));
+	if (!plane->prober || !plane->collector || !plane->copies || !plane->answers)
+		return false;
+	prober_set_port(plane->prober, PORT_READY, &own, &gateway);
+	collector_set_port(plane->collector, PORT_READY);
+	return true;
+}
+
+static bool start_localizer(struct world *world)
+{
+	const struct scenario *scenario = world->scenario;
+	const struct world_observer *observer = &world->observer;
+	struct locator_settings settings = {.topology = scenario->topology,
+	                                    .planes = scenario->planes,
+	                                    .n_planes = scenario->n_planes,
+	                                    .clear_after_ns = scenario->clear_after_ns,
+	                                    .epoch = scenario->seed};
+	struct locator_sinks sinks = {
+		.faults = {observer->fault ? observer->fault : ignore_fault, observer->context},
+		.probers = {send_watches, world},
+		.path = observer->path,
+		.path_context = observer->context};
+
+	world->locator = locator_new(&settings, sinks, world->now_ns);
+	return world->locator;
+}
+
+struct world *world_new(const struct scenario *scenario, struct world_observer observer)
+{
+	struct world *world = calloc(1, sizeof(*world));
+
+	if (!world)
+		return NULL;
+	world->scenario = scenario;
+	world->observer = observer;
+	world->now_ns = SCENARIO_START_NS;
+	world->probes = calloc(1, sizeof(*world->probes));
+	if (!world->probes || !start_fabric(world) || !start_localizer(world))
+		goto fail;
+	for (unsigned i = 0; i < BURST; i++)
+		world->probes->frames[i] = world->probes->bytes + (size_t)i * COPY_FRAME_MAX;
+	for (unsigned i = 0; i < scenario->n_planes; i++)
+		if (!start_plane(world, &scenario->planes[i]))
+			goto fail;
+	return world;
+fail:
+	world_free(world);
+	return NULL;
+}
+
+void world_free(struct world *world)
+{
+	if (!world)
+		return;
+	for (unsigned i = 0; i < PLANES_MAX; i++) {
+		struct world_plane *plane = &world->planes[i];
+
+		prober_free(plane->prober);
+		collector_free(plane->collector);
+		mailbox_fini(&plane->to_prober);
+		mailbox_fini(&plane->to_collector);
+		free(plane->copies);
+		free(plane->answers);
+	}
+	locator_free(world->locator);
+	fabric_free(world->fabric);
+	mailbox_fini(&world->to_localizer);
+	late_frames_fini(&world->late);
+	free(world->probes);
+	free(world);
+}
+
+static void send_probes(struct world *world, unsigned index)
+{
+	struct frame_burst *probes = world->probes;
+
+	do {
+		run_part(world, PART_PROBER);
+		probes->count = prober_send(world->planes[index].prober, world->now_ns,
+		                            probes->frames, probes->lengths, BURST);
+		run_part(world, PART_FABRIC);
+		for (unsigned i = 0; i < probes->count; i++)
+			fabric_send(world->fabric, &world->scenario->planes[index],
+			            probes->frames[i], probes->lengths[i], world->now_ns);
+	} while (probes->count > BURST / 2);
+}
+
+static void serve_plane(struct world *world, struct world_plane *plane)
+{
+	const struct batch *batch;
+
+	receive_answers(world, plane);
+	receive_copies(world, plane);
+	run_part(world, PART_PROBER);
+	while ((batch = mailbox_take(&plane->to_prober)))
+		prober_handle(plane->prober, batch, world->now_ns);
+	prober_tick(plane->prober, world->now_ns);
+	run_part(world, PART_COLLECTOR);
+	collector_tick(plane->collector, world->now_ns);
+	while ((batch = mailbox_take(&plane->to_collector)))
+		collector_handle(plane->collector, batch, world->now_ns);
+}
+
+void world_step(struct world *world)
+{
+	const struct batch *batch;
+	struct late_frame *late;
+
+	fabric_advance(world->fabric, world->now_ns);
+	for (unsigned i = 0; i < world->scenario->n_planes; i++)
+		send_probes(world, i);
+	while ((late = late_frames_take(&world->late, world->now_ns + WORLD_STEP_NS))) {
+		deliver(world, &world->scenario->planes[late->plane], late->nic, late->bytes,
+		        late->length, late->at_ns);
+		free(late);
+	}
+	world->now_ns += WORLD_STEP_NS;
+	for (unsigned i = 0; i < world->scenario->n_planes; i++)
+		serve_plane(world, &world->planes[i]);
+	run_part(world, PART_LOCALIZER);
+	while ((batch = mailbox_take(&world->to_localizer)))
+		locator_handle(world->locator, batch, world->now_ns);
+	locator_tick(world->locator, world->now_ns);
+	run_part(world, PART_FABRIC);
+}
+
+void world_run_until(struct world *world, uint64_t until_ns)
+{
+	while (world->now_ns < until_ns)
+		world_step(world);
+}

@@ -1,0 +1,57 @@
+/* The three services' cores around a modelled fabric, on virtual time. */
+#pragma once
+
+#include "collector/collector.h"
+#include "lab/sim/post.h"
+#include "lab/sim/scenario.h"
+#include "localizer/locate/locator.h"
+#include "prober/prober.h"
+
+#define WORLD_STEP_NS (2 * NS_PER_MS)
+
+enum world_part {
+	PART_FABRIC,
+	PART_PROBER,
+	PART_COLLECTOR,
+	PART_LOCALIZER,
+	WORLD_PARTS,
+};
+
+/* Any of these may be NULL. */
+struct world_observer {
+	void (*fault)(void *context, const struct fault *fault);
+	void (*path)(void *context, const struct path_record *record, unsigned plane);
+	uint64_t (*clock)(void); /* with it, the time that each part takes is counted */
+	void *context;
+};
+
+struct world_plane {
+	struct prober *prober;
+	struct collector *collector;
+	struct mailbox to_prober, to_collector;
+	struct frame_burst *copies, *answers; /* that have arrived and wait to be received */
+};
+
+struct world {
+	const struct scenario *scenario;
+	struct world_observer observer;
+	struct fabric *fabric;
+	struct world_plane planes[PLANES_MAX];
+	struct locator *locator;
+	struct mailbox to_localizer;
+	struct late_frames late;
+	struct frame_burst *probes;
+	uint64_t now_ns;
+
+	enum world_part running;
+	uint64_t running_since, spent[WORLD_PARTS]; /* in the units of the observer's clock */
+};
+
+/* The scenario must outlive it. NULL when out of memory. */
+struct world *world_new(const struct scenario *scenario, struct world_observer observer);
+/* Accepts NULL. */
+void world_free(struct world *world);
+
+/* Advances by WORLD_STEP_NS. */
+void world_step(struct world *world);
+void world_run_until(struct world *world, uint64_t until_ns);
