@@ -22,6 +22,7 @@ struct port_config {
 	uint32_t address, gateway;
 	uint16_t mtu; /* the largest packet that it is to carry, in IP bytes */
 	bool sends;   /* it sends packets that large, so a smaller MTU will not do */
+	uint32_t n_buffers, buffer_bytes; /* 0 for the default; a replay holds all its frames */
 };
 
 /* The prober's or the collector's process. */

@@ -1,0 +1,11 @@
+/* One turn of the collector's loop for one plane. */
+#pragma once
+
+#include "collector/collector.h"
+#include "common/port/port.h"
+
+/*
+ * Takes copies, then the batch (or NULL). The batch is in hand first, so wherever the process is
+ * held up, the copies of its probes are seen before it. Returns the frames it took.
+ */
+unsigned collector_round(struct collector *collector, struct port *port, const struct batch *batch);

@@ -1,0 +1,132 @@
+#include "common/port/engine.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+
+#include "common/port/eal.h"
+#include "common/service/clock.h"
+#include "common/service/service.h"
+
+#define SLEEP_MIN_NS (8 * NS_PER_US)
+/* A full ring outlasts this at 8 million frames a second. */
+#define SLEEP_MAX_NS (500 * NS_PER_US)
+#define TIMER_SLACK_NS NS_PER_US
+#define BUSY_FRAMES (PORT_BURST_MAX / 2)
+/* Asking an empty bus costs a system call. */
+#define BUS_INTERVAL_NS NS_PER_MS
+
+struct run {
+	const struct engine *engine;
+	const struct config *config;
+	struct bus_listener *listener;
+	struct bus_sender *to_peer, *to_localizer;
+	struct port *ports[PLANES_MAX];
+	void *cores[PLANES_MAX];
+};
+
+static int join_bus(struct run *run, struct error *error)
+{
+	const struct config *config = run->config;
+
+	run->listener = bus_listen(config->state_dir, run->engine->self, config->topology,
+	                           config->n_planes, error);
+	if (run->listener)
+		run->to_peer = bus_sender_new(config->state_dir, run->engine->peer, error);
+	if (run->to_peer)
+		run->to_localizer = bus_sender_new(config->state_dir, BUS_LOCALIZER, error);
+	return run->to_localizer ? 0 : -EIO;
+}
+
+static int open_planes(struct run *run, const struct dpdk_config *dpdk, struct error *error)
+{
+	const struct config *config = run->config;
+
+	for (unsigned i = 0; i < config->n_planes; i++) {
+		run->ports[i] = port_open(&dpdk->ports[i], i, error);
+		if (!run->ports[i])
+			return -ENODEV;
+		run->cores[i] =
+			run->engine->create(config->topology, &config->planes[i],
+		                            bus_sink(run->to_peer), bus_sink(run->to_localizer));
+		if (!run->cores[i])
+			return error_set(
+				error, ENOMEM,
+				"out of memory; lower max_rate or timeout_ms, or add memory");
+	}
+	return 0;
+}
+
+static void close_planes(struct run *run)
+{
+	for (unsigned i = 0; i < run->config->n_planes; i++) {
+		run->engine->destroy(run->cores[i]);
+		port_close(run->ports[i]);
+	}
+}
+
+/* Returns the most frames that any plane moved. */
+static unsigned serve_planes(struct run *run, const struct batch *batch)
+{
+	unsigned most = 0;
+
+	for (unsigned i = 0; i < run->config->n_planes; i++) {
+		unsigned frames =
+			run->engine->round(run->cores[i], run->ports[i],
+		                           batch && batch->header.plane == i ? batch : NULL);
+
+		most = MAX_OF(most, frames);
+	}
+	return most;
+}
+
+/* A trickle of frames does not shorten the sleep, or a small fabric would keep a core busy. */
+static void serve(struct run *run)
+{
+	uint64_t sleep_ns = 0, bus_ns = 0;
+
+	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+	service_ready();
+	while (!service_stopping()) {
+		uint64_t now_ns = clock_now_ns();
+		const struct batch *batch = NULL;
+
+		if (now_ns >= bus_ns) {
+			batch = bus_receive(run->listener, 0);
+			bus_ns = batch ? 0 : now_ns + BUS_INTERVAL_NS;
+		}
+		if (serve_planes(run, batch) >= BUSY_FRAMES) {
+			sleep_ns = 0;
+		} else if (!batch) {
+			sleep_ns = CLAMP(2 * sleep_ns, SLEEP_MIN_NS, SLEEP_MAX_NS);
+			clock_sleep_ns(sleep_ns);
+		}
+	}
+}
+
+static int run_ports(struct run *run, const struct dpdk_config *dpdk, struct error *error)
+{
+	int status = eal_start(dpdk, run->config->n_planes, error);
+
+	if (status)
+		return status;
+	status = open_planes(run, dpdk, error);
+	if (!status)
+		serve(run);
+	close_planes(run);
+	eal_stop();
+	return status;
+}
+
+int engine_run(const struct engine *engine, const struct config *config,
+               const struct dpdk_config *dpdk, struct error *error)
+{
+	struct run run = {.engine = engine, .config = config};
+	int status = join_bus(&run, error);
+
+	if (!status)
+		status = run_ports(&run, dpdk, error);
+	bus_sender_free(run.to_localizer);
+	bus_sender_free(run.to_peer);
+	bus_listener_free(run.listener);
+	return status;
+}

@@ -1,0 +1,37 @@
+/* What the kernel knows about an interface, and DPDK's drivers for it do not pass on. */
+#pragma once
+
+#include <net/if.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/base/error.h"
+
+struct interface {
+	char name[IF_NAMESIZE];
+	unsigned index;
+	int control, counters; /* a socket for questions, and /proc/net/dev */
+	int ring;              /* the af_packet driver's own socket, or -1 */
+	uint64_t drops;
+};
+
+enum interface_state {
+	INTERFACE_UP,
+	INTERFACE_DOWN,
+	INTERFACE_SMALL_MTU,
+	INTERFACE_GONE,
+	INTERFACE_REPLACED, /* another now has its name */
+};
+
+/* Explains why af_packet could not use the interface, if that is so. Returns 0 or -errno. */
+int interface_check(const char *name, unsigned mtu, struct error *error);
+
+/* Starts to watch an interface that a driver has opened. Returns 0 or -errno. */
+int interface_attach(struct interface *interface, unsigned index);
+void interface_detach(struct interface *interface);
+
+enum interface_state interface_state(const struct interface *interface, unsigned mtu);
+/* Whether the NIC, the kernel or a full ring has dropped a frame since the last call. */
+bool interface_dropped(struct interface *interface);
+/* Tries again to send what is left in the ring. Returns true once nothing is. */
+bool interface_flush(const struct interface *interface);

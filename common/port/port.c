@@ -1,0 +1,281 @@
+#include "common/port/port.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/base/text.h"
+#include "common/port/device.h"
+#include "common/port/ethdev.h"
+#include "common/service/log.h"
+#include "common/wire/arp.h"
+
+#define INSPECT_INTERVAL_NS (5 * NS_PER_MS)
+#define REOPEN_INTERVAL_NS NS_PER_S
+#define GATEWAY_PATIENCE_NS (2 * NS_PER_S)
+
+struct port {
+	struct device device;
+	struct arp arp;
+	struct port_status status;
+	bool link_up;
+	bool jammed;         /* the kernel refused a frame, which now blocks af_packet's ring */
+	const char *trouble; /* as last logged */
+	uint64_t inspect_ns, reopen_ns, link_up_ns;
+	uint64_t device_drops;
+	struct log_limit drop_limit, reopen_limit;
+
+	struct rte_mbuf *received[PORT_BURST_MAX], *blanks[PORT_BURST_MAX];
+	uint8_t *blank_frames[PORT_BURST_MAX];
+	unsigned n_received, n_blanks_used; /* the first so many blanks need replacing */
+};
+
+struct port *port_open(const struct port_config *config, unsigned number, struct error *error)
+{
+	struct port *port = calloc(1, sizeof(*port));
+
+	if (!port) {
+		error_format(error, "out of memory");
+		return NULL;
+	}
+	port->device = (struct device){.config = config, .number = number};
+	port->n_blanks_used = PORT_BURST_MAX;
+	port->status = (struct port_status){.state = PORT_NO_LINK, .changed = true};
+	if (device_open(&port->device, error) == 0)
+		return port;
+	port_close(port);
+	return NULL;
+}
+
+void port_close(struct port *port)
+{
+	if (!port)
+		return;
+	device_fini(&port->device);
+	free(port);
+}
+
+static void note_drop(struct port *port, const char *what)
+{
+	port->status.dropped = true;
+	log_limited(&port->drop_limit, "port %s: %s, so the probes of this moment do not count",
+	            port->device.config->device, what);
+}
+
+/* af_packet calls a frame sent even if the kernel refused it, which only errno then tells. */
+static void transmit(struct port *port, struct rte_mbuf **buffers, unsigned count)
+{
+	const struct interface *interface = &port->device.interface;
+	unsigned sent = 0;
+
+	if (port->link_up && !port->jammed) {
+		errno = 0;
+		sent = rte_eth_tx_burst(port->device.id, 0, buffers, count);
+		port->jammed = interface->index && interface->ring >= 0 && errno;
+	}
+	if (sent < count || port->jammed) {
+		rte_pktmbuf_free_bulk(buffers + sent, count - sent);
+		note_drop(port, "it could not send a frame");
+	}
+}
+
+uint8_t *const *port_blank_frames(struct port *port)
+{
+	if (!port->n_blanks_used)
+		return port->blank_frames;
+	if (rte_pktmbuf_alloc_bulk(port->device.pool, port->blanks, port->n_blanks_used))
+		return NULL;
+	for (unsigned i = 0; i < port->n_blanks_used; i++)
+		port->blank_frames[i] = rte_pktmbuf_mtod(port->blanks[i], uint8_t *);
+	port->n_blanks_used = 0;
+	return port->blank_frames;
+}
+
+void port_send(struct port *port, const uint16_t lengths[], unsigned count)
+{
+	if (!count)
+		return;
+	for (unsigned i = 0; i < count; i++)
+		port->blanks[i]->pkt_len = port->blanks[i]->data_len = lengths[i];
+	port->n_blanks_used = count;
+	transmit(port, port->blanks, count);
+}
+
+void port_send_copy(struct port *port, const uint8_t *frame, uint16_t length)
+{
+	uint8_t *const *blanks = port_blank_frames(port);
+
+	if (!blanks)
+		return;
+	memcpy(blanks[0], frame, length);
+	port_send(port, &length, 1);
+}
+
+static void take_arp(struct port *port, const uint8_t *frame, uint16_t length)
+{
+	uint8_t answer[ARP_FRAME_BYTES];
+
+	if (port->link_up && arp_receive(&port->arp, frame, length, answer))
+		port_send_copy(port, answer, sizeof(answer));
+}
+
+bool port_receive(struct port *port, struct port_burst *burst)
+{
+	unsigned count = 0;
+
+	rte_pktmbuf_free_bulk(port->received, port->n_received);
+	port->n_received = 0;
+	if (port->device.handle && burst->total < DEVICE_RING_FRAMES)
+		port->n_received =
+			rte_eth_rx_burst(port->device.id, 0, port->received, PORT_BURST_MAX);
+	for (unsigned i = 0; i < port->n_received; i++) {
+		const uint8_t *frame = rte_pktmbuf_mtod(port->received[i], const uint8_t *);
+		uint16_t length = port->received[i]->data_len;
+
+		if (arp_is_frame(frame, length)) {
+			take_arp(port, frame, length);
+			continue;
+		}
+		burst->frames[count] = frame;
+		burst->lengths[count++] = length;
+	}
+	burst->count = count;
+	burst->total += port->n_received;
+	return port->n_received > 0;
+}
+
+static void reopen(struct port *port, uint64_t now_ns)
+{
+	struct error error;
+
+	if (now_ns < port->reopen_ns)
+		return;
+	port->reopen_ns = now_ns + REOPEN_INTERVAL_NS;
+	port->jammed = false;
+	port->device_drops = 0;
+	device_close(&port->device);
+	if (device_open(&port->device, &error))
+		log_limited(&port->reopen_limit, "%s", error.text);
+}
+
+/* These return what is wrong and its cure, or NULL. */
+static const char *inspect_interface(struct port *port, uint64_t now_ns)
+{
+	const struct interface *interface = &port->device.interface;
+
+	switch (interface_state(interface, device_mtu_needed(&port->device))) {
+	case INTERFACE_DOWN:
+		return "no link; check the cable, and that `ip link` shows the interface up";
+	case INTERFACE_SMALL_MTU:
+		return "the interface's MTU is below prober.mtu; raise it";
+	case INTERFACE_REPLACED:
+		reopen(port, now_ns);
+		/* fall through */
+	case INTERFACE_GONE:
+		return "the interface is gone; waiting for one of its name";
+	case INTERFACE_UP:
+		break;
+	}
+	if (port->jammed && !interface_flush(interface)) {
+		/* The frame may be one that never goes, and only a new ring is rid of it. */
+		reopen(port, now_ns);
+		return "the kernel refuses its frames; check the link, its MTU and any filters";
+	}
+	port->jammed = false;
+	port->reopen_ns = now_ns + REOPEN_INTERVAL_NS;
+	return NULL;
+}
+
+static const char *inspect_link(struct port *port, uint64_t now_ns)
+{
+	struct rte_eth_link link;
+
+	if (!port->device.handle) {
+		reopen(port, now_ns);
+		return "closed; trying to open it again";
+	}
+	if (port->device.interface.index)
+		return inspect_interface(port, now_ns);
+	if (rte_eth_link_get_nowait(port->device.id, &link) || !link.link_status)
+		return "no link; check the cable and the switch's port";
+	return NULL;
+}
+
+static void inspect_counters(struct port *port)
+{
+	struct rte_eth_stats counters;
+
+	if (port->device.interface.index && interface_dropped(&port->device.interface))
+		note_drop(port, "the interface or its ring dropped frames");
+	if (!port->device.handle || rte_eth_stats_get(port->device.id, &counters))
+		return;
+
+	uint64_t drops = counters.imissed + counters.rx_nombuf + counters.oerrors;
+
+	if (drops != port->device_drops)
+		note_drop(port, "the device dropped frames");
+	port->device_drops = drops;
+}
+
+static void inspect(struct port *port, uint64_t now_ns)
+{
+	const struct port_config *config = port->device.config;
+	const char *trouble = inspect_link(port, now_ns);
+
+	/* Whatever was on its way when the link went, or until it came back, is lost. */
+	if (port->link_up ? trouble != NULL : port->trouble && !trouble)
+		port->status.dropped = true;
+	/* The cable may lead elsewhere now. */
+	if (!trouble && !port->link_up) {
+		port->arp = (struct arp){.mac = port->device.mac,
+		                         .address = config->address,
+		                         .gateway = config->gateway};
+		port->link_up_ns = now_ns;
+	}
+	port->link_up = !trouble;
+	if (!trouble && !port->arp.resolved && now_ns > port->link_up_ns + GATEWAY_PATIENCE_NS)
+		trouble =
+			"the gateway does not answer ARP; check \"gateway\" and the switch's port";
+	if (trouble && trouble != port->trouble)
+		log_warning("port %s: %s", config->device, trouble);
+	if (trouble || port->arp.resolved)
+		port->trouble = trouble;
+	inspect_counters(port);
+}
+
+static void update_status(struct port *port)
+{
+	struct port_status *status = &port->status;
+	char gateway[IPV4_TEXT_SIZE];
+	enum port_state state = !port->link_up       ? PORT_NO_LINK
+	                        : port->arp.resolved ? PORT_READY
+	                                             : PORT_NO_GATEWAY;
+
+	if (state == status->state &&
+	    memcmp(&status->gateway, &port->arp.gateway_mac, MAC_BYTES) == 0)
+		return;
+	if (state == PORT_READY && status->state != PORT_READY)
+		log_info("port %s: up, with gateway %s", port->device.config->device,
+		         text_from_ipv4(port->arp.gateway, gateway));
+	status->state = state;
+	status->own = port->arp.mac;
+	status->gateway = port->arp.gateway_mac;
+	status->changed = true;
+}
+
+struct port_status port_poll(struct port *port, uint64_t now_ns)
+{
+	uint8_t request[ARP_FRAME_BYTES];
+
+	if (now_ns >= port->inspect_ns || (port->jammed && port->link_up)) {
+		port->inspect_ns = now_ns + INSPECT_INTERVAL_NS;
+		inspect(port, now_ns);
+		if (port->link_up && arp_poll(&port->arp, now_ns, request))
+			port_send_copy(port, request, sizeof(request));
+	}
+	update_status(port);
+
+	struct port_status status = port->status;
+
+	port->status.changed = port->status.dropped = false;
+	return status;
+}

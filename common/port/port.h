@@ -1,0 +1,47 @@
+/*
+ * A DPDK port that owns an IPv4 address: it answers ARP, keeps its gateway resolved, and owns up
+ * to every frame that it may have dropped. It belongs to the thread that called eal_start().
+ */
+#pragma once
+
+#include "common/model/records.h"
+#include "common/service/config.h"
+
+#define PORT_BURST_MAX 64
+
+struct port;
+
+/* The configuration must outlive it, and number be unique. NULL with a message in *error. */
+struct port *port_open(const struct port_config *config, unsigned number, struct error *error);
+/* Accepts NULL. */
+void port_close(struct port *port);
+
+/* Set total to 0 before each run of port_receive(). */
+struct port_burst {
+	const uint8_t *frames[PORT_BURST_MAX];
+	uint16_t lengths[PORT_BURST_MAX];
+	unsigned count;
+	unsigned total; /* in this run */
+};
+
+/*
+ * Replaces the burst with the next frames other than ARP. Call it until it returns false: by then
+ * it has given all that were waiting when the run began, and a flood cannot keep it going.
+ */
+bool port_receive(struct port *port, struct port_burst *burst);
+
+/* PORT_BURST_MAX buffers, each with room for a frame of the port's MTU. NULL if it has run out. */
+uint8_t *const *port_blank_frames(struct port *port);
+/* Sends the first count of the blank frames. */
+void port_send(struct port *port, const uint16_t lengths[], unsigned count);
+void port_send_copy(struct port *port, const uint8_t *frame, uint16_t length);
+
+struct port_status {
+	enum port_state state;
+	struct mac own, gateway;
+	bool changed; /* any of the above, since the last call */
+	bool dropped; /* we lost or held up a frame, in either direction, since the last call */
+};
+
+/* Looks after the link and the gateway. Call it in every round; a drop shows within 5 ms. */
+struct port_status port_poll(struct port *port, uint64_t now_ns);
