@@ -1,0 +1,61 @@
+#include "lab/netns/config.h"
+
+#include "common/base/text.h"
+#include "lab/netns/folder.h"
+
+#define PROBE_DSCP 5
+
+static json_t *prefix(uint32_t address, unsigned length)
+{
+	char text[IPV4_TEXT_SIZE];
+
+	return json_sprintf("%s/%u", text_from_ipv4(address, text), length);
+}
+
+static json_t *describe_port(const struct fabric *fabric, uint32_t id)
+{
+	const struct nic *nic = &fabric->topology->nics[id];
+	char name[IFNAMSIZ], gateway[IPV4_TEXT_SIZE];
+
+	return json_pack("{ss so ss}", "port", fabric_interface(fabric, nic->uplink, name),
+	                 "address", prefix(nic->address, FABRIC_PROBE_SUBNET_LENGTH), "gateway",
+	                 text_from_ipv4(fabric_gateway(fabric, id), gateway));
+}
+
+static json_t *describe_prober(const struct fabric *fabric, uint32_t plane, uint32_t rate)
+{
+	const struct fabric_options *options = &fabric->options;
+	json_t *prober = describe_port(fabric, fabric_prober_nic(fabric, plane));
+	json_t *mtu = options->mtu ? json_integer(options->mtu) : NULL;
+	json_t *sources =
+		options->sources ? prefix(fabric_sources(plane), FABRIC_SOURCES_LENGTH) : NULL;
+
+	if (json_object_update_new(prober, json_pack("{si si so* so*}", "dscp", PROBE_DSCP, "rate",
+	                                             rate, "mtu", mtu, "sources", sources)) == 0)
+		return prober;
+	json_decref(prober);
+	return NULL;
+}
+
+json_t *lab_config(const struct fabric *fabric, const struct lab_settings *settings)
+{
+	json_t *probers = json_array(), *collectors = json_array(), *config = NULL;
+	bool single = fabric->n_planes == 1;
+	int failed = 0;
+
+	for (uint32_t plane = 0; plane < fabric->n_planes; plane++) {
+		failed |= json_array_append_new(probers,
+		                                describe_prober(fabric, plane, settings->rate));
+		failed |= json_array_append_new(
+			collectors, describe_port(fabric, fabric_collector_nic(fabric, plane)));
+	}
+	if (!failed)
+		config = json_pack("{ss ss s{ss} sO sO s{si}}", "topology", FOLDER_TOPOLOGY,
+		                   "state_dir", "state", "api", "listen", "127.0.0.1:9470",
+		                   "prober", single ? json_array_get(probers, 0) : probers,
+		                   "collector", single ? json_array_get(collectors, 0) : collectors,
+		                   "localizer", "clear_after_s", settings->clear_after_s);
+	json_decref(probers);
+	json_decref(collectors);
+	return config;
+}

@@ -1,0 +1,395 @@
+/*
+ * What a switch does beyond routing: mirroring, IP-in-IP decapsulation, and faults.
+ *
+ * Only switches run these programs, because a packet socket on a host would bypass them. So a
+ * link's faults strike as a packet leaves a switch, or, coming from a host, as it arrives.
+ */
+#include <linux/bpf.h>
+#include <linux/if_ether.h>
+#include <linux/in.h>
+#include <linux/ip.h>
+#include <linux/pkt_cls.h>
+
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+#include "lab/netns/tables.h"
+
+#define TUNNELS_MAX 2
+#define PATTERN_BYTES 6
+#define COPY_TTL 64
+#define COPY_SESSION 1
+#define GRE_WORDS_MAX 7
+#define GRE_HAS_SEQUENCE 0x10000000
+#define ERSPAN_TRUNCATED 0x400
+
+#define TABLE(name, entry, size)                  \
+	struct {                                  \
+		__uint(type, BPF_MAP_TYPE_ARRAY); \
+		__uint(max_entries, size);        \
+		__type(key, __u32);               \
+		__type(value, entry);             \
+	} name SEC(".maps")
+
+TABLE(ports, struct port_entry, LAB_LINKS_MAX);
+TABLE(switches, struct switch_entry, LAB_NODES_MAX);
+TABLE(faults, struct fault_entry, LAB_FAULTS_MAX);
+
+/* The port at which a program runs. */
+struct place {
+	__u32 link; /* that leaves it */
+	const struct port_entry *port;
+	struct switch_entry *owner;
+};
+
+/* Where a packet is on its way over a link. */
+enum stage {
+	STAGE_MIRROR, /* a copy, just made by the switch `from` */
+	STAGE_CABLE,
+	STAGE_ROUTING, /* at the far end */
+};
+
+struct crossing {
+	enum stage stage;
+	__u32 link, reverse, from, to;
+};
+
+/* What faults select on. */
+struct traits {
+	__u32 ip_bytes;
+	__u32 flow_hash;
+	__u32 payload_bytes;
+	__s32 dscp, pattern;
+};
+
+static __always_inline bool find_place(__u32 ifindex, struct place *place)
+{
+	__u32 link = ifindex - IFINDEX_FIRST_LINK;
+
+	place->link = link;
+	place->port = bpf_map_lookup_elem(&ports, &link);
+	if (!place->port)
+		return false;
+	place->owner = bpf_map_lookup_elem(&switches, &place->port->from);
+	return place->owner;
+}
+
+static __always_inline bool load_ip(struct __sk_buff *skb, __u32 offset, struct iphdr *ip)
+{
+	return skb->protocol == bpf_htons(ETH_P_IP) &&
+	       bpf_skb_load_bytes(skb, offset, ip, sizeof(*ip)) == 0;
+}
+
+static __always_inline __u32 mix(__u32 hash, __u32 value)
+{
+	hash = (hash ^ value) * 0x9e3779b1;
+	return hash ^ hash >> 15;
+}
+
+/* Judged by the last bytes, so that the copy of a probe has the probe's pattern. */
+static __always_inline __s32 read_pattern(struct __sk_buff *skb, const struct traits *traits)
+{
+	__u8 tail[PATTERN_BYTES];
+
+	if (traits->payload_bytes < sizeof(tail) ||
+	    bpf_skb_load_bytes(skb, ETH_HLEN + traits->ip_bytes - sizeof(tail), tail, sizeof(tail)))
+		return MATCH_ANY;
+	for (unsigned i = 1; i < sizeof(tail); i++)
+		if (tail[i] != tail[0])
+			return MATCH_ANY;
+	return tail[0];
+}
+
+/* The flow and the payload are those inside any IP-in-IP headers. */
+static __always_inline void read_traits(struct __sk_buff *skb, struct traits *traits)
+{
+	__u32 offset = ETH_HLEN, port_pair = 0;
+	__u8 tcp_words = 0;
+	struct iphdr ip;
+
+	*traits = (struct traits){.dscp = MATCH_ANY, .pattern = MATCH_ANY};
+	if (!load_ip(skb, offset, &ip))
+		return;
+	traits->ip_bytes = bpf_ntohs(ip.tot_len);
+	traits->dscp = ip.tos >> 2;
+	for (int i = 0; i < TUNNELS_MAX && ip.protocol == IPPROTO_IPIP; i++) {
+		offset += ip.ihl * 4;
+		if (!load_ip(skb, offset, &ip))
+			return;
+	}
+	offset += ip.ihl * 4;
+	if (ip.protocol == IPPROTO_TCP || ip.protocol == IPPROTO_UDP) {
+		bpf_skb_load_bytes(skb, offset, &port_pair, sizeof(port_pair));
+		bpf_skb_load_bytes(skb, offset + 12, &tcp_words, sizeof(tcp_words));
+		offset += ip.protocol == IPPROTO_TCP ? (tcp_words >> 4) * 4 : 8;
+	} else {
+		offset = ETH_HLEN + traits->ip_bytes - PATTERN_BYTES;
+	}
+	if (offset < ETH_HLEN + traits->ip_bytes)
+		traits->payload_bytes = ETH_HLEN + traits->ip_bytes - offset;
+	traits->flow_hash = mix(mix(mix(mix(0, ip.saddr), ip.daddr), port_pair), ip.protocol);
+	traits->pattern = read_pattern(skb, traits);
+}
+
+static __always_inline enum stage stage_of(enum fault_effect effect)
+{
+	if (effect == EFFECT_DROP_COPIES)
+		return STAGE_MIRROR;
+	return effect == EFFECT_LOOP ? STAGE_ROUTING : STAGE_CABLE;
+}
+
+static __always_inline bool in_scope(const struct __sk_buff *skb, const struct fault_entry *fault,
+                                     const struct crossing *crossing)
+{
+	switch (fault->scope) {
+	case SCOPE_LINK:
+		return fault->target == crossing->link;
+	case SCOPE_CABLE:
+		return fault->target == crossing->link || fault->target == crossing->reverse;
+	case SCOPE_NODE:
+		return fault->target == crossing->from || fault->target == crossing->to;
+	default:
+		return fault->target == crossing->from && skb->ingress_ifindex != IFINDEX_COPIES;
+	}
+}
+
+static __always_inline bool selects(const struct fault_entry *fault, const struct traits *traits)
+{
+	return (!fault->larger_than || traits->ip_bytes > fault->larger_than) &&
+	       (fault->dscp == MATCH_ANY || fault->dscp == traits->dscp) &&
+	       (fault->pattern == MATCH_ANY || fault->pattern == traits->pattern) &&
+	       traits->flow_hash % SHARE_ALL < fault->flows_share &&
+	       bpf_get_prandom_u32() % SHARE_ALL < fault->share;
+}
+
+static __always_inline int flip_bit(struct __sk_buff *skb, const struct traits *traits)
+{
+	__u32 random = bpf_get_prandom_u32();
+	__u8 byte;
+
+	if (!traits->payload_bytes)
+		return TC_ACT_OK;
+
+	__u32 offset = ETH_HLEN + traits->ip_bytes - 1 - (random >> 3) % traits->payload_bytes;
+
+	if (bpf_skb_load_bytes(skb, offset, &byte, 1) == 0) {
+		byte ^= 1 << (random & 7);
+		bpf_skb_store_bytes(skb, offset, &byte, 1, BPF_F_RECOMPUTE_CSUM);
+	}
+	return TC_ACT_OK;
+}
+
+/* Routes the packet back to the switch that it came from, which will send it here again. */
+static __always_inline int send_back(struct __sk_buff *skb)
+{
+	__u8 macs[2 * ETH_ALEN];
+	struct iphdr ip;
+
+	if (!load_ip(skb, ETH_HLEN, &ip) || bpf_skb_load_bytes(skb, 0, macs, sizeof(macs)))
+		return TC_ACT_OK;
+	if (ip.ttl <= 1)
+		return TC_ACT_SHOT;
+
+	__u32 check = bpf_ntohs(ip.check) + 0x100;
+
+	ip.ttl--;
+	ip.check = bpf_htons(check + (check >= 0xffff));
+	bpf_skb_store_bytes(skb, 0, macs + ETH_ALEN, ETH_ALEN, 0);
+	bpf_skb_store_bytes(skb, ETH_ALEN, macs, ETH_ALEN, 0);
+	bpf_skb_store_bytes(skb, ETH_HLEN, &ip, sizeof(ip), 0);
+	return bpf_redirect(skb->ifindex, 0);
+}
+
+int apply_fault(struct __sk_buff *skb, __u32 slot, const struct crossing *crossing);
+
+/* Not static, so that the verifier checks it once and not for every slot. */
+__noinline int apply_fault(struct __sk_buff *skb, __u32 slot, const struct crossing *crossing)
+{
+	const struct fault_entry *fault = bpf_map_lookup_elem(&faults, &slot);
+	struct traits traits;
+
+	if (!crossing || !fault || fault->effect == EFFECT_NONE ||
+	    stage_of(fault->effect) != crossing->stage || !in_scope(skb, fault, crossing))
+		return TC_ACT_OK;
+	read_traits(skb, &traits);
+	if (!selects(fault, &traits))
+		return TC_ACT_OK;
+	switch (fault->effect) {
+	case EFFECT_CORRUPT:
+		return flip_bit(skb, &traits);
+	case EFFECT_LOOP:
+		return send_back(skb);
+	default:
+		return TC_ACT_SHOT;
+	}
+}
+
+static __always_inline int apply_faults(struct __sk_buff *skb, struct crossing crossing)
+{
+	int verdict = TC_ACT_OK;
+
+	for (__u32 slot = 0; slot < LAB_FAULTS_MAX && verdict == TC_ACT_OK; slot++)
+		verdict = apply_fault(skb, slot, &crossing);
+	return verdict;
+}
+
+static __always_inline struct crossing outward(const struct place *place, enum stage stage)
+{
+	return (struct crossing){stage, place->link, place->port->reverse, place->port->from,
+	                         place->port->to};
+}
+
+static __always_inline struct crossing inward(const struct place *place, enum stage stage)
+{
+	return (struct crossing){stage, place->port->reverse, place->link, place->port->to,
+	                         place->port->from};
+}
+
+static __always_inline bool is_probers(const struct switch_entry *owner, __be32 address)
+{
+	return bpf_ntohl(address) == owner->prober ||
+	       (owner->sources && (bpf_ntohl(address) & owner->sources_mask) == owner->sources);
+}
+
+/* The mark tells wrap_clone() the port. */
+static __always_inline void mirror(struct __sk_buff *skb, const struct switch_entry *owner)
+{
+	struct iphdr ip;
+
+	if (owner->format == MIRROR_NONE || !load_ip(skb, ETH_HLEN, &ip) ||
+	    !(is_probers(owner, ip.saddr) || is_probers(owner, ip.daddr)))
+		return;
+	skb->mark = skb->ifindex;
+	bpf_clone_redirect(skb, IFINDEX_CLONES, 0);
+	skb->mark = 0;
+}
+
+static __always_inline void decapsulate(struct __sk_buff *skb, const struct switch_entry *owner)
+{
+	struct iphdr ip;
+
+	for (int i = 0; i < TUNNELS_MAX; i++)
+		if (!load_ip(skb, ETH_HLEN, &ip) || ip.protocol != IPPROTO_IPIP ||
+		    bpf_ntohl(ip.daddr) != owner->address ||
+		    bpf_skb_adjust_room(skb, -ip.ihl * 4, BPF_ADJ_ROOM_MAC, 0))
+			return;
+}
+
+SEC("tc")
+int port_ingress(struct __sk_buff *skb)
+{
+	struct place place;
+	int verdict = TC_ACT_OK;
+
+	if (!find_place(skb->ifindex, &place))
+		return TC_ACT_OK;
+	if (place.port->to_host)
+		verdict = apply_faults(skb, inward(&place, STAGE_CABLE));
+	if (verdict != TC_ACT_OK)
+		return verdict;
+	if (!place.owner->egress)
+		mirror(skb, place.owner);
+	verdict = apply_faults(skb, inward(&place, STAGE_ROUTING));
+	if (verdict == TC_ACT_OK && place.owner->decap)
+		decapsulate(skb, place.owner);
+	return verdict;
+}
+
+SEC("tc")
+int port_egress(struct __sk_buff *skb)
+{
+	struct place place;
+
+	if (!find_place(skb->ifindex, &place))
+		return TC_ACT_OK;
+	if (place.owner->egress)
+		mirror(skb, place.owner);
+	return apply_faults(skb, outward(&place, STAGE_CABLE));
+}
+
+/* Fills in GRE and what follows it, up to the mirrored frame. Returns their length in bytes. */
+static __always_inline __u32 write_gre(__be32 *words, const struct place *place)
+{
+	struct switch_entry *owner = place->owner;
+	__u64 ticks = (bpf_ktime_get_ns() + owner->clock_offset_ns) / 100;
+
+	switch (owner->format) {
+	case MIRROR_ERSPAN1:
+		words[0] = bpf_htonl(ETH_P_ERSPAN);
+		return 4;
+	case MIRROR_ERSPAN2:
+		words[0] = bpf_htonl(GRE_HAS_SEQUENCE | ETH_P_ERSPAN);
+		words[1] = bpf_htonl(__sync_fetch_and_add(&owner->sequence, 1));
+		words[2] = bpf_htonl(1 << 28 | COPY_SESSION);
+		words[3] = bpf_htonl(place->port->index & 0xfffff);
+		return 16;
+	case MIRROR_ERSPAN3:
+		words[0] = bpf_htonl(GRE_HAS_SEQUENCE | ETH_P_ERSPAN2);
+		words[1] = bpf_htonl(__sync_fetch_and_add(&owner->sequence, 1));
+		words[2] = bpf_htonl(2 << 28 | COPY_SESSION);
+		words[3] = bpf_htonl(ticks);
+		/* The direction, ticks of 100 ns, and a sub-header, of platform 3. */
+		words[4] = bpf_htonl(owner->egress << 3 | 1 << 1 | 1);
+		words[5] = bpf_htonl(3 << 26 | (place->port->index & 0x3fff));
+		words[6] = bpf_htonl(ticks >> 32);
+		return 28;
+	case MIRROR_NVIDIA:
+		words[0] = bpf_htonl(0x8949);
+		return 4 + 22;
+	default:
+		words[0] = bpf_htonl(ETH_P_TEB);
+		return 4;
+	}
+}
+
+static __always_inline void write_ip(struct iphdr *ip, const struct switch_entry *owner,
+                                     __u32 total_bytes)
+{
+	*ip = (struct iphdr){.version = 4,
+	                     .ihl = sizeof(*ip) / 4,
+	                     .tot_len = bpf_htons(total_bytes),
+	                     .frag_off = bpf_htons(0x4000),
+	                     .ttl = COPY_TTL,
+	                     .protocol = IPPROTO_GRE,
+	                     .saddr = bpf_htonl(owner->address),
+	                     .daddr = bpf_htonl(owner->collector)};
+
+	__u32 sum = bpf_csum_diff(NULL, 0, (__be32 *)ip, sizeof(*ip), 0);
+
+	sum = (sum & 0xffff) + (sum >> 16);
+	ip->check = ~(sum + (sum >> 16));
+}
+
+/* Turns a clone into a mirror copy, cut to fit the MTU. */
+SEC("tc")
+int wrap_clone(struct __sk_buff *skb)
+{
+	struct ethhdr ethernet = {.h_dest = {2, 0, 0, 0, 0, IFINDEX_COPIES},
+	                          .h_proto = bpf_htons(ETH_P_IP)};
+	__be32 gre[GRE_WORDS_MAX] = {0};
+	struct place place;
+	struct iphdr ip;
+
+	if (!find_place(skb->mark, &place))
+		return TC_ACT_SHOT;
+	skb->mark = 0;
+
+	__u32 gre_bytes = write_gre(gre, &place);
+	__u32 room = place.owner->mtu - sizeof(ip) - gre_bytes;
+
+	if (skb->len > room) {
+		if (gre[0] & bpf_htonl(GRE_HAS_SEQUENCE))
+			gre[2] |= bpf_htonl(ERSPAN_TRUNCATED);
+		if (bpf_skb_change_tail(skb, room, 0))
+			return TC_ACT_SHOT;
+	}
+	write_ip(&ip, place.owner, sizeof(ip) + gre_bytes + skb->len);
+	if (bpf_skb_change_head(skb, ETH_HLEN + sizeof(ip) + gre_bytes, 0) ||
+	    bpf_skb_store_bytes(skb, 0, &ethernet, ETH_HLEN, 0) ||
+	    bpf_skb_store_bytes(skb, ETH_HLEN, &ip, sizeof(ip), 0) ||
+	    bpf_skb_store_bytes(skb, ETH_HLEN + sizeof(ip), gre, gre_bytes, 0))
+		return TC_ACT_SHOT;
+	return apply_faults(skb, (struct crossing){.stage = STAGE_MIRROR,
+	                                           .from = place.port->from,
+	                                           .to = place.port->from});
+}

@@ -1,0 +1,7 @@
+/* Makes a fabric's switches, hosts and cables. */
+#pragma once
+
+#include "lab/netns/fabric.h"
+
+/* Fills in the namespaces, and leaves this process in one of them. Switches get no routes yet. */
+int devices_create(struct fabric *fabric, struct error *error);

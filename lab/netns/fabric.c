@@ -1,0 +1,101 @@
+#include "lab/netns/fabric.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int check_size(const struct topology *topology, struct error *error)
+{
+	if (topology->n_nodes > LAB_NODES_MAX || topology->n_links > LAB_LINKS_MAX)
+		return error_set(
+			error, EINVAL,
+			"the fabric has %u devices and %u cables, and the lab takes %u and "
+			"%u; make it smaller",
+			topology->n_nodes, topology->n_links / 2, LAB_NODES_MAX, LAB_LINKS_MAX / 2);
+	return 0;
+}
+
+static int find_probe_server(struct fabric *fabric, struct error *error)
+{
+	const struct topology *topology = fabric->topology;
+
+	for (uint32_t id = topology->n_switches; id < topology->n_nodes; id++) {
+		const struct node *host = &topology->nodes[id];
+
+		if (host->probe_server && host->n_nics >= 2 && host->n_links == host->n_nics) {
+			fabric->probe_server = id;
+			fabric->n_planes = MIN_OF(host->n_nics / 2, PLANES_MAX);
+			return 0;
+		}
+	}
+	return error_set(error, EINVAL,
+	                 "the lab needs a host with the role \"probe-server\" and two cabled NICs "
+	                 "for each plane");
+}
+
+struct fabric *fabric_new(json_t *topology, const struct fabric_options *options,
+                          struct error *error)
+{
+	struct fabric *fabric = calloc(1, sizeof(*fabric));
+
+	if (!fabric) {
+		error_format(error, "out of memory");
+		return NULL;
+	}
+	for (size_t node = 0; node < LAB_NODES_MAX; node++)
+		fabric->namespaces[node] = -1;
+	fabric->options = *options;
+	fabric->topology = topology_from_json(topology, ADDRESSES_REQUIRED, error);
+	if (fabric->topology && check_size(fabric->topology, error) == 0 &&
+	    find_probe_server(fabric, error) == 0)
+		return fabric;
+	fabric_free(fabric);
+	return NULL;
+}
+
+void fabric_free(struct fabric *fabric)
+{
+	if (!fabric)
+		return;
+	for (size_t node = 0; node < LAB_NODES_MAX; node++)
+		if (fabric->namespaces[node] >= 0)
+			close(fabric->namespaces[node]);
+	topology_free(fabric->topology);
+	free(fabric);
+}
+
+/* A digit at the end keeps it apart from "lo", "all" and the lab's own interfaces. */
+static bool is_interface_name(const char *name)
+{
+	size_t length = 0;
+
+	while (isalnum((unsigned char)name[length]))
+		length++;
+	return length > 0 && length < IFNAMSIZ && !name[length] &&
+	       isdigit((unsigned char)name[length - 1]);
+}
+
+const char *fabric_interface(const struct fabric *fabric, uint32_t link, char name[IFNAMSIZ])
+{
+	const char *port = fabric->topology->links[link].port;
+
+	if (is_interface_name(port))
+		snprintf(name, IFNAMSIZ, "%s", port);
+	else
+		snprintf(name, IFNAMSIZ, "link-%u", link);
+	return name;
+}
+
+/* The services want a gateway in their own subnet; a kernel takes any address. */
+uint32_t fabric_gateway(const struct fabric *fabric, uint32_t nic)
+{
+	const struct topology *topology = fabric->topology;
+	uint32_t address = topology->nics[nic].address;
+	uint32_t first = (address & ~(UINT32_MAX >> FABRIC_PROBE_SUBNET_LENGTH)) + 1;
+
+	if (topology->nics[nic].host == fabric->probe_server)
+		return address == first ? first + 1 : first;
+	return topology->nodes[topology_nic_switch(topology, nic)].address;
+}

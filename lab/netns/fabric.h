@@ -1,0 +1,61 @@
+/* A topology as the lab builds it: what the file leaves open, and a namespace for each node. */
+#pragma once
+
+#include <net/if.h>
+
+#include "common/model/plane.h"
+#include "common/model/topology.h"
+#include "lab/netns/tables.h"
+
+#define FABRIC_MTU_DEFAULT 1500
+#define FABRIC_SOURCES_LENGTH 26
+#define FABRIC_PROBE_SUBNET_LENGTH 24
+
+struct fabric_options {
+	enum mirror_format format; /* of switches whose profile names none */
+	uint32_t mtu;              /* 0 for the default */
+	bool hash_inner;           /* ECMP looks inside tunnels too */
+	bool one_default_route;    /* on hosts, in place of one for each NIC */
+	bool rp_filter;            /* strict, on hosts */
+	bool sources;              /* a prefix is routed to each prober */
+};
+
+struct fabric {
+	struct topology *topology;
+	struct fabric_options options;
+	uint32_t probe_server; /* its NICs are a prober's and a collector's for each plane */
+	uint32_t n_planes;
+	int namespaces[LAB_NODES_MAX]; /* by node; -1 until made */
+};
+
+/* Returns NULL, with a message, for a topology that the lab cannot build. */
+struct fabric *fabric_new(json_t *topology, const struct fabric_options *options,
+                          struct error *error);
+/* Accepts NULL. */
+void fabric_free(struct fabric *fabric);
+
+/* The interface that sends a link: named after its port, if the kernel allows that name. */
+const char *fabric_interface(const struct fabric *fabric, uint32_t link, char name[IFNAMSIZ]);
+/* The address by which a cabled NIC knows its switch. */
+uint32_t fabric_gateway(const struct fabric *fabric, uint32_t nic);
+
+static inline uint32_t fabric_mtu(const struct fabric *fabric)
+{
+	return fabric->options.mtu ? fabric->options.mtu : FABRIC_MTU_DEFAULT;
+}
+
+static inline uint32_t fabric_prober_nic(const struct fabric *fabric, uint32_t plane)
+{
+	return fabric->topology->nodes[fabric->probe_server].first_nic + 2 * plane;
+}
+
+static inline uint32_t fabric_collector_nic(const struct fabric *fabric, uint32_t plane)
+{
+	return fabric_prober_nic(fabric, plane) + 1;
+}
+
+/* The prefix that the option `sources` routes to a plane's prober: 198.19.100.0 and up. */
+static inline uint32_t fabric_sources(uint32_t plane)
+{
+	return 0xc6136400U + (plane << 8);
+}

@@ -1,0 +1,20 @@
+/*
+ * The keeper is the process that holds a lab's namespaces. Nothing else does, so however it ends,
+ * the kernel removes the lab.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "lab/netns/fabric.h"
+
+/*
+ * Forks the keeper, which has the namespaces under the same descriptors as the caller. It stays
+ * until it is stopped, its state file is removed, or the pidfd `owner`, unless -1, ends. Then it
+ * ends the processes inside the lab and clears the folder.
+ */
+int keeper_start(const struct fabric *fabric, int folder, int owner, struct error *error);
+/* Returns its pid, or 0 if the folder has no running lab. */
+pid_t keeper_find(int folder);
+/* Waits until it has gone. */
+int keeper_stop(pid_t keeper, struct error *error);

@@ -1,0 +1,62 @@
+/* The tables that steer the switches' BPF programs. Addresses are in host byte order. */
+#pragma once
+
+#include <linux/types.h>
+
+#include "common/wire/mirror_profile.h"
+
+#define LAB_NODES_MAX 512
+#define LAB_LINKS_MAX 4096
+#define LAB_FAULTS_MAX 16
+
+/* A switch sends clones into one end of a local cable, and routes what comes out of the other. */
+#define IFINDEX_CLONES 10
+#define IFINDEX_COPIES 11
+/* The interface that sends link n has this index plus n, so one table serves all namespaces. */
+#define IFINDEX_FIRST_LINK 100
+
+#define SHARE_ALL 1000000
+#define MATCH_ANY (-1)
+
+struct port_entry {
+	__u32 from, to; /* nodes */
+	__u32 reverse;
+	__u32 index; /* in mirror copies */
+	bool to_host;
+};
+
+struct switch_entry {
+	__u64 clock_offset_ns;
+	__u32 address, prober, collector;
+	__u32 sources, sources_mask;
+	__u32 mtu;
+	__u32 sequence;
+	enum mirror_format format;
+	bool egress, decap;
+};
+
+enum fault_effect {
+	EFFECT_NONE, /* a free entry */
+	EFFECT_DROP,
+	EFFECT_DROP_COPIES,
+	EFFECT_DOWN, /* drops, and routes avoid it */
+	EFFECT_CORRUPT,
+	EFFECT_LOOP,
+};
+
+enum fault_scope {
+	SCOPE_LINK,
+	SCOPE_CABLE,      /* a link and its reverse */
+	SCOPE_NODE,       /* all its links, both ways */
+	SCOPE_FORWARDING, /* what a switch sends, except its own copies */
+};
+
+/* A packet suffers the effect if it meets every condition. */
+struct fault_entry {
+	enum fault_effect effect;
+	enum fault_scope scope;
+	__u32 target;             /* a link or a node */
+	__u32 share, flows_share; /* of SHARE_ALL */
+	__u32 larger_than;        /* IP bytes */
+	__s32 dscp, pattern;      /* or MATCH_ANY */
+};
