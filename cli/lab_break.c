@@ -12,6 +12,8 @@
 #include "lab/netns/faults.h"
 
 #define DSCP_MAX 63
+#define DELAY_MIN_US 100
+#define DELAY_MAX_US 1000000
 
 static int read_share(const struct invocation *invocation, const char *name, uint32_t *share,
                       struct error *error)
@@ -25,6 +27,23 @@ static int read_share(const struct invocation *invocation, const char *name, uin
 		                 "--%s takes a percentage from 0.0001 to 100, not \"%s\"", name,
 		                 text);
 	*share = (uint32_t)parts;
+	return 0;
+}
+
+static int read_delay(const struct invocation *invocation, uint32_t *delay_us, struct error *error)
+{
+	const char *text = command_value(invocation, "delay");
+	char *end;
+
+	if (!text)
+		return 0;
+
+	double value = round(strtod(text, &end) * 1000);
+
+	if (*end || !(value >= DELAY_MIN_US && value <= DELAY_MAX_US))
+		return error_set(error, EINVAL,
+		                 "--delay takes milliseconds from 0.1 to 1000, not \"%s\"", text);
+	*delay_us = (uint32_t)value;
 	return 0;
 }
 
@@ -59,7 +78,7 @@ static int read_effect(const struct invocation *invocation, enum fault_effect *e
 	} kinds[] = {
 		{"copies", EFFECT_DROP_COPIES, false}, {"corrupt", EFFECT_CORRUPT, false},
 		{"loop", EFFECT_LOOP, false},          {"dead", EFFECT_DROP, true},
-		{"down", EFFECT_DOWN, true},
+		{"down", EFFECT_DOWN, true},           {"delay", EFFECT_DELAY, false},
 	};
 	const struct kind *chosen = NULL;
 
@@ -88,6 +107,7 @@ static int read_fault(const struct invocation *invocation, struct lab_fault *fau
 	*fault = (struct lab_fault){.both = command_value(invocation, "both"),
 	                            .dead = command_value(invocation, "dead")};
 	if (read_effect(invocation, &entry->effect, error) ||
+	    read_delay(invocation, &entry->delay_us, error) ||
 	    read_share(invocation, "loss", &entry->share, error) ||
 	    read_share(invocation, "flows", &entry->flows_share, error) ||
 	    read_match(invocation, "dscp", DSCP_MAX, &entry->dscp, error) ||
@@ -153,6 +173,7 @@ static const struct command_option break_options[] = {
 	{"pattern", 0, "BYTE", "Strike only payloads filled with this byte, such as 0xaa"},
 	{"both", 0, NULL, "Strike both directions of the link"},
 	{"corrupt", 0, NULL, "Flip a bit of the payload instead of dropping"},
+	{"delay", 0, "MS", "Hold packets back instead of dropping them"},
 	{"loop", 0, NULL, "Make the next switch send packets back"},
 	{"copies", 0, NULL, "Drop only the switch's own mirror copies"},
 	{"dead", 0, NULL, "Let nothing into or out of the switch; routes stay"},

@@ -206,7 +206,7 @@ const struct command lab_up_command = {
 	.name = "lab up",
 	.summary = "Build a Clos fabric of network namespaces",
 	.details = "Writes topology.json and faultline.json into DIR. Needs root. The lab has no "
-                   "link\n"
+		   "link\n"
 		   "to this machine's network.",
 	.options = options,
 	.run = run_up,

@@ -22,18 +22,25 @@
 #define GRE_WORDS_MAX 7
 #define GRE_HAS_SEQUENCE 0x10000000
 #define ERSPAN_TRUNCATED 0x400
+#define HELD_RING_BYTES (4 << 20)
 
-#define TABLE(name, entry, size)                  \
-	struct {                                  \
-		__uint(type, BPF_MAP_TYPE_ARRAY); \
-		__uint(max_entries, size);        \
-		__type(key, __u32);               \
-		__type(value, entry);             \
+#define TABLE(name, kind, entry, size)             \
+	struct {                                   \
+		__uint(type, BPF_MAP_TYPE_##kind); \
+		__uint(max_entries, size);         \
+		__type(key, __u32);                \
+		__type(value, entry);              \
 	} name SEC(".maps")
 
-TABLE(ports, struct port_entry, LAB_LINKS_MAX);
-TABLE(switches, struct switch_entry, LAB_NODES_MAX);
-TABLE(faults, struct fault_entry, LAB_FAULTS_MAX);
+TABLE(ports, ARRAY, struct port_entry, LAB_LINKS_MAX);
+TABLE(switches, ARRAY, struct switch_entry, LAB_NODES_MAX);
+TABLE(faults, ARRAY, struct fault_entry, LAB_FAULTS_MAX);
+TABLE(scratch, PERCPU_ARRAY, struct held_frame, 1);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, HELD_RING_BYTES);
+} held SEC(".maps");
 
 /* The port at which a program runs. */
 struct place {
@@ -52,6 +59,7 @@ enum stage {
 struct crossing {
 	enum stage stage;
 	__u32 link, reverse, from, to;
+	__u32 delay_us; /* the sum of the faults so far */
 };
 
 /* What faults select on. */
@@ -200,10 +208,10 @@ static __always_inline int send_back(struct __sk_buff *skb)
 	return bpf_redirect(skb->ifindex, 0);
 }
 
-int apply_fault(struct __sk_buff *skb, __u32 slot, const struct crossing *crossing);
+int apply_fault(struct __sk_buff *skb, __u32 slot, struct crossing *crossing);
 
 /* Not static, so that the verifier checks it once and not for every slot. */
-__noinline int apply_fault(struct __sk_buff *skb, __u32 slot, const struct crossing *crossing)
+__noinline int apply_fault(struct __sk_buff *skb, __u32 slot, struct crossing *crossing)
 {
 	const struct fault_entry *fault = bpf_map_lookup_elem(&faults, &slot);
 	struct traits traits;
@@ -219,30 +227,49 @@ __noinline int apply_fault(struct __sk_buff *skb, __u32 slot, const struct cross
 		return flip_bit(skb, &traits);
 	case EFFECT_LOOP:
 		return send_back(skb);
+	case EFFECT_DELAY:
+		crossing->delay_us += fault->delay_us;
+		return TC_ACT_OK;
 	default:
 		return TC_ACT_SHOT;
 	}
 }
 
-static __always_inline int apply_faults(struct __sk_buff *skb, struct crossing crossing)
+/* Hands the frame to the keeper, which sends it later. */
+static __always_inline int hold(struct __sk_buff *skb, const struct crossing *crossing)
+{
+	__u32 first = 0;
+	__u64 bytes = skb->len;
+	struct held_frame *record = bpf_map_lookup_elem(&scratch, &first);
+
+	if (!record || bytes < ETH_HLEN || bytes > LAB_FRAME_MAX ||
+	    bpf_skb_load_bytes(skb, 0, record->frame, bytes))
+		return TC_ACT_OK;
+	record->header = (struct held_header){bpf_ktime_get_ns() + crossing->delay_us * 1000ULL,
+	                                      crossing->link, bytes};
+	bpf_ringbuf_output(&held, record, sizeof(record->header) + bytes, 0);
+	return TC_ACT_STOLEN;
+}
+
+static __always_inline int apply_faults(struct __sk_buff *skb, struct crossing *crossing)
 {
 	int verdict = TC_ACT_OK;
 
 	for (__u32 slot = 0; slot < LAB_FAULTS_MAX && verdict == TC_ACT_OK; slot++)
-		verdict = apply_fault(skb, slot, &crossing);
+		verdict = apply_fault(skb, slot, crossing);
 	return verdict;
 }
 
-static __always_inline struct crossing outward(const struct place *place, enum stage stage)
+static __always_inline struct crossing outward(const struct place *place)
 {
-	return (struct crossing){stage, place->link, place->port->reverse, place->port->from,
-	                         place->port->to};
+	return (struct crossing){STAGE_CABLE,       place->link,     place->port->reverse,
+	                         place->port->from, place->port->to, 0};
 }
 
-static __always_inline struct crossing inward(const struct place *place, enum stage stage)
+static __always_inline struct crossing inward(const struct place *place)
 {
-	return (struct crossing){stage, place->port->reverse, place->link, place->port->to,
-	                         place->port->from};
+	return (struct crossing){STAGE_CABLE,     place->port->reverse, place->link,
+	                         place->port->to, place->port->from,    0};
 }
 
 static __always_inline bool is_probers(const struct switch_entry *owner, __be32 address)
@@ -283,13 +310,17 @@ int port_ingress(struct __sk_buff *skb)
 
 	if (!find_place(skb->ifindex, &place))
 		return TC_ACT_OK;
+
+	struct crossing crossing = inward(&place);
+
 	if (place.port->to_host)
-		verdict = apply_faults(skb, inward(&place, STAGE_CABLE));
+		verdict = apply_faults(skb, &crossing);
 	if (verdict != TC_ACT_OK)
 		return verdict;
 	if (!place.owner->egress)
 		mirror(skb, place.owner);
-	verdict = apply_faults(skb, inward(&place, STAGE_ROUTING));
+	crossing.stage = STAGE_ROUTING;
+	verdict = apply_faults(skb, &crossing);
 	if (verdict == TC_ACT_OK && place.owner->decap)
 		decapsulate(skb, place.owner);
 	return verdict;
@@ -304,7 +335,11 @@ int port_egress(struct __sk_buff *skb)
 		return TC_ACT_OK;
 	if (place.owner->egress)
 		mirror(skb, place.owner);
-	return apply_faults(skb, outward(&place, STAGE_CABLE));
+
+	struct crossing crossing = outward(&place);
+	int verdict = apply_faults(skb, &crossing);
+
+	return verdict == TC_ACT_OK && crossing.delay_us ? hold(skb, &crossing) : verdict;
 }
 
 /* Fills in GRE and what follows it, up to the mirrored frame. Returns their length in bytes. */
@@ -389,7 +424,7 @@ int wrap_clone(struct __sk_buff *skb)
 	    bpf_skb_store_bytes(skb, ETH_HLEN, &ip, sizeof(ip), 0) ||
 	    bpf_skb_store_bytes(skb, ETH_HLEN + sizeof(ip), gre, gre_bytes, 0))
 		return TC_ACT_SHOT;
-	return apply_faults(skb, (struct crossing){.stage = STAGE_MIRROR,
-	                                           .from = place.port->from,
-	                                           .to = place.port->from});
+	return apply_faults(skb, &(struct crossing){.stage = STAGE_MIRROR,
+	                                            .from = place.port->from,
+	                                            .to = place.port->from});
 }

@@ -3,7 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <stdlib.h>
+#include <fcntl.h>
 #include <string.h>
 
 #include "common/base/random.h"
@@ -130,7 +130,7 @@ static int attach_switch(const struct bpf_object *object, const struct fabric *f
 	return status;
 }
 
-static int load(struct bpf_object *object, const struct fabric *fabric, uint32_t *faults_id)
+static int load(struct bpf_object *object, const struct fabric *fabric, struct datapath *datapath)
 {
 	struct bpf_map_info info = {0};
 	uint32_t size = sizeof(info);
@@ -143,14 +143,17 @@ static int load(struct bpf_object *object, const struct fabric *fabric, uint32_t
 	if (status == 0)
 		status = bpf_obj_get_info_by_fd(bpf_object__find_map_fd_by_name(object, "faults"),
 		                                &info, &size);
-	*faults_id = info.id;
-	return status;
+	if (status)
+		return status;
+	datapath->faults_id = info.id;
+	datapath->held = fcntl(bpf_object__find_map_fd_by_name(object, "held"), F_DUPFD_CLOEXEC, 0);
+	return datapath->held < 0 ? -errno : 0;
 }
 
-int datapath_install(const struct fabric *fabric, uint32_t *faults_id, struct error *error)
+int datapath_install(const struct fabric *fabric, struct datapath *datapath, struct error *error)
 {
 	struct bpf_object *object = bpf_object__open_mem(object_bytes, sizeof(object_bytes), NULL);
-	int status = object ? load(object, fabric, faults_id) : -errno;
+	int status = object ? load(object, fabric, datapath) : -errno;
 
 	if (status)
 		error_format(

@@ -13,9 +13,10 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "lab/netns/delay.h"
 #include "lab/netns/folder.h"
 
-#define STATE_CHECK_MS 1000
+#define STATE_CHECK_NS (500 * NS_PER_MS)
 #define GRACE_MS 3000
 #define GRACE_STEP_MS 20
 #define STOP_WAIT_MS 30000
@@ -110,29 +111,42 @@ static int catch_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-/* Sends one byte to `ready` once the lab can be found. */
-static void keep(const struct fabric *fabric, int callers_folder, int owner, int ready)
+static void serve(const struct keeper *keeper, struct delay_line *line, int signals, int state)
 {
-	/* The caller's descriptor holds the turn among commands, which must end with it. */
-	int folder = openat(callers_folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int state = openat(folder, FOLDER_STATE, O_RDWR | O_CLOEXEC);
-	struct pollfd ends[] = {{catch_signals(), POLLIN, 0}, {owner, POLLIN, 0}};
+	struct pollfd events[] = {
+		{signals, POLLIN, 0}, {keeper->owner, POLLIN, 0}, {keeper->held, POLLIN, 0}};
 
-	close(callers_folder);
-	close_inherited();
-	prctl(PR_SET_NAME, "faultline-lab");
-	if (ends[0].fd < 0 || setsid() < 0 || chdir("/") || lockf(state, F_TLOCK, 0) ||
-	    write(ready, "", 1) != 1)
-		return;
-	close(ready);
-	while (poll(ends, ARRAY_SIZE(ends), STATE_CHECK_MS) <= 0 && !is_removed(state))
-		continue;
-	end_residents(fabric);
-	if (!is_removed(state))
-		folder_clear(folder);
+	while (!events[0].revents && !events[1].revents && !is_removed(state)) {
+		uint64_t next_ns = delay_line_run(line);
+		struct timespec wait = {.tv_nsec = MIN_OF(next_ns, STATE_CHECK_NS)};
+
+		ppoll(events, ARRAY_SIZE(events), &wait, NULL);
+	}
 }
 
-int keeper_start(const struct fabric *fabric, int folder, int owner, struct error *error)
+/* Sends one byte to `ready` once the lab can be found. */
+static void keep(const struct keeper *keeper, int ready)
+{
+	/* The caller's descriptor holds the turn among commands, which must end with it. */
+	int folder = openat(keeper->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int state = openat(folder, FOLDER_STATE, O_RDWR | O_CLOEXEC);
+	int signals = catch_signals();
+	struct delay_line *line = delay_line_new(keeper->fabric, keeper->held);
+
+	close(keeper->folder);
+	close_inherited();
+	prctl(PR_SET_NAME, "faultline-lab");
+	if (line && signals >= 0 && setsid() >= 0 && chdir("/") == 0 &&
+	    lockf(state, F_TLOCK, 0) == 0 && write(ready, "", 1) == 1) {
+		serve(keeper, line, signals, state);
+		end_residents(keeper->fabric);
+		if (!is_removed(state))
+			folder_clear(folder);
+	}
+	delay_line_free(line);
+}
+
+int keeper_start(const struct keeper *keeper, struct error *error)
 {
 	int ready[2];
 	char byte;
@@ -144,7 +158,7 @@ int keeper_start(const struct fabric *fabric, int folder, int owner, struct erro
 
 	if (pid == 0) {
 		close(ready[0]);
-		keep(fabric, folder, owner, ready[1]);
+		keep(keeper, ready[1]);
 		_exit(EXIT_SUCCESS);
 	}
 	close(ready[1]);

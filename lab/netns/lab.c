@@ -24,7 +24,7 @@ static int check_root(struct error *error)
 	                 "the lab needs root, for network namespaces and BPF; run it with sudo");
 }
 
-static int build(struct fabric *fabric, uint32_t *faults_id, struct error *error)
+static int build(struct fabric *fabric, struct datapath *datapath, struct error *error)
 {
 	int home = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
 
@@ -32,7 +32,7 @@ static int build(struct fabric *fabric, uint32_t *faults_id, struct error *error
 		return error_set(error, EIO, "/proc/self/ns/net: %m");
 
 	bool failed = devices_create(fabric, error) || routing_install(fabric, NULL, error) ||
-	              datapath_install(fabric, faults_id, error) || namespace_enter(home, error);
+	              datapath_install(fabric, datapath, error) || namespace_enter(home, error);
 
 	close(home);
 	return failed ? -EIO : 0;
@@ -71,7 +71,7 @@ static int write_files(int folder, const struct fabric *fabric, const struct lab
 static int start(int folder, struct fabric *fabric, const struct lab_request *request, int owner,
                  struct error *error)
 {
-	uint32_t faults_id = 0;
+	struct datapath datapath = {.held = -1};
 
 	if (keeper_find(folder))
 		return error_set(error, EEXIST,
@@ -80,12 +80,16 @@ static int start(int folder, struct fabric *fabric, const struct lab_request *re
 	if (folder_check_free(folder, error))
 		return -EINVAL;
 	folder_clear(folder);
-	if (build(fabric, &faults_id, error) == 0 &&
-	    write_files(folder, fabric, request, faults_id, error) == 0 &&
-	    keeper_start(fabric, folder, owner, error) == 0)
-		return 0;
-	folder_clear(folder);
-	return -EIO;
+
+	bool failed = build(fabric, &datapath, error) ||
+	              write_files(folder, fabric, request, datapath.faults_id, error) ||
+	              keeper_start(&(struct keeper){fabric, folder, owner, datapath.held}, error);
+
+	if (failed)
+		folder_clear(folder);
+	if (datapath.held >= 0)
+		close(datapath.held);
+	return failed ? -EIO : 0;
 }
 
 static int start_in(const char *path, struct fabric *fabric, const struct lab_request *request,

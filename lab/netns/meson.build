@@ -11,7 +11,9 @@ datapath_bytes = custom_target(
 
 libbpf = dependency('libbpf')
 lab_lib = static_library('lab',
-  'config.c', 'datapath.c', 'devices.c', 'fabric.c', 'faults.c', 'folder.c', 'keeper.c', 'lab.c',
-  'namespace.c', 'routing.c', datapath_bytes,
+  'config.c', 'datapath.c', 'delay.c', 'devices.c', 'fabric.c', 'faults.c', 'folder.c',
+  'keeper.c', 'lab.c', 'namespace.c', 'routing.c', datapath_bytes,
   dependencies: [model, libbpf])
 lab = declare_dependency(link_with: lab_lib, dependencies: [clos, libbpf])
+
+suites += {'clos': clos}

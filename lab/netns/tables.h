@@ -8,6 +8,7 @@
 #define LAB_NODES_MAX 512
 #define LAB_LINKS_MAX 4096
 #define LAB_FAULTS_MAX 16
+#define LAB_FRAME_MAX 9230
 
 /* A switch sends clones into one end of a local cable, and routes what comes out of the other. */
 #define IFINDEX_CLONES 10
@@ -42,6 +43,7 @@ enum fault_effect {
 	EFFECT_DOWN, /* drops, and routes avoid it */
 	EFFECT_CORRUPT,
 	EFFECT_LOOP,
+	EFFECT_DELAY,
 };
 
 enum fault_scope {
@@ -59,4 +61,17 @@ struct fault_entry {
 	__u32 share, flows_share; /* of SHARE_ALL */
 	__u32 larger_than;        /* IP bytes */
 	__s32 dscp, pattern;      /* or MATCH_ANY */
+	__u32 delay_us;
+};
+
+struct held_header {
+	__u64 due_ns; /* on the monotonic clock */
+	__u32 link;
+	__u32 bytes;
+};
+
+/* A delayed frame on its way to the keeper, cut to its length. */
+struct held_frame {
+	struct held_header header;
+	__u8 frame[LAB_FRAME_MAX];
 };
