@@ -1,3 +1,7 @@
 subdir('locate')
 subdir('jobs')
 subdir('report')
+subdir('store')
+subdir('api')
+subdir('export')
+subdir('daemon')

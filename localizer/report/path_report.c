@@ -1,5 +1,7 @@
 #include "localizer/report/path_report.h"
 
+const char *const path_reason_names[PATH_REASONS + 1] = {"new", "changed", "lost", "recovered"};
+
 /* The hops at which a lost probe may have ended. */
 struct ending {
 	unsigned proven;  /* it is known to have crossed this many */
@@ -96,7 +98,6 @@ static const char *pattern_name(const struct flow_key *key)
 json_t *report_path(const struct reporter *reporter, const struct path_record *record,
                     const struct suspects *suspects)
 {
-	static const char *const reasons[PATH_REASONS] = {"new", "changed", "lost", "recovered"};
 	const struct topology *topology = reporter->topology;
 	const struct outcome *probe = &record->probe;
 	char target[PORT_TEXT_SIZE];
@@ -107,7 +108,7 @@ json_t *report_path(const struct reporter *reporter, const struct path_record *r
 	return json_pack(
 		"{so sI ss ss ss? so si si si so so}", "sent_at",
 		report_time(reporter, probe->sent_ns), "probe", (json_int_t)probe->id, "reason",
-		reasons[record->reason], "pattern", pattern_name(&probe->key), "target",
+		path_reason_names[record->reason], "pattern", pattern_name(&probe->key), "target",
 		probe->key.nic == NONE ? NULL : topology_nic_name(topology, probe->key.nic, target),
 		"via", via, "sport", probe->key.port, "dscp", probe->variant.dscp, "bytes",
 		probe->variant.ip_bytes, "round_trip_us",

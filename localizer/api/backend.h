@@ -1,0 +1,31 @@
+/* What the API asks of the rest of the localizer. Several threads call it at once. */
+#pragma once
+
+#include "localizer/report/reporter.h"
+#include "localizer/report/snapshot.h"
+
+#define OWN_COUNTERS_MAX 16
+
+/* One of the localizer's own. */
+struct own_counter {
+	const char *name, *help;
+	uint64_t value;
+	bool gauge;
+};
+
+/* JSON comes back as a new reference, or NULL when out of memory. */
+struct api_backend {
+	void *context;
+	json_t *(*faults)(void *context); /* open and closed, the latest first */
+	json_t *(*jobs)(void *context);
+	/* Returns 0 if added, 1 if replaced, -EINVAL, -E2BIG if there is no room, or -EIO. */
+	int (*put_job)(void *context, json_t *document, json_t **description, struct error *error);
+	/* Returns 0, -ENOENT or -EIO. */
+	int (*remove_job)(void *context, const char *name, struct error *error);
+	/* A reason of PATH_REASONS means any. */
+	json_t *(*paths)(void *context, enum path_reason reason, size_t offset, size_t limit,
+	                 size_t *total);
+	void (*snapshot)(void *context, struct snapshot *snapshot);
+	size_t (*counters)(void *context, const struct snapshot *snapshot,
+	                   struct own_counter counters[OWN_COUNTERS_MAX]);
+};

@@ -1,0 +1,38 @@
+/* One request and its answer, as the routes see them. */
+#pragma once
+
+#include <stdio.h>
+
+#include "common/base/error.h"
+#include "localizer/report/reporter.h"
+
+struct exchange {
+	const char *method, *path;
+	json_t *query; /* an object of strings */
+	char *body;
+	size_t body_bytes;
+	const char *operand; /* the rest of the path, for a route that takes one */
+
+	unsigned status; /* 0 until answered; the first answer stands */
+	const char *content_type;
+	char allow[32]; /* the methods, with a 405 */
+	char *answer;   /* from malloc(); NULL when out of memory */
+	size_t answer_bytes;
+};
+
+/* Takes the reference; NULL means "out of memory". */
+void exchange_answer(struct exchange *exchange, unsigned status, json_t *json);
+/* Answers {"error": message}. */
+void exchange_fail(struct exchange *exchange, unsigned status, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* For an answer that is not JSON: write to the stream, unless it is NULL, and close it. */
+FILE *exchange_open(struct exchange *exchange, const char *content_type);
+
+/* A parameter of the query. One that is invalid fails the exchange and gives the fallback. */
+const char *exchange_text(const struct exchange *exchange, const char *name);
+uint32_t exchange_uint(struct exchange *exchange, const char *name, uint32_t max,
+                       uint32_t fallback);
+/* The place of its value in a NULL-ended list. */
+unsigned exchange_choice(struct exchange *exchange, const char *name, const char *const *choices,
+                         unsigned fallback);

@@ -1,0 +1,100 @@
+#include "localizer/api/metrics.h"
+
+#include <inttypes.h>
+
+#include "localizer/report/counters.h"
+#include "localizer/report/status_report.h"
+
+#define METRIC_NAME_SIZE 96
+
+/* Begins a metric and returns its full name. */
+static const char *declare(FILE *out, char name[METRIC_NAME_SIZE], const char *service,
+                           const char *thing, bool gauge, const char *help)
+{
+	snprintf(name, METRIC_NAME_SIZE, "faultline_%s%s%s%s", service, *service ? "_" : "", thing,
+	         gauge ? "" : "_total");
+	fprintf(out, "# HELP %s %s.\n# TYPE %s %s\n", name, help, name,
+	        gauge ? "gauge" : "counter");
+	return name;
+}
+
+static void write_faults(FILE *out, const json_t *faults)
+{
+	char name[METRIC_NAME_SIZE];
+
+	declare(out, name, "", "faults_open", true, "Open faults");
+	for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
+		size_t i, count = 0;
+		json_t *fault;
+
+		json_array_foreach(faults, i, fault)
+			count += strcmp(json_string_value(json_object_get(fault, "kind")),
+			                fault_kind_name(kind)) == 0;
+		fprintf(out, "%s{kind=\"%s\"} %zu\n", name, fault_kind_name(kind), count);
+	}
+}
+
+static void write_coverage(FILE *out, const struct topology *topology,
+                           const struct snapshot *snapshot)
+{
+	struct snapshot_totals totals = snapshot_totals(snapshot, topology);
+	uint32_t streams[STREAM_STATES] = {0};
+	char name[METRIC_NAME_SIZE];
+
+	declare(out, name, "", "links", true, "Directed links between switches");
+	for (enum link_state state = 0; state < LINK_STATES; state++)
+		fprintf(out, "%s{state=\"%s\"} %u\n", name, link_state_name(state),
+		        totals.links[state]);
+	declare(out, name, "", "nics", true, "NICs, by whether they are seen or why not");
+	for (enum nic_sight sight = 0; sight < NIC_SIGHTS; sight++)
+		fprintf(out, "%s{sight=\"%s\"} %u\n", name, nic_sight_name(sight),
+		        totals.nics[sight]);
+	for (uint32_t node = 0; node < topology->n_switches; node++)
+		streams[snapshot_stream_state(snapshot, topology, node)]++;
+	declare(out, name, "", "mirror_streams", true, "Switches, by the state of their mirroring");
+	for (enum stream_state state = 0; state < STREAM_STATES; state++)
+		fprintf(out, "%s{state=\"%s\"} %u\n", name, stream_state_name(state),
+		        streams[state]);
+}
+
+static void write_service(FILE *out, const struct snapshot *snapshot, enum service_role role)
+{
+	struct service_view views[PLANES_MAX] = {service_view(snapshot, 0, role)};
+	char name[METRIC_NAME_SIZE];
+
+	declare(out, name, views[0].name, "up", true, "1 if the service has reported lately");
+	for (unsigned plane = 0; plane < snapshot->n_planes; plane++) {
+		views[plane] = service_view(snapshot, plane, role);
+		fprintf(out, "%s{plane=\"%u\"} %d\n", name, plane, views[plane].up);
+	}
+	for (const struct counter *counter = views[0].counters; counter->name; counter++) {
+		declare(out, name, views[0].name, counter->name, counter->gauge, counter->help);
+		for (unsigned plane = 0; plane < snapshot->n_planes; plane++)
+			fprintf(out, "%s{plane=\"%u\"} %" PRIu64 "\n", name, plane,
+			        counter_value(&views[plane], counter));
+	}
+	declare(out, name, views[0].name, "drops", false, "Received packets that were of no use");
+	for (unsigned plane = 0; plane < snapshot->n_planes; plane++)
+		for (enum drop drop = DROP_NONE + 1; drop < DROP_COUNT; drop++)
+			fprintf(out, "%s{plane=\"%u\",reason=\"%s\"} %" PRIu64 "\n", name, plane,
+			        drop_name(drop), views[plane].port->drops[drop]);
+}
+
+static void write_own(FILE *out, const struct own_counter *counter)
+{
+	char name[METRIC_NAME_SIZE];
+
+	declare(out, name, "localizer", counter->name, counter->gauge, counter->help);
+	fprintf(out, "%s %" PRIu64 "\n", name, counter->value);
+}
+
+void metrics_write(FILE *out, const struct topology *topology, const struct snapshot *snapshot,
+                   const json_t *open_faults, const struct own_counter *counters, size_t n_counters)
+{
+	write_faults(out, open_faults);
+	write_coverage(out, topology, snapshot);
+	for (enum service_role role = 0; role < SERVICE_ROLES; role++)
+		write_service(out, snapshot, role);
+	for (size_t i = 0; i < n_counters; i++)
+		write_own(out, &counters[i]);
+}

@@ -1,0 +1,144 @@
+#include "localizer/daemon/detector.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "common/service/clock.h"
+
+#define IDLE_WAIT_MS 20
+#define BATCHES_PER_TICK_MAX 256
+
+struct detector {
+	struct bus_listener *listener;
+	struct bus_sender *to_probers;
+	struct handoff *handoff;
+	struct locator *locator;
+	/* Whoever waits for the lock holds the gate, so nobody takes the lock twice in a row. */
+	pthread_mutex_t gate, lock;
+	pthread_t thread;
+	atomic_bool stopping;
+};
+
+static void lock(struct detector *detector)
+{
+	pthread_mutex_lock(&detector->gate);
+	pthread_mutex_lock(&detector->lock);
+	pthread_mutex_unlock(&detector->gate);
+}
+
+static void unlock(struct detector *detector)
+{
+	pthread_mutex_unlock(&detector->lock);
+}
+
+static void *detect(void *context)
+{
+	struct detector *detector = context;
+
+	pthread_setname_np(pthread_self(), "detect");
+	while (!detector->stopping) {
+		const struct batch *batch = bus_receive(detector->listener, IDLE_WAIT_MS);
+
+		lock(detector);
+		for (unsigned taken = 1; batch; taken++) {
+			locator_handle(detector->locator, batch, clock_now_ns());
+			batch = taken < BATCHES_PER_TICK_MAX ? bus_receive(detector->listener, 0)
+			                                     : NULL;
+		}
+		locator_tick(detector->locator, clock_now_ns());
+		unlock(detector);
+	}
+	return NULL;
+}
+
+static void on_fault(void *handoff, const struct fault *fault)
+{
+	handoff_put_fault(handoff, fault);
+}
+
+static void on_path(void *handoff, const struct path_record *record, unsigned plane)
+{
+	(void)plane;
+	handoff_put_path(handoff, record);
+}
+
+static struct locator *new_locator(const struct detector *detector, const struct config *config,
+                                   uint32_t first_fault_id)
+{
+	struct locator_settings settings = {.topology = config->topology,
+	                                    .planes = config->planes,
+	                                    .n_planes = config->n_planes,
+	                                    .clear_after_ns = config->clear_after_ns,
+	                                    .first_fault_id = first_fault_id,
+	                                    .epoch = bus_new_epoch()};
+	struct locator_sinks sinks = {.faults = {on_fault, detector->handoff},
+	                              .probers = bus_sink(detector->to_probers),
+	                              .path = on_path,
+	                              .path_context = detector->handoff};
+
+	return locator_new(&settings, sinks, clock_now_ns());
+}
+
+static void free_detector(struct detector *detector)
+{
+	locator_free(detector->locator);
+	bus_sender_free(detector->to_probers);
+	free(detector);
+}
+
+struct detector *detector_start(const struct config *config, struct bus_listener *listener,
+                                struct handoff *handoff, uint32_t first_fault_id,
+                                struct error *error)
+{
+	struct detector *detector = calloc(1, sizeof(*detector));
+
+	error_format(error, "cannot start detection: out of memory or threads");
+	if (!detector)
+		return NULL;
+	pthread_mutex_init(&detector->gate, NULL);
+	pthread_mutex_init(&detector->lock, NULL);
+	detector->listener = listener;
+	detector->handoff = handoff;
+	detector->to_probers = bus_sender_new(config->state_dir, BUS_PROBER, error);
+	if (detector->to_probers)
+		detector->locator = new_locator(detector, config, first_fault_id);
+	if (detector->locator && pthread_create(&detector->thread, NULL, detect, detector) == 0)
+		return detector;
+	free_detector(detector);
+	return NULL;
+}
+
+void detector_stop(struct detector *detector)
+{
+	if (!detector)
+		return;
+	detector->stopping = true;
+	pthread_join(detector->thread, NULL);
+	free_detector(detector);
+}
+
+void detector_snapshot(struct detector *detector, struct snapshot *snapshot)
+{
+	bool more = true;
+
+	for (uint32_t slice = 0; more; slice++) {
+		lock(detector);
+		more = snapshot_take(snapshot, detector->locator, slice, clock_now_ns());
+		unlock(detector);
+	}
+}
+
+size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_MAX])
+{
+	const struct ledger *ledger = &detector->locator->ledger;
+	size_t count = 0;
+
+	lock(detector);
+	for (uint32_t i = 0; i < ledger->n_entries; i++)
+		if (ledger->entries[i].fault.id)
+			open[count++] = ledger->entries[i].fault;
+	handoff_resume(detector->handoff);
+	unlock(detector);
+	return count;
+}

@@ -1,0 +1,22 @@
+/* The detection thread: it receives batches, runs the locator and sends watches, and no more. */
+#pragma once
+
+#include "common/bus/bus.h"
+#include "common/service/config.h"
+#include "localizer/daemon/handoff.h"
+#include "localizer/report/snapshot.h"
+
+struct detector;
+
+/* The arguments must outlive it. NULL with a message in *error. */
+struct detector *detector_start(const struct config *config, struct bus_listener *listener,
+                                struct handoff *handoff, uint32_t first_fault_id,
+                                struct error *error);
+/* Ends the thread and frees it. Accepts NULL. */
+void detector_stop(struct detector *detector);
+
+/* From any other thread. Detection waits for one slice at most. */
+void detector_snapshot(struct detector *detector, struct snapshot *snapshot);
+
+/* Copies the open faults and resumes the handoff from that moment. Returns how many. */
+size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_MAX]);

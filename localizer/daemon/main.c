@@ -1,0 +1,239 @@
+/* faultline-localizer: connects detection with the store, the API and the export. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/service/clock.h"
+#include "common/service/log.h"
+#include "common/service/service.h"
+#include "localizer/api/server.h"
+#include "localizer/daemon/detector.h"
+#include "localizer/export/exporter.h"
+#include "localizer/store/path_log.h"
+#include "localizer/store/store.h"
+
+#define TICK_NS (20 * NS_PER_MS)
+/* Then faults have their turn again. */
+#define PATHS_PER_TURN 128
+
+struct localizer {
+	struct reporter reporter;
+	struct bus_listener *listener;
+	struct store *store;
+	struct path_log *paths;
+	struct handoff *handoff;
+	struct exporter *exporter; /* NULL without Kafka */
+	struct detector *detector;
+	struct api_server *api;
+	struct fault open[OPEN_FAULTS_MAX];
+};
+
+static struct reporter reporter_now(const struct localizer *localizer)
+{
+	struct reporter reporter = localizer->reporter;
+
+	reporter.unix_offset_ns = (int64_t)clock_to_unix_ns(0);
+	return reporter;
+}
+
+static json_t *list_faults(void *context)
+{
+	return store_faults(((struct localizer *)context)->store);
+}
+
+static json_t *list_jobs(void *context)
+{
+	return store_jobs(((struct localizer *)context)->store);
+}
+
+static int put_job(void *context, json_t *document, json_t **description, struct error *error)
+{
+	return store_put_job(((struct localizer *)context)->store, document, description, error);
+}
+
+static int remove_job(void *context, const char *name, struct error *error)
+{
+	return store_remove_job(((struct localizer *)context)->store, name, error);
+}
+
+static json_t *list_paths(void *context, enum path_reason reason, size_t offset, size_t limit,
+                          size_t *total)
+{
+	struct localizer *localizer = context;
+	struct reporter reporter = reporter_now(localizer);
+
+	return path_log_list(localizer->paths, &reporter, reason, offset, limit, total);
+}
+
+static void take_snapshot(void *context, struct snapshot *snapshot)
+{
+	detector_snapshot(((struct localizer *)context)->detector, snapshot);
+}
+
+static size_t list_counters(void *context, const struct snapshot *snapshot,
+                            struct own_counter counters[OWN_COUNTERS_MAX])
+{
+	struct localizer *localizer = context;
+	struct handoff_counts handoff = handoff_counts(localizer->handoff);
+	struct store_counts store = store_counts(localizer->store);
+	struct exporter_counts kafka = localizer->exporter ? exporter_counts(localizer->exporter)
+	                                                   : (struct exporter_counts){0};
+	const struct own_counter all[] = {
+		{"batch_gaps", "Times that a collector's batches went missing", snapshot->gaps,
+	         false},
+		{"faults_refused", "Faults not opened because too many were open",
+	         snapshot->faults_refused, false},
+		{"fault_events_missed", "Changes of faults that found the queue full",
+	         handoff.faults_missed, false},
+		{"paths_missed", "Paths that found the queue full", handoff.paths_missed, false},
+		{"revisions_dropped", "Revisions of faults dropped before their export",
+	         store.revisions_dropped, false},
+		{"save_failures", "Times that the faults could not be saved", store.save_failures,
+	         false},
+		{"kafka_faults_waiting", "Revisions of faults that no broker has yet", store.outbox,
+	         true},
+		{"kafka_faults_delivered", "Revisions of faults that a broker took",
+	         kafka.faults.delivered, false},
+		{"kafka_faults_failed", "Failed attempts to deliver a revision",
+	         kafka.faults.dropped, false},
+		{"kafka_paths_delivered", "Paths that a broker took", kafka.paths.delivered, false},
+		{"kafka_paths_dropped", "Paths that no broker took", kafka.paths.dropped, false},
+	};
+
+	_Static_assert(ARRAY_SIZE(all) <= OWN_COUNTERS_MAX, "raise OWN_COUNTERS_MAX");
+	memcpy(counters, all, sizeof(all));
+	return ARRAY_SIZE(all);
+}
+
+static json_t *oldest_revisions(void *store, size_t limit)
+{
+	return store_outbox(store, limit);
+}
+
+static void revisions_delivered(void *store, const json_t *revisions)
+{
+	store_exported(store, revisions);
+}
+
+/* The listener comes first: it makes the state folder, and keeps a second instance out of it. */
+static bool start(struct localizer *localizer, const struct config *config, struct error *error)
+{
+	struct api_backend backend = {localizer,  list_faults, list_jobs,     put_job,
+	                              remove_job, list_paths,  take_snapshot, list_counters};
+
+	localizer->listener = bus_listen(config->state_dir, BUS_LOCALIZER, config->topology,
+	                                 config->n_planes, error);
+	if (!localizer->listener)
+		return false;
+	localizer->paths = path_log_new();
+	localizer->handoff = handoff_new();
+	if (reporter_init(&localizer->reporter, config->topology, (int64_t)clock_to_unix_ns(0)) ||
+	    !localizer->paths || !localizer->handoff) {
+		error_format(error, "out of memory");
+		return false;
+	}
+	localizer->store = store_open(&localizer->reporter, config->state_dir,
+	                              config->kafka_properties != NULL, error);
+	if (!localizer->store)
+		return false;
+	if (config->kafka_properties) {
+		struct outbox outbox = {oldest_revisions, revisions_delivered, localizer->store};
+
+		localizer->exporter = exporter_new(config->kafka_properties, outbox, error);
+		if (!localizer->exporter)
+			return false;
+	}
+	localizer->detector = detector_start(config, localizer->listener, localizer->handoff,
+	                                     store_next_fault_id(localizer->store), error);
+	if (localizer->detector)
+		localizer->api = api_start(&config->api, &localizer->reporter, backend, error);
+	return localizer->api != NULL;
+}
+
+static void keep_faults(struct localizer *localizer)
+{
+	struct fault fault;
+
+	while (handoff_take_fault(localizer->handoff, &fault))
+		store_put_fault(localizer->store, &fault);
+	if (!localizer->detector || !handoff_has_gap(localizer->handoff))
+		return;
+	log_warning("faults changed faster than they could be kept, so some changes were missed; "
+	            "the open faults are now up to date again");
+	store_reconcile(localizer->store, localizer->open,
+	                detector_resume(localizer->detector, localizer->open));
+}
+
+static void keep_paths(struct localizer *localizer)
+{
+	struct reporter reporter = reporter_now(localizer);
+	struct path_record record;
+
+	for (int i = 0; i < PATHS_PER_TURN && handoff_take_path(localizer->handoff, &record); i++) {
+		path_log_add(localizer->paths, &record);
+		if (localizer->exporter)
+			exporter_send_path(localizer->exporter,
+			                   report_path(&reporter, &record, NULL));
+	}
+}
+
+static void serve(struct localizer *localizer)
+{
+	while (!service_stopping()) {
+		handoff_wait(localizer->handoff, TICK_NS);
+		keep_faults(localizer);
+		store_tick(localizer->store);
+		if (localizer->exporter)
+			exporter_tick(localizer->exporter, clock_now_ns());
+		keep_paths(localizer);
+		api_tick(localizer->api, clock_now_ns());
+	}
+}
+
+static void stop(struct localizer *localizer)
+{
+	api_stop(localizer->api);
+	detector_stop(localizer->detector);
+	localizer->detector = NULL;
+	if (localizer->store)
+		keep_faults(localizer);
+	exporter_close(localizer->exporter);
+	store_close(localizer->store);
+	handoff_free(localizer->handoff);
+	path_log_free(localizer->paths);
+	reporter_fini(&localizer->reporter);
+	bus_listener_free(localizer->listener);
+}
+
+static int run(const struct config *config, struct error *error)
+{
+	struct localizer *localizer = calloc(1, sizeof(*localizer));
+
+	if (!localizer)
+		return error_set(error, ENOMEM, "out of memory");
+
+	bool started = start(localizer, config, error);
+
+	if (started) {
+		log_info("serving http://%s/", config->api.listen);
+		service_ready();
+		serve(localizer);
+	}
+	stop(localizer);
+	free(localizer);
+	return started ? 0 : -EIO;
+}
+
+static int check(const struct config *config, struct error *error)
+{
+	return config->kafka_properties ? kafka_check(config->kafka_properties, error) : 0;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct service service = {
+		.summary = "Turns the collector's records into faults, and serves them.",
+		.check = check,
+		.run = run};
+
+	return service_main(&service, argc, argv);
+}

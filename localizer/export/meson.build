@@ -1,0 +1,2 @@
+export_lib = static_library('export', 'exporter.c', dependencies: [report, kafka, threads])
+export = declare_dependency(link_with: export_lib, dependencies: [report, kafka, threads])
