@@ -1,0 +1,90 @@
+#include "lab/trials/truth.h"
+
+#include <math.h>
+
+#include "lab/trials/visible.h"
+
+/* The thresholds that docs/method.md states. */
+#define FLAP_OUTAGES 3
+#define FLAP_OUTAGE_NS (500 * NS_PER_MS)
+#define LATENCY_NS (400 * NS_PER_US)
+
+static const char *kind_of(const struct scenario *scenario, const struct defect *defect)
+{
+	static const char *const by_effect[EFFECTS] = {[EFFECT_CORRUPT] = "corruption",
+	                                               [EFFECT_DELAY] = "latency",
+	                                               [EFFECT_LOOP] = "loop",
+	                                               [EFFECT_SWAP] = "miscabled",
+	                                               [EFFECT_MUTE] = "telemetry"};
+	enum component_type type = defect->component.type;
+
+	if (visible_prober_at(scenario, defect->component))
+		return "telemetry";
+	if (by_effect[defect->effect])
+		return by_effect[defect->effect];
+	if (defect->period_ns)
+		return "flap";
+	if (defect->reroute_ns)
+		return "down";
+	if (defect->larger_than)
+		return "mtu";
+	if (defect->share < 1)
+		return "loss";
+	return type == COMPONENT_NIC || type == COMPONENT_HOST ? "unreachable" : "blackhole";
+}
+
+static struct component cable_of(const struct topology *topology, uint32_t link)
+{
+	return (struct component){COMPONENT_CABLE, MIN_OF(link, topology->links[link].reverse)};
+}
+
+static void add_inseparable(const struct scenario *scenario, struct component place,
+                            struct suspects *suspects)
+{
+	const struct topology *topology = scenario->topology;
+
+	suspects_add(suspects, place);
+	if (place.type != COMPONENT_LINK && place.type != COMPONENT_CABLE)
+		return;
+
+	const struct link *link = &topology->links[place.id];
+	struct link_span parallel = topology_segment_links(topology, link->bundle);
+
+	if (visible_link_is_named(scenario, place.id) ||
+	    (place.type == COMPONENT_CABLE && visible_link_is_named(scenario, link->reverse)))
+		return;
+	for (uint32_t id = parallel.first; id < parallel.first + parallel.count; id++)
+		suspects_add(suspects, place.type == COMPONENT_CABLE
+		                               ? cable_of(topology, id)
+		                               : (struct component){COMPONENT_LINK, id});
+}
+
+struct truth truth_of(const struct scenario *scenario, const struct defect *defect)
+{
+	const struct topology *topology = scenario->topology;
+	struct truth truth = {.kind = kind_of(scenario, defect),
+	                      .total = visible_is_total(defect) && !defect->reroute_ns &&
+	                               !defect->period_ns,
+	                      .counts_from_ns = defect->start_ns};
+
+	if (defect->effect == EFFECT_LOOP) {
+		suspects_add(&truth.suspects,
+		             (struct component){COMPONENT_SWITCH,
+		                                topology->links[defect->component.id].from});
+	} else if (defect->effect == EFFECT_SWAP) {
+		suspects_add(&truth.suspects, cable_of(topology, defect->component.id));
+		suspects_add(&truth.suspects, cable_of(topology, defect->other_link));
+	} else {
+		add_inseparable(scenario, defect->component, &truth.suspects);
+	}
+	if (defect->period_ns)
+		truth.counts_from_ns += (FLAP_OUTAGES - 1) * defect->period_ns + FLAP_OUTAGE_NS;
+	if (defect->effect == EFFECT_DELAY)
+		truth.counts_from_ns += defect->ramp_ns * LATENCY_NS / defect->delay_ns;
+	return truth;
+}
+
+double truth_allowed_s(const struct truth *truth, double hits)
+{
+	return truth->total ? 1 : 2 + 12 / fmax(hits, 1e-3);
+}
