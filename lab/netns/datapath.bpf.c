@@ -42,6 +42,11 @@ struct {
 	__uint(max_entries, HELD_RING_BYTES);
 } held SEC(".maps");
 
+/* The programs, which datapath.c attaches by name. */
+int port_ingress(struct __sk_buff *skb);
+int port_egress(struct __sk_buff *skb);
+int wrap_clone(struct __sk_buff *skb);
+
 /* The port at which a program runs. */
 struct place {
 	__u32 link; /* that leaves it */

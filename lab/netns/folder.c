@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -78,11 +79,10 @@ int folder_write(int folder, const char *name, const json_t *document, struct er
 	return -EIO;
 }
 
-bool folder_clear(int folder)
+void folder_clear(int folder)
 {
 	if (!holds_lab(folder))
-		return false;
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		unlinkat(folder, files[i], 0);
-	return true;
 }

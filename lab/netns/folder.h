@@ -2,7 +2,6 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdbool.h>
 
 #include "common/base/error.h"
 
@@ -20,5 +19,5 @@ int folder_check_free(int folder, struct error *error);
 int folder_write(int folder, const char *name, const json_t *document, struct error *error);
 /* Returns a new reference, or NULL. */
 json_t *folder_read_state(int folder, struct error *error);
-/* Removes the lab's files. Returns whether there were any. */
-bool folder_clear(int folder);
+/* Removes the lab's files. */
+void folder_clear(int folder);

@@ -154,9 +154,10 @@ int lab_down(const char *path, struct error *error)
 	pid_t keeper = keeper_find(folder);
 	int status = keeper ? keeper_stop(keeper, error) : 0;
 
-	/* The folder stays if it holds anything else. */
-	if (status == 0 && (folder_clear(folder) || keeper))
-		rmdir(path);
+	if (status == 0) {
+		folder_clear(folder);
+		rmdir(path); /* which stays if it holds anything else */
+	}
 	close(folder);
 	return status;
 }
