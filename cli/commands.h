@@ -4,4 +4,18 @@
 #include "cli/command.h"
 
 extern const struct command decode_command;
+extern const struct command fault_command;
+extern const struct command faults_command;
+extern const struct command job_add_command;
+extern const struct command job_remove_command;
+extern const struct command jobs_command;
+extern const struct command lab_break_command;
+extern const struct command lab_down_command;
+extern const struct command lab_exec_command;
+extern const struct command lab_repair_command;
+extern const struct command lab_up_command;
+extern const struct command links_command;
+extern const struct command paths_command;
+extern const struct command run_command;
 extern const struct command skeleton_command;
+extern const struct command status_command;

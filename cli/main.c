@@ -4,11 +4,28 @@
 
 #include "cli/commands.h"
 
+/* In the order of the help. */
+/* clang-format off */
 static const struct command *const commands[] = {
-	&decode_command,
+	&run_command,
+	&status_command,
+	&faults_command,
+	&fault_command,
+	&links_command,
+	&paths_command,
+	&jobs_command,
+	&job_add_command,
+	&job_remove_command,
 	&skeleton_command,
+	&decode_command,
+	&lab_up_command,
+	&lab_break_command,
+	&lab_repair_command,
+	&lab_exec_command,
+	&lab_down_command,
 	NULL,
 };
+/* clang-format on */
 
 int main(int argc, char **argv)
 {

@@ -1,0 +1,222 @@
+#include "cli/client.h"
+
+#include <curl/curl.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/table.h"
+#include "common/base/text.h"
+#include "common/service/config.h"
+
+#define DEFAULT_API "127.0.0.1:9470"
+#define URL_SIZE 4096
+#define ANSWER_BYTES_MAX (1u << 30)
+#define CONNECT_TIMEOUT_S 5L
+#define TIMEOUT_S 30L
+
+struct call {
+	CURL *curl;
+	char base[URL_SIZE / 4];
+	char *answer;
+	size_t bytes;
+	long status;
+};
+
+static int find_api(const struct invocation *invocation, struct call *call, struct error *error)
+{
+	const char *url = command_value(invocation, "api");
+	const char *path = command_value(invocation, "config");
+	struct api_config api = {.listen = DEFAULT_API};
+
+	if (url && path)
+		return error_set(error, EINVAL, "give either --api or -c, not both");
+	if (!url && !path && access(CONFIG_DEFAULT_PATH, R_OK) == 0)
+		path = CONFIG_DEFAULT_PATH;
+	if (path && config_load_api(path, &api, error))
+		return -EINVAL;
+	if (!url)
+		url = api.listen;
+	snprintf(call->base, sizeof(call->base), "%s%s", strstr(url, "://") ? "" : "http://", url);
+	for (size_t end = strlen(call->base); end && call->base[end - 1] == '/'; end--)
+		call->base[end - 1] = '\0';
+	return 0;
+}
+
+static void append_escaped(struct call *call, char url[URL_SIZE], const char *text)
+{
+	char *escaped = curl_easy_escape(call->curl, text, 0);
+
+	text_append(url, URL_SIZE, "%s", escaped ? escaped : "");
+	curl_free(escaped);
+}
+
+static void make_url(struct call *call, const struct invocation *invocation,
+                     const struct query *query, char url[URL_SIZE])
+{
+	static const struct command_option shared[] = {CLIENT_OPTIONS};
+	const struct command_option *options = invocation->command->options;
+	char separator = '?';
+
+	snprintf(url, URL_SIZE, "%s/api/v1/%s", call->base, query->route);
+	if (query->operand)
+		append_escaped(call, url, query->operand);
+	for (size_t i = ARRAY_SIZE(shared); options[i].name; i++) {
+		if (!invocation->values[i])
+			continue;
+		text_append(url, URL_SIZE, "%c%s=", separator, options[i].name);
+		append_escaped(call, url, invocation->values[i]);
+		separator = '&';
+	}
+}
+
+static size_t collect(char *data, size_t size, size_t count, void *context)
+{
+	struct call *call = context;
+	size_t bytes = call->bytes + size * count;
+	char *answer = bytes <= ANSWER_BYTES_MAX ? realloc(call->answer, bytes + 1) : NULL;
+
+	if (!answer)
+		return 0;
+	memcpy(answer + call->bytes, data, size * count);
+	call->answer = answer;
+	call->bytes = bytes;
+	return size * count;
+}
+
+static bool is_loopback(const char *url)
+{
+	const char *host = strstr(url, "://") + strlen("://");
+
+	return strncmp(host, "127.", 4) == 0 || strncmp(host, "[::1]", 5) == 0 ||
+	       strncmp(host, "localhost", 9) == 0;
+}
+
+static CURLcode perform(struct call *call, const char *url, const struct query *query)
+{
+	struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
+	char *body = query->body ? json_dumps(query->body, JSON_COMPACT | JSON_ENCODE_ANY) : NULL;
+
+	curl_easy_setopt(call->curl, CURLOPT_URL, url);
+	curl_easy_setopt(call->curl, CURLOPT_PROTOCOLS_STR, "http,https");
+	curl_easy_setopt(call->curl, CURLOPT_PATH_AS_IS, 1L);
+	curl_easy_setopt(call->curl, CURLOPT_CUSTOMREQUEST, query->method);
+	curl_easy_setopt(call->curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+	curl_easy_setopt(call->curl, CURLOPT_TIMEOUT, TIMEOUT_S);
+	curl_easy_setopt(call->curl, CURLOPT_WRITEFUNCTION, collect);
+	curl_easy_setopt(call->curl, CURLOPT_WRITEDATA, call);
+	if (is_loopback(call->base))
+		curl_easy_setopt(call->curl, CURLOPT_NOPROXY, "*");
+	if (body) {
+		curl_easy_setopt(call->curl, CURLOPT_HTTPHEADER, headers);
+		curl_easy_setopt(call->curl, CURLOPT_POSTFIELDS, body);
+	}
+
+	CURLcode code = query->body && !body ? CURLE_OUT_OF_MEMORY : curl_easy_perform(call->curl);
+
+	curl_easy_getinfo(call->curl, CURLINFO_RESPONSE_CODE, &call->status);
+	curl_slist_free_all(headers);
+	free(body);
+	return code;
+}
+
+static enum exit_status show(const struct call *call, const struct query *query, bool raw)
+{
+	json_t *answer = json_loadb(call->answer ? call->answer : "", call->bytes, 0, NULL);
+	bool invalid = call->status == 400 || call->status == 413;
+	const char *culprit = invalid ? query->body_name : NULL;
+	enum exit_status status = EXIT_DONE;
+
+	if (!json_is_object(answer))
+		status = command_fail(
+			EXIT_FAILED,
+			"%s answered %ld, but not as Faultline does; check the address", call->base,
+			call->status);
+	else if (call->status / 100 != 2)
+		status = command_fail(invalid ? EXIT_USAGE : EXIT_FAILED, "%s%s%s",
+		                      culprit ? culprit : "", culprit ? ": " : "",
+		                      member_text(answer, "error"));
+	else if (raw)
+		fwrite(call->answer, 1, call->bytes, stdout);
+	else if (query->print(answer))
+		status = command_fail(EXIT_FAILED, "out of memory");
+	json_decref(answer);
+	return status;
+}
+
+enum exit_status client_run(const struct invocation *invocation, const struct query *query)
+{
+	struct call call = {0};
+	struct error error;
+	char url[URL_SIZE];
+	enum exit_status status;
+
+	if (find_api(invocation, &call, &error))
+		return command_fail(EXIT_USAGE, "%s", error.text);
+	call.curl = curl_easy_init();
+	if (!call.curl)
+		return command_fail(EXIT_FAILED, "cannot start libcurl");
+	make_url(&call, invocation, query, url);
+
+	CURLcode code = perform(&call, url, query);
+
+	if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL)
+		status = command_fail(EXIT_USAGE, "--api takes a URL like http://%s, not \"%s\"",
+		                      DEFAULT_API, command_value(invocation, "api"));
+	else if (code)
+		status =
+			command_fail(EXIT_FAILED,
+		                     "no answer from %s: %s; start Faultline, or say where it runs "
+		                     "with --api URL or -c FILE",
+		                     call.base, curl_easy_strerror(code));
+	else
+		status = show(&call, query, command_value(invocation, "json") != NULL);
+	curl_easy_cleanup(call.curl);
+	free(call.answer);
+	return status;
+}
+
+const char *member_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "-";
+}
+
+long long member_count(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+double member_real(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+void client_say(const char *format, ...)
+{
+	char line[4096];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	text_make_printable(line);
+	puts(line);
+}
+
+int client_print_list(struct table *table, const json_t *answer, const char *list)
+{
+	long long shown = (long long)json_array_size(json_object_get(answer, list));
+	long long total = member_count(answer, "total");
+	int status = shown ? table_print(table, stdout) : 0;
+
+	table_free(table);
+	if (total == 0)
+		printf("No %s.\n", list);
+	else if (shown < total)
+		printf("%lld of %lld %s; --limit and --offset show others.\n", shown, total, list);
+	return status;
+}

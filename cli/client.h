@@ -1,0 +1,43 @@
+/* How commands reach the running system's API, and read what it answers. */
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/command.h"
+
+/* Every query's table of options starts with these. */
+/* clang-format off */
+#define CLIENT_OPTIONS                                                                     \
+	{"api", 0, "URL", "The localizer's API (default http://127.0.0.1:9470)"},          \
+	{"config", 'c', "FILE", "Take the API's address from this configuration"},         \
+	{"json", 0, NULL, "Print what the API returns"}
+#define CLIENT_PAGE_OPTIONS                                                                \
+	{"limit", 0, "N", "List at most this many"},                                       \
+	{"offset", 0, "N", "Skip this many"}
+/* clang-format on */
+
+struct query {
+	const char *method;  /* NULL means GET */
+	const char *route;   /* below /api/v1/ */
+	const char *operand; /* appended to the route, or NULL */
+	const json_t *body;
+	const char *body_name; /* for complaints about it */
+	/* Shows the answer to people. Returns 0 or -ENOMEM. */
+	int (*print)(json_t *answer);
+};
+
+/* Asks, and prints the answer or the error. The command's own options become parameters. */
+enum exit_status client_run(const struct invocation *invocation, const struct query *query);
+
+/* Members of an answer. One that is absent or of another type reads as "-" or 0. */
+const char *member_text(const json_t *object, const char *key);
+long long member_count(const json_t *object, const char *key);
+double member_real(const json_t *object, const char *key);
+
+/* Prints a line in which the API's text cannot drive the terminal. */
+void client_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+struct table;
+
+/* Prints and frees the table of a list's rows, and says if there are more. 0 or -ENOMEM. */
+int client_print_list(struct table *table, const json_t *answer, const char *list);

@@ -1,0 +1,246 @@
+/* faultline run: the three services in the foreground. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "common/service/clock.h"
+#include "common/service/config.h"
+#include "common/service/log.h"
+
+#define POLL_NS (50 * NS_PER_MS)
+#define STOP_GRACE_NS (5 * NS_PER_S)
+/* The pause before a restart doubles from the first to the last while a service keeps dying. */
+#define FIRST_PAUSE_NS (250 * NS_PER_MS)
+#define LAST_PAUSE_NS (8 * NS_PER_S)
+#define EXIT_NOT_RUN 127
+
+static const char *const programs[] = {"faultline-localizer", "faultline-collector",
+                                       "faultline-prober"};
+
+struct child {
+	pid_t pid;      /* 0 while it is not running */
+	bool was_ready; /* in this or an earlier life */
+	uint64_t started_ns, start_ns, pause_ns;
+};
+
+struct supervisor {
+	const char *config_path;
+	sigset_t signals, old_mask;
+	int notices; /* where the services say that they are ready, as they would to systemd */
+	char notices_name[sizeof(struct sockaddr_un)];
+	struct child children[ARRAY_SIZE(programs)];
+};
+
+static _Noreturn void become(const struct supervisor *supervisor, const char *program, bool check)
+{
+	const char *argv[] = {program, "-c", supervisor->config_path, check ? "--check" : NULL,
+	                      NULL};
+	char self[PATH_MAX] = "", beside[2 * PATH_MAX];
+
+	setenv("NOTIFY_SOCKET", supervisor->notices_name, 1);
+	sigprocmask(SIG_SETMASK, &supervisor->old_mask, NULL);
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) > 0) {
+		snprintf(beside, sizeof(beside), "%.*s/%s", (int)(strrchr(self, '/') - self), self,
+		         program);
+		execv(beside, (char *const *)argv);
+	}
+	execvp(program, (char *const *)argv);
+	log_error("cannot run %s: %s; install it beside faultline or on the PATH", program,
+	          strerror(errno));
+	_exit(EXIT_NOT_RUN);
+}
+
+/* Returns 0 on failure. The child does not outlive us, however we end. */
+static pid_t spawn(const struct supervisor *supervisor, const char *program, bool check)
+{
+	pid_t parent = getpid(), pid = fork();
+
+	if (pid < 0)
+		log_error("cannot start %s: %s", program, strerror(errno));
+	if (pid)
+		return MAX_OF(pid, 0);
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
+		_exit(EXIT_NOT_RUN);
+	become(supervisor, program, check);
+}
+
+/* Each service judges the configuration before any of them starts. */
+static enum exit_status check(const struct supervisor *supervisor)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+		pid_t pid = spawn(supervisor, programs[i], true);
+		int status;
+
+		if (!pid || waitpid(pid, &status, 0) < 0 || !WIFEXITED(status))
+			return command_fail(EXIT_FAILED, "%s --check did not finish", programs[i]);
+		if (WEXITSTATUS(status))
+			return WEXITSTATUS(status) == EXIT_USAGE ? EXIT_USAGE : EXIT_FAILED;
+	}
+	return EXIT_DONE;
+}
+
+/* Binding without a name makes the kernel choose an abstract one. */
+static int open_notices(struct supervisor *supervisor)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	socklen_t size = sizeof(address);
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	supervisor->notices = fd;
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) ||
+	    bind(fd, (struct sockaddr *)&address, sizeof(address.sun_family)) ||
+	    getsockname(fd, (struct sockaddr *)&address, &size))
+		return -errno;
+	snprintf(supervisor->notices_name, sizeof(supervisor->notices_name), "@%s",
+	         address.sun_path + 1);
+	return 0;
+}
+
+/* Notes one notice. Returns false if there was none. */
+static bool read_notice(struct supervisor *supervisor)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
+	char text[64] = "";
+	struct msghdr message = {.msg_iov = &(struct iovec){text, sizeof(text) - 1},
+	                         .msg_iovlen = 1,
+	                         .msg_control = control,
+	                         .msg_controllen = sizeof(control)};
+	struct ucred sender;
+
+	if (recvmsg(supervisor->notices, &message, 0) < 0 || !CMSG_FIRSTHDR(&message))
+		return false;
+	memcpy(&sender, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(sender));
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+		if (supervisor->children[i].pid == sender.pid && strstr(text, "READY=1"))
+			supervisor->children[i].was_ready = true;
+	return true;
+}
+
+static void schedule_restart(struct child *child, const char *program, int status)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	if (now_ns - child->started_ns > 2 * LAST_PAUSE_NS)
+		child->pause_ns = 0;
+	child->pause_ns = CLAMP(2 * child->pause_ns, FIRST_PAUSE_NS, LAST_PAUSE_NS);
+	child->start_ns = now_ns + child->pause_ns;
+	log_warning("%s ended with %s %d; starting it again in %.2f s", program,
+	            WIFEXITED(status) ? "status" : "signal",
+	            WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
+	            (double)child->pause_ns / NS_PER_S);
+}
+
+/* Returns false if the service ended without ever having worked. */
+static bool tend(struct supervisor *supervisor, size_t i)
+{
+	struct child *child = &supervisor->children[i];
+	int status;
+	bool ended = child->pid && waitpid(child->pid, &status, WNOHANG) > 0;
+
+	for (unsigned n = 0; n < 2 * ARRAY_SIZE(programs) && read_notice(supervisor); n++)
+		continue;
+	if (ended) {
+		child->pid = 0;
+		if (child->was_ready)
+			schedule_restart(child, programs[i], status);
+	} else if (!child->pid && clock_now_ns() >= child->start_ns) {
+		child->started_ns = clock_now_ns();
+		child->pid = spawn(supervisor, programs[i], false);
+	}
+	return child->pid || child->was_ready;
+}
+
+static enum exit_status supervise(struct supervisor *supervisor)
+{
+	for (struct timespec wait = {0};; wait.tv_nsec = POLL_NS) {
+		int number = sigtimedwait(&supervisor->signals, NULL, &wait);
+
+		if (number == SIGTERM || number == SIGINT)
+			return EXIT_DONE;
+		for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+			if (!tend(supervisor, i))
+				return command_fail(EXIT_FAILED,
+				                    "%s could not start; its message is above",
+				                    programs[i]);
+	}
+}
+
+/* Returns whether it ended cleanly. */
+static bool await_end(pid_t pid, const char *program, uint64_t deadline_ns)
+{
+	int status = 0;
+
+	while (waitpid(pid, &status, WNOHANG) == 0) {
+		if (clock_now_ns() > deadline_ns)
+			kill(pid, SIGKILL);
+		clock_sleep_ns(POLL_NS / 10);
+	}
+	/* The signal itself ends one that has only just been started. */
+	if (status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM))
+		return true;
+	log_error("%s did not stop cleanly", program);
+	return false;
+}
+
+static bool stop_all(const struct supervisor *supervisor)
+{
+	const struct child *children = supervisor->children;
+	uint64_t deadline_ns = clock_now_ns() + STOP_GRACE_NS;
+	bool clean = true;
+
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+		if (children[i].pid) {
+			kill(children[i].pid, SIGTERM);
+			kill(children[i].pid, SIGCONT);
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+		if (children[i].pid)
+			clean &= await_end(children[i].pid, programs[i], deadline_ns);
+	return clean;
+}
+
+static enum exit_status run(const struct invocation *invocation)
+{
+	const char *path = command_value(invocation, "config");
+	struct supervisor supervisor = {.config_path = path ? path : CONFIG_DEFAULT_PATH};
+
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&supervisor.signals);
+	sigaddset(&supervisor.signals, SIGTERM);
+	sigaddset(&supervisor.signals, SIGINT);
+	sigaddset(&supervisor.signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &supervisor.signals, &supervisor.old_mask);
+	if (open_notices(&supervisor))
+		return command_fail(EXIT_FAILED, "cannot open a socket: %s", strerror(errno));
+
+	enum exit_status status = check(&supervisor);
+
+	if (status == EXIT_DONE)
+		status = supervise(&supervisor);
+	if (!stop_all(&supervisor) && status == EXIT_DONE)
+		status = EXIT_FAILED;
+	close(supervisor.notices);
+	return status;
+}
+
+const struct command run_command = {
+	.name = "run",
+	.summary = "Run the prober, the collector and the localizer until SIGTERM or SIGINT",
+	.details = "The configuration is checked first. A service that cannot start ends the run;\n"
+		   "one that dies later is started again.",
+	.options =
+		(const struct command_option[]){{"config", 'c', "FILE",
+                                                 "The configuration (default " CONFIG_DEFAULT_PATH
+                                                 ")"},
+                                                {0}},
+	.run = run,
+};

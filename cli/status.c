@@ -1,0 +1,192 @@
+/* faultline status and faultline links: what can be seen. */
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/table.h"
+#include "common/base/text.h"
+
+#define NAMES_PER_LINE 6
+
+static void add_age(struct table *table, const json_t *object)
+{
+	if (json_is_number(json_object_get(object, "age_s")))
+		table_cell(table, "%.1f s ago", member_real(object, "age_s"));
+	else
+		table_cell(table, "never");
+}
+
+/* Lists the nonzero counts whose names hold one of the words, or all if there are none. */
+static void list_counts(char *text, size_t size, json_t *counts, const char *const *words)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(counts, name, value) {
+		const char *const *word = words;
+
+		while (word && *word && !strstr(name, *word))
+			word++;
+		if (json_integer_value(value) && (!word || *word))
+			text_append(text, size, "%s%s %lld", text[0] ? ", " : "", name,
+			            json_integer_value(value));
+	}
+}
+
+static int print_services(const json_t *services)
+{
+	static const char *const trouble[] = {"drop", "miss",    "refused", "fail",
+	                                      "gaps", "waiting", NULL};
+	struct table *table = table_new("SERVICE\tPLANE\tSTATE\tPORT\tDROPS AND TROUBLE");
+	json_t *service;
+	size_t i;
+
+	json_array_foreach(services, i, service) {
+		char counts[1024] = "";
+
+		list_counts(counts, sizeof(counts), json_object_get(service, "counters"), trouble);
+		list_counts(counts, sizeof(counts), json_object_get(service, "drops"), NULL);
+		table_cell(table, "%s", member_text(service, "name"));
+		if (json_object_get(service, "plane"))
+			table_cell(table, "%lld", member_count(service, "plane"));
+		else
+			table_cell(table, "-");
+		table_cell(table, json_is_true(json_object_get(service, "up")) ? "up" : "DOWN");
+		table_cell(table, "%s", member_text(service, "port"));
+		table_cell(table, "%s", counts[0] ? counts : "none");
+	}
+
+	int status = table_print(table, stdout);
+
+	table_free(table);
+	return status;
+}
+
+static int print_streams(const json_t *mirrors)
+{
+	struct table *table = table_new("SWITCH\tMIRROR\tFORMAT\t>COPY LOSS\t>LAST COPY");
+	json_t *streams = json_object_get(mirrors, "streams"), *stream;
+	long long unlisted = member_count(mirrors, "total") - (long long)json_array_size(streams);
+	size_t i;
+
+	json_array_foreach(streams, i, stream) {
+		table_cell(table, "%s", member_text(stream, "switch"));
+		table_cell(table, "%s", member_text(stream, "state"));
+		table_cell(table, "%s", member_text(stream, "format"));
+		if (json_is_number(json_object_get(stream, "copy_loss")))
+			table_cell(table, "%.1f%%", 100 * member_real(stream, "copy_loss"));
+		else
+			table_cell(table, "-");
+		add_age(table, stream);
+	}
+
+	int status = table_print(table, stdout);
+
+	table_free(table);
+	if (unlisted > 0)
+		printf("%lld more switches; --limit shows them.\n", unlisted);
+	return status;
+}
+
+static void print_unseen(const json_t *group)
+{
+	json_t *nics = json_object_get(group, "nics");
+	long long count = member_count(group, "count"), listed = (long long)json_array_size(nics);
+
+	printf("\nNICs not fully seen: %lld\n", count);
+	for (long long first = 0; first < listed; first += NAMES_PER_LINE) {
+		char line[2048] = " ";
+
+		for (long long i = first; i < first + NAMES_PER_LINE && i < listed; i++)
+			text_append(line, sizeof(line), " %s",
+			            json_string_value(json_array_get(nics, i)));
+		client_say("%s", line);
+	}
+	if (count > listed)
+		printf("  and %lld more; --limit shows them\n", count - listed);
+	client_say("  Why:  %s.", member_text(group, "reason"));
+	client_say("  Cure: %s.", member_text(group, "cure"));
+}
+
+static int print_status(json_t *status)
+{
+	json_t *links = json_object_get(status, "links"), *nics = json_object_get(status, "nics");
+	json_t *probes = json_object_get(status, "probes"), *group;
+	size_t i;
+
+	printf("Faults  %lld open\n", member_count(json_object_get(status, "faults"), "open"));
+	printf("Links   %lld of %lld covered\n", member_count(links, "covered"),
+	       member_count(links, "total"));
+	printf("NICs    %lld of %lld covered\n", member_count(nics, "covered"),
+	       member_count(nics, "total"));
+	printf("Probes  %lld sent, %lld answered, %lld lost\n\n", member_count(probes, "sent"),
+	       member_count(probes, "answered"), member_count(probes, "lost"));
+
+	int failed = print_services(json_object_get(status, "services"));
+
+	putchar('\n');
+	if (!failed)
+		failed = print_streams(json_object_get(status, "mirrors"));
+	json_array_foreach(json_object_get(nics, "unseen"), i, group)
+		print_unseen(group);
+	return failed;
+}
+
+static enum exit_status run_status(const struct invocation *invocation)
+{
+	return client_run(invocation, &(struct query){.route = "status", .print = print_status});
+}
+
+const struct command status_command = {
+	.name = "status",
+	.summary = "Show the coverage, the services, and what cannot be seen",
+	.options = (const struct command_option[]){CLIENT_OPTIONS,
+                                                   {"limit", 0, "N",
+                                                    "Name at most this many switches and NICs"},
+                                                   {0}},
+	.run = run_status,
+};
+
+static int print_links(json_t *answer)
+{
+	struct table *table = table_new("FROM\tTO\tSTATE\t>PROBES/S\t>LAST PASS\tNOTE");
+	json_t *link;
+	size_t i;
+
+	json_array_foreach(json_object_get(answer, "links"), i, link) {
+		table_cell(table, "%s", member_text(link, "from"));
+		table_cell(table, "%s", member_text(link, "to"));
+		table_cell(table, "%s", member_text(link, "state"));
+		table_cell(table, "%.1f", member_real(link, "probes_per_s"));
+		add_age(table, link);
+		if (member_count(link, "fault"))
+			table_cell(table, "fault %lld", member_count(link, "fault"));
+		else
+			table_cell(table, "%s",
+			           json_is_false(json_object_get(link, "exact"))
+			                   ? "not told from its parallel links"
+			                   : "");
+	}
+	return client_print_list(table, answer, "links");
+}
+
+static enum exit_status run_links(const struct invocation *invocation)
+{
+	return client_run(invocation, &(struct query){.route = "links", .print = print_links});
+}
+
+static const struct command_option links_options[] = {
+	CLIENT_OPTIONS,
+	{"state", 0, "STATE", "Only unknown, healthy, suspect or faulty ones"},
+	{"device", 0, "NAME", "The links of one switch or host, host links included"},
+	CLIENT_PAGE_OPTIONS,
+	{0},
+};
+
+const struct command links_command = {
+	.name = "links",
+	.summary = "List the directed links between switches, with their coverage",
+	.options = links_options,
+	.run = run_links,
+};
