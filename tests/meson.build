@@ -5,3 +5,7 @@ foreach name, dependencies : suites
   test(name, executable(name + '_test', 'unit' / name + '_test.c',
     link_with: unit_main, dependencies: [check, dependencies]), timeout: 300)
 endforeach
+
+executable('bus_tap', 'system/bus_tap.c', dependencies: bus)
+
+subdir('bench')

@@ -141,8 +141,8 @@ void kafka_close(struct kafka *kafka, int timeout_ms)
 	if (rd_kafka_flush(kafka->handle, timeout_ms))
 		log_warning("kafka: stopping with %d messages undelivered",
 		            rd_kafka_outq_len(kafka->handle));
-	rd_kafka_purge(kafka->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT |
-	                                      RD_KAFKA_PURGE_F_NON_BLOCKING);
+	rd_kafka_purge(kafka->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+	kafka_poll(kafka);
 	rd_kafka_destroy(kafka->handle);
 	free(kafka);
 }

@@ -3,3 +3,5 @@ bus = declare_dependency(link_with: bus_lib, dependencies: service)
 
 kafka_lib = static_library('kafka', 'kafka.c', dependencies: [service, dependency('rdkafka')])
 kafka = declare_dependency(link_with: kafka_lib, dependencies: service)
+
+suites += {'bus': bus, 'kafka': [kafka, dependency('rdkafka')]}

@@ -1,0 +1,222 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/service/config.h"
+#include "tests/unit/json_text.h"
+
+/* Two planes, and a NIC with no cable. */
+static const char topology_text[] =
+	"{'switches': [{'name': 'a', 'address': '10.9.0.1'}, {'name': 'b', 'address': '10.9.0.2'}],"
+	" 'hosts': [{'name': 'probe', 'role': 'probe-server', 'nics': ["
+	"  {'name': 'p0', 'address': '10.0.0.2'}, {'name': 'm0', 'address': '10.0.1.2'},"
+	"  {'name': 'p1', 'address': '10.1.0.2'}, {'name': 'm1', 'address': '10.1.1.2'},"
+	"  {'name': 'loose', 'address': '10.0.0.9'}]}],"
+	" 'links': [{'a': 'a:1', 'b': 'probe:p0'}, {'a': 'a:2', 'b': 'probe:m0'},"
+	"           {'a': 'b:1', 'b': 'probe:p1'}, {'a': 'b:2', 'b': 'probe:m1'}]}";
+
+#define PROBER0 "'port': 'p0', 'address': '10.0.0.2/24', 'gateway': '10.0.0.1', 'dscp': 5"
+#define PROBER1 "'port': '3b:00.0', 'address': '10.1.0.2/31', 'gateway': '10.1.0.3', 'dscp': 6"
+#define MIRROR0 "'port': 'm0', 'address': '10.0.1.2/24', 'gateway': '10.0.1.1'"
+#define MIRROR1 "'port': 'net_null0,no-rx=1', 'address': '10.1.1.2/24', 'gateway': '10.1.1.1'"
+
+static const char every_key[] =
+	"{'api': {'listen': '[::1]:80'}, 'localizer': {'clear_after_s': 0.5}, 'state_dir': '/s',"
+	" 'kafka': {'properties': {'acks': 'all', 'linger.ms': 7, 'enable.idempotence': true}},"
+	" 'prober': [{" PROBER0 ", 'cpu': 1, 'eal': ['-v']},"
+	"            {'port': '3b:00.0', 'address': '10.1.0.2/31', 'gateway': '10.1.0.3',"
+	"             'dscp': [6, 0], 'rate': 10, 'max_rate': 11, 'max_per_nic': 12,"
+	"             'max_per_switch': 13, 'mtu': 9000, 'timeout_ms': 40, 'target_port': 14,"
+	"             'sources': '10.1.0.0/28'}],"
+	" 'collector': [{" MIRROR0 "}, {" MIRROR1 "}]}";
+
+static struct error error;
+static char folder[] = "/tmp/config_test.XXXXXX";
+static char config_path[PATH_MAX], topology_path[PATH_MAX];
+
+static void save(json_t *root, const char *path)
+{
+	ck_assert_int_eq(json_dump_file(root, path, 0), 0);
+	json_decref(root);
+}
+
+static void make_folder(void)
+{
+	ck_assert_ptr_nonnull(mkdtemp(folder));
+	snprintf(config_path, sizeof(config_path), "%s/faultline.json", folder);
+	snprintf(topology_path, sizeof(topology_path), "%s/fabric.json", folder);
+	save(json_from_text(topology_text), topology_path);
+}
+
+static void remove_folder(void)
+{
+	unlink(config_path);
+	unlink(topology_path);
+	rmdir(folder);
+}
+
+/* The smallest valid configuration, with changes laid over it. */
+static json_t *changed(const char *changes_text)
+{
+	json_t *root = json_from_text("{'topology': 'fabric.json', 'state_dir': 'state',"
+	                              " 'prober': {" PROBER0 "}, 'collector': {" MIRROR0 "}}");
+	json_t *changes = json_from_text(changes_text);
+
+	json_object_update_recursive(root, changes);
+	json_decref(changes);
+	return root;
+}
+
+static struct config *load(json_t *root)
+{
+	save(root, config_path);
+	return config_load(config_path, &error);
+}
+
+START_TEST(fills_in_defaults)
+{
+	struct config *config = load(changed("{}"));
+
+	ck_assert_msg(config, "%s", error.text);
+	ck_assert_uint_eq(config->n_planes, 1);
+	ck_assert_int_eq(strncmp(config->state_dir, folder, strlen(folder)), 0);
+	ck_assert_str_eq(config->state_dir + strlen(folder), "/state");
+	ck_assert_str_eq(config->api.listen, "127.0.0.1:9470");
+	ck_assert_uint_eq(ntohs(config->api.address.v4.sin_port), 9470);
+	ck_assert_uint_eq(config->clear_after_ns, 10 * NS_PER_S);
+	ck_assert_ptr_null(config->kafka_properties);
+	ck_assert_uint_eq(config->prober.cpu, NONE);
+	ck_assert_uint_eq(config->prober.ports[0].kind, PORT_KERNEL);
+	ck_assert_uint_eq(config->collector.ports[0].gateway, 0x0a000101);
+	ck_assert_uint_eq(config->planes[0].rate, 1000);
+	ck_assert_uint_eq(config->planes[0].max_rate, 2000);
+	ck_assert_uint_eq(config->planes[0].first_source, 0x0a000002);
+	config_free(config);
+
+	config = load(changed("{'prober': {'max_rate': 100}}"));
+	ck_assert_uint_eq(config->planes[0].rate, 50);
+	config_free(config);
+}
+
+START_TEST(reads_every_key)
+{
+	struct config *config = load(changed(every_key));
+
+	ck_assert_msg(config, "%s", error.text);
+
+	const struct plane *plane = &config->planes[1];
+	json_t *properties =
+		json_from_text("{'acks': 'all', 'linger.ms': '7', 'enable.idempotence': 'true'}");
+
+	ck_assert(json_equal(config->kafka_properties, properties));
+	ck_assert_str_eq(config->state_dir, "/s");
+	ck_assert_uint_eq(config->api.address.any.sa_family, AF_INET6);
+	ck_assert_uint_eq(config->clear_after_ns, NS_PER_S / 2);
+	ck_assert(config->prober.cpu == 1 && config->collector.cpu == NONE);
+	ck_assert_str_eq(config->prober.eal[0], "-v");
+	ck_assert_uint_eq(config->prober.ports[1].kind, PORT_PCI);
+	ck_assert_uint_eq(config->collector.ports[1].kind, PORT_VIRTUAL);
+	ck_assert_uint_gt(config->collector.ports[1].mtu, 9000);
+	ck_assert(plane->index == 1 && plane->prober_nic == 2 && plane->collector_nic == 3);
+	ck_assert(plane->n_dscps == 2 && plane->dscps[0] == 6 && plane->dscps[1] == 0);
+	ck_assert(plane->rate == 10 && plane->max_rate == 11);
+	ck_assert(plane->max_per_nic == 12 && plane->max_per_switch == 13);
+	ck_assert(plane->mtu == 9000 && plane->target_port == 14);
+	ck_assert_uint_eq(plane->timeout_ns, 40 * NS_PER_MS);
+	ck_assert(plane->first_source == 0x0a010000 && plane->n_sources == 16);
+	json_decref(properties);
+	config_free(config);
+}
+
+static const char *const refusals[][2] = {
+	{"{'statedir': 'x'}", "top level: unknown key \"statedir\"; did you mean \"state_dir\""},
+	{"{'switches': []}", "this is a topology"},
+	{"{'state_dir': ''}", "state_dir: is empty"},
+	{"{'topology': 'absent.json'}", "/absent.json: cannot read it"},
+	{"{'api': {'listen': '0.0.0.0:9470'}}", "api.listen: 0.0.0.0:9470 is not a loopback"},
+	{"{'api': {'listen': '[::]:9470'}}", "is not a loopback"},
+	{"{'api': {'listen': '127.0.0.1'}}", "is not an address and a port"},
+	{"{'api': {'listen': '[:1'}}", "is not an address and a port"},
+	{"{'localizer': {'clear_after_s': 0}}", "localizer.clear_after_s: expected a number"},
+	{"{'kafka': {'properties': {'acks': []}}}", "kafka.properties.acks: expected a string"},
+	{"{'prober': {'rat': 1}}", "prober: unknown key \"rat\"; did you mean \"rate\""},
+	{"{'prober': {'port': 'eth0,qpairs=2'}}", "prober.port: \"eth0,qpairs=2\" names no port"},
+	{"{'prober': {'port': 'm0'}}", "collector.port: \"m0\" is used twice"},
+	{"{'prober': {'address': '10.0.0.2'}}", "prober.address: \"10.0.0.2\" is not an IPv4"},
+	{"{'prober': {'address': '10.0.0.3/24'}}", "no NIC of the topology has 10.0.0.3"},
+	{"{'prober': {'address': '10.0.0.9/24'}}", "probe:loose has no cable"},
+	{"{'prober': {'gateway': '10.0.1.1'}}", "prober.gateway: 10.0.1.1 is not another address"},
+	{"{'prober': {'gateway': '10.0.0.2'}}", "prober.gateway: 10.0.0.2 is not another address"},
+	{"{'prober': {'address': '10.0.1.2/16'}}", "collector.address: another port has this"},
+	{"{'prober': {'dscp': 64}}", "prober.dscp: expected a whole number from 0 to 63"},
+	{"{'prober': {'dscp': []}}", "prober.dscp: is empty"},
+	{"{'prober': {'dscp': [1, 1]}}", "prober.dscp[1]: 1 is listed twice"},
+	{"{'prober': {'dscp': [1, 2, 3, 4, 5, 6, 7, 8, 9]}}", "the limit is 8"},
+	{"{'prober': {'rate': 9, 'max_rate': 9}}", "prober.max_rate: 9 leaves nothing"},
+	{"{'prober': {'sources': '10.5.0.1/24'}}", "with its host bits zero"},
+	{"{'prober': {'sources': '10.9.0.0/24'}}", "holds an address of a;"},
+	{"{'prober': {'eal': [1]}}", "prober.eal[0]: expected a string"},
+	{"{'prober': []}", "prober: is empty"},
+	{"{'prober': [{" PROBER0 "}, {" PROBER1 "}]}",
+         "collector: needs one entry for each of the 2"},
+	{"{'collector': {" MIRROR1 "}}", "no links lead from this NIC to its prober"},
+	{"{'prober': [{" PROBER0 "}, {" PROBER1 ", 'cpu': 0}],"
+         " 'collector': [{" MIRROR0 "}, {" MIRROR1 "}]}",
+         "prober[1]: \"cpu\" and \"eal\" apply to all planes"},
+};
+
+START_TEST(refuses_with_file_and_place)
+{
+	ck_assert_ptr_null(load(changed(refusals[_i][0])));
+	ck_assert_contains(error.text, config_path);
+	ck_assert_contains(error.text, refusals[_i][1]);
+}
+
+START_TEST(reads_the_api_without_the_topology)
+{
+	struct api_config api;
+
+	save(changed("{'topology': 'absent.json', 'api': {'listen': '127.0.0.2:1'}}"), config_path);
+	ck_assert_int_eq(config_load_api(config_path, &api, &error), 0);
+	ck_assert_str_eq(api.listen, "127.0.0.2:1");
+	save(changed("{'api': {'lisen': '127.0.0.2:1'}}"), config_path);
+	ck_assert_int_lt(config_load_api(config_path, &api, &error), 0);
+	ck_assert_contains(error.text, "did you mean \"listen\"");
+}
+
+START_TEST(damage_is_refused_or_harmless)
+{
+	struct random random = {1};
+	unsigned accepted = 0;
+
+	for (unsigned trial = 0; trial < 2000; trial++) {
+		json_t *root = changed(every_key);
+
+		json_mutate(&random, root);
+
+		struct config *config = load(root);
+
+		if (!config)
+			ck_assert_contains(error.text, config_path);
+		for (unsigned i = 0; config && i < config->n_planes; i++) {
+			const struct plane *plane = &config->planes[i];
+
+			ck_assert(plane->rate > 0 && plane->max_rate > plane->rate);
+			ck_assert(plane->n_dscps > 0 && plane->prober_nic != plane->collector_nic);
+			ck_assert(config->prober.ports[i].device &&
+			          config->collector.ports[i].device);
+		}
+		accepted += config != NULL;
+		config_free(config);
+	}
+	ck_assert(accepted > 50 && accepted < 1000);
+}
+
+void unit_add_tests(TCase *tests)
+{
+	tcase_add_unchecked_fixture(tests, make_folder, remove_folder);
+	tcase_add_test(tests, fills_in_defaults);
+	tcase_add_test(tests, reads_every_key);
+	tcase_add_loop_test(tests, refuses_with_file_and_place, 0, ARRAY_SIZE(refusals));
+	tcase_add_test(tests, reads_the_api_without_the_topology);
+	tcase_add_test(tests, damage_is_refused_or_harmless);
+}
