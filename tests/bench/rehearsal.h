@@ -1,0 +1,47 @@
+/*
+ * A prober and a collector around a simulated fabric of 131,072 NICs, on virtual time. It brings
+ * both to the state of a service that has run for a while. Any failure ends the benchmark.
+ */
+#pragma once
+
+#include "collector/collector.h"
+#include "lab/sim/fabric.h"
+#include "lab/sim/post.h"
+#include "prober/prober.h"
+
+/* What the two cores have reported. */
+struct rehearsal_totals {
+	struct prober_report prober;
+	struct collector_report collector;
+	uint64_t outcomes, passed, copies_due, copies_missed;
+	uint32_t links_covered;
+};
+
+struct rehearsal {
+	struct topology *topology;
+	struct plane plane;
+	struct fabric *fabric;
+	struct prober *prober;
+	struct collector *collector;
+	struct mailbox to_prober, to_collector;
+	uint64_t now_ns;
+	bool *covered; /* by link */
+	struct rehearsal_totals totals;
+
+	bool detached; /* the cores' batches for each other are counted and discarded */
+	/* Optional: these see each copy, and each batch of outcomes. */
+	void (*on_copy)(void *context, const uint8_t *frame, size_t length);
+	void (*on_outcomes)(void *context, const struct batch *batch);
+	void *context;
+};
+
+/* With unpaced, the prober has no limit on its rate but the core that it runs on. */
+void rehearsal_init(struct rehearsal *rehearsal, bool unpaced);
+void rehearsal_fini(struct rehearsal *rehearsal);
+
+/* Probes until the plan covers every link and has stopped growing. */
+void rehearsal_teach(struct rehearsal *rehearsal);
+/* Sends one probe. */
+void rehearsal_probe(struct rehearsal *rehearsal);
+/* Lets time pass until every probe is judged. */
+void rehearsal_settle(struct rehearsal *rehearsal);
