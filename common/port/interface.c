@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define DESCRIPTORS_SEARCHED 1024
@@ -51,6 +52,18 @@ int interface_check(const char *name, unsigned mtu, struct error *error)
 
 	close(control);
 	return status;
+}
+
+/*
+ * Takes the C library's place, to keep DPDK's af_packet driver out of fanout groups. It numbers its
+ * group by process id XOR interface index, and fails if another has that number, as the prober
+ * and the collector often would when started together. With one queue, a group has no use.
+ */
+int setsockopt(int fd, int level, int optname, const void *optval, socklen_t optlen)
+{
+	if (level == SOL_PACKET && optname == PACKET_FANOUT)
+		return 0;
+	return syscall(SYS_setsockopt, fd, level, optname, optval, optlen);
 }
 
 /* The driver does not hand out its socket, but no other in this process is bound there. */

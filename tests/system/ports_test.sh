@@ -20,9 +20,9 @@ configure() {
 		"$checkout/config/faultline.json" >"$config"
 }
 
-# cable PORT SUBNET: this namespace's kernel is the switch and every host.
+# cable PORT SUBNET [OPTION...]: this namespace's kernel is the switch and every host.
 cable() {
-	ip link add "$1" up type veth peer name "to-$1"
+	ip link add "$1" up "${@:3}" type veth peer name "to-$1"
 	ip link set "to-$1" up
 	ip address add "$2.1/24" dev "to-$1"
 }
@@ -69,8 +69,7 @@ check "a missing interface is named" refused 1 "port probe0: no such interface"
 ip link set lo up
 ip address add 198.19.0.2/32 dev lo
 ip address add 198.19.1.2/32 dev lo
-cable probe0 198.19.250
-cable mirror0 198.19.251
+cable probe0 198.19.250 index 100
 check "a missing privilege is named" refused 1 CAP_NET_RAW setpriv --bounding-set -net_raw
 configure '.prober.mtu = 9000'
 check "a small MTU is named" refused 1 "ip link set probe0 mtu 9000"
@@ -82,7 +81,12 @@ configure .
 defer stop $!
 defer kill_services
 start prober
-start collector
+# This index gives the collector the prober's number for an af_packet fanout group.
+(
+	cable mirror0 198.19.251 index $(((pids[prober] ^ 100 ^ BASHPID) | 1 << 24))
+	exec "$build/faultline-collector" -c "$config" 2>"$work/collector.log"
+) &
+pids[collector]=$!
 check "probes are answered" carries_on
 check "a second prober is refused" refused 1 "another is running"
 
