@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/if_packet.h>
 #include <net/if_arp.h>
 #include <stdio.h>
@@ -39,14 +40,26 @@ static int check_link(int control, const char *name, unsigned mtu, struct error 
 	return 0;
 }
 
+/* DPDK sets a port's MAC address and flags when it starts it, even to what they are. */
+static bool may_administer(void)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	return syscall(SYS_capget, &header, sets) != 0 || sets[0].effective & 1U << CAP_NET_ADMIN;
+}
+
 int interface_check(const char *name, unsigned mtu, struct error *error)
 {
-	int control = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
+	errno = EPERM;
+
+	int control = may_administer() ? socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0) : -1;
 
 	if (control < 0)
-		return error_set(error, EPERM,
-		                 "cannot open a packet socket: %s; run as root or with CAP_NET_RAW",
-		                 strerror(errno));
+		return error_set(
+			error, EPERM,
+			"cannot open it: %s; run as root, or with CAP_NET_RAW and CAP_NET_ADMIN",
+			strerror(errno));
 
 	int status = check_link(control, name, mtu, error);
 

@@ -70,7 +70,10 @@ ip link set lo up
 ip address add 198.19.0.2/32 dev lo
 ip address add 198.19.1.2/32 dev lo
 cable probe0 198.19.250 index 100
-check "a missing privilege is named" refused 1 CAP_NET_RAW setpriv --bounding-set -net_raw
+for capability in net_raw net_admin; do
+	check "a missing $capability is named" \
+		refused 1 "CAP_${capability^^}" setpriv --bounding-set "-$capability"
+done
 configure '.prober.mtu = 9000'
 check "a small MTU is named" refused 1 "ip link set probe0 mtu 9000"
 configure '.prober.port = "net_nonesuch0"'
