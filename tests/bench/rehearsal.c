@@ -101,6 +101,7 @@ static void build_fabric(struct rehearsal *rehearsal)
 	plane_init(&rehearsal->plane, topology, 0, topology_find_nic(topology, server, "probe0"),
 	           topology_find_nic(topology, server, "mirror0"));
 	rehearsal->plane.n_dscps = 1;
+	rehearsal->fabric_plane = rehearsal->plane;
 	rehearsal->plane.mtu = SMALL_PROBE_BYTES;
 	rehearsal->fabric = fabric_new(topology, &(struct fabric_settings){.hash_inner = true},
 	                               (struct fabric_sink){deliver, rehearsal}, 1);
@@ -169,7 +170,7 @@ static bool try_probe(struct rehearsal *rehearsal)
 
 	if (!prober_send(rehearsal->prober, rehearsal->now_ns, (uint8_t *[]){frame}, &length, 1))
 		return false;
-	fabric_send(rehearsal->fabric, &rehearsal->plane, frame, length, rehearsal->now_ns);
+	fabric_send(rehearsal->fabric, &rehearsal->fabric_plane, frame, length, rehearsal->now_ns);
 	return true;
 }
 

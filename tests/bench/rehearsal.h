@@ -20,6 +20,7 @@ struct rehearsal_totals {
 struct rehearsal {
 	struct topology *topology;
 	struct plane plane;
+	struct plane fabric_plane; /* with an MTU that the copies of the small probes fit */
 	struct fabric *fabric;
 	struct prober *prober;
 	struct collector *collector;
