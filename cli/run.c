@@ -184,7 +184,8 @@ static bool await_end(pid_t pid, const char *program, uint64_t deadline_ns)
 		clock_sleep_ns(POLL_NS / 10);
 	}
 	/* The signal itself ends one that has only just been started. */
-	if (status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM))
+	if (status == 0 ||
+	    (WIFSIGNALED(status) && (WTERMSIG(status) == SIGTERM || WTERMSIG(status) == SIGINT)))
 		return true;
 	log_error("%s did not stop cleanly", program);
 	return false;

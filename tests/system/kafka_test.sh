@@ -1,0 +1,85 @@
+#!/bin/bash
+# Faults and paths reach Kafka: a mock cluster, or the broker that FAULTLINE_TEST_KAFKA names.
+set -u
+# shellcheck source=tests/system/watch_lib.sh
+source "$(dirname "$0")/watch_lib.sh"
+
+need kcat jsonschema
+
+broker=${FAULTLINE_TEST_KAFKA:-}
+mock=
+if [[ -z $broker ]]; then
+	# kcat keeps its mock cluster for as long as its input is open.
+	mkfifo "$work/hold"
+	kcat -P -b 127.0.0.1:1 -t hold -X test.mock.num.brokers=1 0<>"$work/hold" 2>"$work/mock.log" &
+	mock=$!
+	defer crash "$mock"
+	wait_for 20 grep -q 'replaced with' "$work/mock.log" || fail "the mock cluster starts"
+	broker=$(sed -n 's/.*replaced with //p' "$work/mock.log")
+fi
+
+# read_topic TOPIC: writes {key, value} lines to $work/TOPIC.
+read_topic() {
+	timeout 20 kcat -C -b "$broker" -t "faultline.$1" -o -500 -e -q -J 2>/dev/null |
+		jq -c --arg since "$began" '{key, value: (.payload | fromjson)} |
+			select((.value.located_at // .value.sent_at) >= $since)' >"$work/$1"
+}
+
+# topic_holds TOPIC FILTER
+topic_holds() {
+	read_topic "$1" && jq -se "$2" "$work/$1" >/dev/null
+}
+
+# conforms TOPIC FILTER FILE: whether there are such messages, and the topic's schema fits them all.
+conforms() {
+	jq '{definitions: (.definitions // {}), "$schema": .["$schema"], minItems: 1, items: .}' \
+		"$checkout/config/$1.schema.json" >"$work/schema.json"
+	jq -s "map($2)" "$3" | PYTHONWARNINGS=ignore jsonschema "$work/schema.json"
+}
+
+lab_up
+began=$(date -u +%FT%T)
+configure ".kafka.properties[\"bootstrap.servers\"] = \"$broker\" |
+	.api.listen = \"127.$((RANDOM % 250 + 1)).$((RANDOM % 250)).1:9470\""
+start faultline-prober
+start faultline-collector
+# The lab has no route out, so the localizer runs outside it.
+inside=(env)
+start faultline-localizer
+covered
+add_job llama >/dev/null
+
+lab break leaf1:swp1
+eventually "a black hole is located" '[.faults[].suspects[].from] == ["leaf1:swp1"]' faults
+lab repair
+no_open_faults "it closes"
+check "its revisions arrive in order, keyed by its id" wait_for 30 topic_holds faults \
+	'map(select(.value.kind == "blackhole")) | all(.key == (.value.id | tostring)) and
+	(map(.value) | .[0].state == "open" and .[0].jobs[0].name == "llama" and
+		.[-1].state == "closed" and map(.revision) == [range(1; length + 1)])'
+check "paths arrive" wait_for 30 topic_holds paths 'any(.value.reason == "new")'
+check "they fit their schema" conforms paths .value "$work/paths"
+
+[[ -z $mock ]] || kill -STOP "$mock"
+lab break gpu03:eth1
+eventually "a fault is located${mock:+ while the broker hangs}" \
+	'[.faults[].suspects[].name] == ["gpu03:eth1"]' faults
+id=$(jq '.faults[0].id' "$work/answer.json")
+check "it is saved" wait_for 20 grep -q unreachable "$lab/state/faults.json"
+crash "$pid"
+lab repair
+[[ -z $mock ]] || kill -CONT "$mock"
+start faultline-localizer
+check "after a crash, consumers learn that it opened and is over" wait_for 30 topic_holds faults \
+	"map(.value | select(.id == $id)) | .[0].state == \"open\" and .[-1].closed_reason == \"restart\""
+eventually "nothing is left waiting" '.services[-1].counters.kafka_faults_waiting == 0' status
+
+lab break leaf3 --copies
+check "a telemetry fault names what is unseen" wait_for 30 topic_holds faults \
+	'any(.value.unseen == [{type: "switch", name: "leaf3"}])'
+check "the faults fit their schema" conforms faults .value "$work/faults"
+check "their examples fit that of paths" conforms paths '.value.example | values' "$work/faults"
+if conforms faults '.value | .state = "shut"' "$work/faults" 2>/dev/null; then
+	fail "the schema refuses a wrong message"
+fi
+check "the localizer stops cleanly" stop "$pid"
