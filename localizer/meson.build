@@ -5,3 +5,7 @@ subdir('store')
 subdir('api')
 subdir('export')
 subdir('daemon')
+
+# The lab is declared later, so these suites compile its Clos generator themselves.
+test_fabric = declare_dependency(sources: files('../lab/clos.c'))
+suites += {'report': [report, test_fabric], 'store': [handoff, store, test_fabric]}

@@ -1,4 +1,7 @@
+handoff_lib = static_library('handoff', 'handoff.c', dependencies: [locate, threads])
+handoff = declare_dependency(link_with: handoff_lib, dependencies: [locate, threads])
+
 programs += {'faultline-localizer': [
-  files('detector.c', 'handoff.c', 'main.c'),
-  [api, bus, export, store],
+  files('detector.c', 'main.c'),
+  [api, bus, export, handoff, store],
 ]}
