@@ -59,14 +59,14 @@ static void write_coverage(FILE *out, const struct topology *topology,
 
 static void write_service(FILE *out, const struct snapshot *snapshot, enum service_role role)
 {
-	struct service_view views[PLANES_MAX] = {service_view(snapshot, 0, role)};
+	struct service_view views[PLANES_MAX];
 	char name[METRIC_NAME_SIZE];
 
-	declare(out, name, views[0].name, "up", true, "1 if the service has reported lately");
-	for (unsigned plane = 0; plane < snapshot->n_planes; plane++) {
+	for (unsigned plane = 0; plane < PLANES_MAX; plane++)
 		views[plane] = service_view(snapshot, plane, role);
+	declare(out, name, views[0].name, "up", true, "1 if the service has reported lately");
+	for (unsigned plane = 0; plane < snapshot->n_planes; plane++)
 		fprintf(out, "%s{plane=\"%u\"} %d\n", name, plane, views[plane].up);
-	}
 	for (const struct counter *counter = views[0].counters; counter->name; counter++) {
 		declare(out, name, views[0].name, counter->name, counter->gauge, counter->help);
 		for (unsigned plane = 0; plane < snapshot->n_planes; plane++)
