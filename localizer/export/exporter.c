@@ -22,7 +22,6 @@ struct exporter {
 	/* The revisions on their way. If any fails, all of them go again. */
 	json_t *round;
 	struct kafka_counts before_round;
-	uint64_t refused; /* of the round: those that the producer will never take */
 	uint64_t retry_ns;
 
 	pthread_mutex_t counts_lock;
@@ -77,8 +76,7 @@ static bool send_fault(struct exporter *exporter, const json_t *fault)
 		return false;
 	snprintf(key, sizeof(key), "%" JSON_INTEGER_FORMAT,
 	         json_integer_value(json_object_get(fault, "id")));
-	exporter->refused +=
-		kafka_send(exporter->faults, TOPIC_FAULTS, key, text, strlen(text)) != 0;
+	kafka_send(exporter->faults, TOPIC_FAULTS, key, text, strlen(text));
 	free(text);
 	return true;
 }
@@ -89,7 +87,6 @@ static void start_round(struct exporter *exporter)
 	size_t sent = 0;
 
 	exporter->before_round = kafka_counts(exporter->faults);
-	exporter->refused = 0;
 	while (sent < json_array_size(round) && send_fault(exporter, json_array_get(round, sent)))
 		sent++;
 	while (json_array_size(round) > sent)
@@ -108,7 +105,7 @@ static void finish_round(struct exporter *exporter, uint64_t now_ns)
 
 	if (delivered + dropped < json_array_size(exporter->round))
 		return;
-	if (dropped == exporter->refused)
+	if (dropped == 0)
 		exporter->outbox.delivered(exporter->outbox.context, exporter->round);
 	else
 		exporter->retry_ns = now_ns + RETRY_NS;
