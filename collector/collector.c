@@ -2,27 +2,33 @@
 
 #include <stdlib.h>
 
-#include "collector/join.h"
+#include "collector/circle.h"
+#include "collector/copies.h"
 #include "collector/memory.h"
 #include "collector/tallies.h"
-#include "common/wire/mirror.h"
+#include "collector/timing.h"
 
 #define REPORT_INTERVAL_NS (20 * NS_PER_MS)
 /* Odd probes wait for the next report, which comes early if this many are waiting. */
 #define WAITING_PATHS_MAX 4096
-/* Exploring finds new paths without end, so each report carries only this many. */
-#define ROUTINE_PATHS_PER_REPORT 8
-#define CHANGED_PATHS_PER_REPORT 256
 #define PREFETCH_AHEAD 8
+
+/* Exploring finds new paths without end, so a report carries only so many of each sort. */
+static const uint32_t paths_per_report[PATH_REASONS] = {
+	[PATH_NEW] = 8,           [PATH_CHANGED] = 256,
+	[PATH_LOST] = UINT32_MAX, [PATH_RECOVERED] = UINT32_MAX,
+	[PATH_SLOW] = 256,        [PATH_LOOPED] = 64,
+	[PATH_STRAYED] = 64};
 
 struct collector {
 	const struct topology *topology;
 	const struct plane *plane;
-	struct probe_identity identity;
+	struct copy_reader reader;
 	struct join join;
 	struct streams streams;
 	struct tallies tallies;
 	struct memory memory;
+	struct timing timing;
 
 	uint64_t trusted_ns; /* probes sent earlier are void */
 	uint64_t ticked_ns, report_ns;
@@ -41,13 +47,15 @@ struct collector *collector_new(const struct topology *topology, const struct pl
 		return NULL;
 	collector->topology = topology;
 	collector->plane = plane;
-	collector->identity = plane_identity(plane, topology);
+	collector->reader = (struct copy_reader){topology, plane_identity(plane, topology),
+	                                         &collector->streams};
 	collector->trusted_ns = collector->ticked_ns = now_ns;
 	batch_writer_init(&collector->to_prober, sinks.prober, topology, plane->index, epoch);
 	batch_writer_init(&collector->to_localizer, sinks.localizer, topology, plane->index, epoch);
 	if (join_init(&collector->join, plane_probes_in_flight(plane)) ||
 	    streams_init(&collector->streams, topology) ||
 	    tallies_init(&collector->tallies, topology) ||
+	    timing_init(&collector->timing, topology, plane) ||
 	    memory_init(&collector->memory, topology, plane, &collector->streams)) {
 		collector_free(collector);
 		return NULL;
@@ -60,6 +68,7 @@ void collector_free(struct collector *collector)
 	if (!collector)
 		return;
 	memory_fini(&collector->memory);
+	timing_fini(&collector->timing);
 	tallies_fini(&collector->tallies);
 	streams_fini(&collector->streams);
 	join_fini(&collector->join);
@@ -77,77 +86,6 @@ void collector_void(struct collector *collector, uint64_t now_ns)
 	collector->report.port.own_drops++;
 }
 
-struct copy {
-	uint32_t id, sighting;
-};
-
-static inline enum drop find_exporter(const struct topology *topology, struct cursor *cursor,
-                                      uint32_t *node)
-{
-	struct ip outer;
-	enum drop drop = packet_read_frame(cursor, &outer);
-
-	if (drop)
-		return drop;
-	if (outer.protocol != IPPROTO_GRE)
-		return DROP_NOT_GRE;
-	if (outer.later_fragment)
-		return DROP_IP_FRAGMENT;
-	*node = outer.version == 4
-	                ? intmap_get(&topology->switch_by_address, load_be32(outer.source))
-	                : NONE;
-	return *node == NONE ? DROP_UNKNOWN_EXPORTER : DROP_NONE;
-}
-
-static inline enum drop find_probe(const struct collector *collector, struct cursor *cursor,
-                                   const struct mirror *mirror, struct probe_view *view)
-{
-	struct ethernet ethernet;
-	enum drop drop = mirror_read_link_layer(cursor, mirror, &ethernet);
-
-	if (!drop)
-		drop = ethernet.type == ETHER_IPV4 ? probe_read(cursor, &collector->identity, view)
-		                                   : DROP_NOT_PROBE;
-	if (drop == DROP_NOT_PROBE || drop == DROP_NOT_IP || drop == DROP_IP_FRAGMENT)
-		return DROP_NOT_PROBE;
-	if (drop)
-		return DROP_COPY_UNREADABLE;
-	/* A listener's SYN-ACK does not tell the id. */
-	return view->leg == LEG_REPLY && view->tcp_flags & TCP_FLAG_SYN ? DROP_NOT_PROBE
-	                                                                : DROP_NONE;
-}
-
-static inline enum drop decode(struct collector *collector, struct cursor cursor, uint64_t now_ns,
-                               struct copy *copy)
-{
-	const struct topology *topology = collector->topology;
-	struct probe_view view;
-	struct mirror mirror;
-	uint32_t node;
-	enum drop drop = find_exporter(topology, &cursor, &node);
-
-	if (!drop)
-		drop = mirror_read(&cursor, &topology->nodes[node].mirror, &mirror);
-	if (!drop)
-		drop = find_probe(collector, &cursor, &mirror, &view);
-	if (drop)
-		return drop;
-
-	struct stream_record *stream = &collector->streams.records[node];
-	uint32_t port =
-		mirror.has_index ? topology_link_by_index(topology, node, mirror.index) : NONE;
-
-	stream->heard_ns = now_ns;
-	stream->copies++;
-	stream->format = mirror.format;
-	stream->names_ports = port != NONE;
-	stream->egress = mirror.egress;
-	copy->id = view.id;
-	copy->sighting = sighting_make(view.leg, view.ttl, mirror.egress,
-	                               port != NONE ? port : topology->n_links + node);
-	return DROP_NONE;
-}
-
 /* Two passes, so that the ring's slots arrive in the cache while other frames are decoded. */
 void collector_receive(struct collector *collector, const uint8_t *const frames[],
                        const uint16_t lengths[], unsigned count, uint64_t now_ns)
@@ -157,8 +95,8 @@ void collector_receive(struct collector *collector, const uint8_t *const frames[
 	unsigned n_copies = 0;
 
 	for (unsigned i = 0; i < count; i++) {
-		enum drop drop = decode(collector, cursor_over(frames[i], lengths[i]), now_ns,
-		                        &copies[n_copies]);
+		enum drop drop = copies_read(&collector->reader, cursor_over(frames[i], lengths[i]),
+		                             now_ns, &copies[n_copies]);
 
 		if (drop)
 			drops[drop]++;
@@ -166,8 +104,8 @@ void collector_receive(struct collector *collector, const uint8_t *const frames[
 			__builtin_prefetch(join_slot(&collector->join, copies[n_copies++].id), 1);
 	}
 	for (unsigned i = 0; i < n_copies; i++)
-		if (!join_add(&collector->join, copies[i].id, copies[i].sighting))
-			drops[DROP_TOO_MANY_COPIES]++;
+		if (!join_add(&collector->join, &copies[i]) || copies[i].damaged)
+			drops[copies[i].damaged ? DROP_COPY_DAMAGED : DROP_TOO_MANY_COPIES]++;
 	collector->report.port.received += count;
 	collector->report.copies += n_copies;
 }
@@ -197,57 +135,71 @@ static void fill_record(const struct collector *collector, const struct outcome 
 	*record = (struct path_record){.probe = *outcome,
 	                               .path = recalled->resolved->path,
 	                               .seen = recalled->seen,
+	                               .stray = recalled->stray,
 	                               .reason = reason,
 	                               .partial = recalled->resolved->partial,
 	                               .unstable = collector->memory.unstable};
 }
 
-static void tell_localizer(struct collector *collector, const struct outcome *outcome,
-                           const struct recollection *recalled, enum path_reason reason)
+/* Returns the record for further details, or NULL if there are too many of its sort. */
+static struct path_record *tell_localizer(struct collector *collector,
+                                          const struct outcome *outcome,
+                                          const struct recollection *recalled,
+                                          enum path_reason reason)
 {
-	uint32_t nth = collector->n_by_reason[reason]++;
-
-	if ((reason == PATH_NEW && nth >= ROUTINE_PATHS_PER_REPORT) ||
-	    (reason == PATH_CHANGED && nth >= CHANGED_PATHS_PER_REPORT)) {
+	if (collector->n_by_reason[reason]++ >= paths_per_report[reason]) {
 		collector->report.paths_skipped++;
-		return;
+		return NULL;
 	}
-	fill_record(collector, outcome, recalled, reason,
-	            &collector->waiting[collector->n_waiting++]);
 	if (collector->n_waiting == WAITING_PATHS_MAX)
 		report(collector);
+	fill_record(collector, outcome, recalled, reason,
+	            &collector->waiting[collector->n_waiting]);
+	return &collector->waiting[collector->n_waiting++];
+}
+
+static void note_details(struct tally *tally, const struct outcome *outcome, enum leg leg,
+                         bool fresh, bool timely)
+{
+	unsigned bytes = outcome_bytes_on(outcome, leg);
+
+	tally->untimely += !timely;
+	/* A tunnel has no ports, so a new flow's outer legs may well go the old way. */
+	tally->fresh += fresh && leg >= LEG_BARE && tally->fresh < UINT16_MAX;
+	if (bytes > SMALL_PROBE_BYTES && bytes > tally->largest)
+		tally->largest = bytes;
 }
 
 /* An answer proves the whole path, and a copy proves it as far as its switch. */
 static void credit(struct collector *collector, const struct outcome *outcome,
-                   const struct recollection *recalled)
+                   const struct recollection *recalled, bool timely)
 {
 	const struct path *path = &recalled->resolved->path;
 	bool answered = outcome->result == RESULT_ANSWERED;
+	bool fresh = recalled->news == NEWS_FIRST || collector->memory.unstable;
 	unsigned n_large =
 		outcome->variant.ip_bytes > SMALL_PROBE_BYTES ? path->leg_starts[LEG_REPLY] : 0;
 	unsigned n_proven = answered ? path->n_hops : hops_through_last(recalled->seen);
 
 	for (unsigned i = 0; i < n_proven; i++) {
 		const struct hop *hop = &path->hops[i];
+		struct tally *tally = hop->segment != NONE
+		                              ? tallies_pass(&collector->tallies, hop->segment)
+		                              : NULL;
 
-		if (hop->segment != NONE)
-			tallies_pass(&collector->tallies, hop->segment);
+		if (tally && (fresh || !timely || n_large))
+			note_details(tally, outcome, path_leg_of(path, i), fresh, timely);
 		if (answered && topology_is_switch(collector->topology, hop->to))
 			streams_expect(&collector->streams, hop->to, i < n_large,
 			               recalled->seen >> i & 1);
 	}
 }
 
-static void publish(struct collector *collector, const struct outcome *outcome,
-                    const struct recollection *recalled)
+static void publish_path(struct collector *collector, const struct outcome *outcome,
+                         const struct recollection *recalled)
 {
 	bool unstable = collector->memory.unstable;
 
-	if (outcome->result == RESULT_LOST)
-		tell_localizer(collector, outcome, recalled, PATH_LOST);
-	if (outcome->result != RESULT_ANSWERED)
-		return;
 	if (outcome->retries)
 		tell_localizer(collector, outcome, recalled, PATH_RECOVERED);
 	else if (recalled->news >= NEWS_FIRST)
@@ -260,24 +212,84 @@ static void publish(struct collector *collector, const struct outcome *outcome,
 		            batch_append(&collector->to_prober, RECORD_PATH));
 }
 
+static void retire_answered(struct collector *collector, const struct outcome *outcome,
+                            const struct joined *joined, const struct recollection *recalled)
+{
+	uint32_t delay_ns = timing_judge(&collector->timing, outcome, joined);
+	/* One late answer is most likely our own scheduling; two on one path are worth a look. */
+	bool slow = delay_ns && (recalled->flow->was_slow || collector->memory.unstable);
+	struct path_record *record;
+
+	recalled->flow->was_slow = delay_ns;
+	credit(collector, outcome, recalled, delay_ns == 0);
+	publish_path(collector, outcome, recalled);
+	if (slow && (record = tell_localizer(collector, outcome, recalled, PATH_SLOW))) {
+		record->delay_ns = delay_ns;
+		record->unplaced = true;
+		timing_place(&collector->timing, joined, recalled->flow, record);
+	}
+}
+
+static void retire_unanswered(struct collector *collector, const struct outcome *outcome,
+                              const struct joined *joined, struct recollection *recalled)
+{
+	/* Copies that were cut short look intact whatever happened to the rest of the probe. */
+	bool unplaced = outcome->result == RESULT_DAMAGED && !joined->damaged &&
+	                outcome->variant.ip_bytes > SMALL_PROBE_BYTES;
+	struct path_record *record;
+
+	if (unplaced)
+		recalled->seen = 0;
+	credit(collector, outcome, recalled, false);
+	if (outcome->result != RESULT_UNANSWERED &&
+	    (record = tell_localizer(collector, outcome, recalled, PATH_LOST))) {
+		record->damaged = joined->damaged || outcome->result == RESULT_DAMAGED;
+		record->unplaced = unplaced;
+	}
+}
+
+/* A loop is no path to remember, and proves nothing of the links on it. */
+static bool retire_looped(struct collector *collector, const struct outcome *outcome,
+                          const struct sightings *sightings)
+{
+	const struct topology *topology = collector->topology;
+	uint32_t uplink = topology->nics[collector->plane->prober_nic].uplink;
+	struct resolved circle = {.path.hops = {{uplink, topology->links[uplink].to}}};
+	struct recollection recalled = {.resolved = &circle, .stray.from = NONE};
+
+	if (!circle_find(topology, sightings, &circle.path))
+		return false;
+	recalled.seen = 1U << (circle.path.n_hops - 1);
+	tell_localizer(collector, outcome, &recalled, PATH_LOOPED);
+	return true;
+}
+
 static void retire(struct collector *collector, const struct outcome *outcome, uint64_t now_ns)
 {
-	struct sightings sightings;
+	bool answered = outcome->result == RESULT_ANSWERED;
+	struct joined joined;
 
-	join_take(&collector->join, outcome->id, &sightings);
+	join_take(&collector->join, outcome->id, &joined);
 	if (outcome->result == RESULT_VOID || outcome->sent_ns < collector->trusted_ns ||
 	    outcome->flow >= collector->memory.n_flows) {
 		collector->report.results[RESULT_VOID]++;
 		return;
 	}
+	collector->report
+		.results[outcome->result == RESULT_DAMAGED ? RESULT_LOST : outcome->result]++;
+	collector->report.judged_ns = outcome->sent_ns;
+	if (!answered && retire_looped(collector, outcome, &joined.sightings))
+		return;
 
 	struct recollection recalled =
-		memory_update(&collector->memory, outcome, &sightings, now_ns);
+		memory_update(&collector->memory, outcome, &joined.sightings, now_ns);
 
-	collector->report.results[outcome->result]++;
-	collector->report.judged_ns = outcome->sent_ns;
-	credit(collector, outcome, &recalled);
-	publish(collector, outcome, &recalled);
+	if (recalled.stray.from != NONE)
+		tell_localizer(collector, outcome, &recalled, PATH_STRAYED);
+	if (answered)
+		retire_answered(collector, outcome, &joined, &recalled);
+	else
+		retire_unanswered(collector, outcome, &joined, &recalled);
 }
 
 void collector_handle(struct collector *collector, const struct batch *batch, uint64_t now_ns)

@@ -9,7 +9,8 @@ int join_init(struct join *join, uint32_t n_slots)
 
 	join->mask = n_slots - 1;
 	join->slots = aligned_alloc(CACHE_LINE_BYTES, bytes);
-	if (!join->slots)
+	join->clocks = calloc(n_slots, sizeof(*join->clocks));
+	if (!join->slots || !join->clocks)
 		return -ENOMEM;
 	memset(join->slots, 0, bytes);
 	return 0;
@@ -18,6 +19,7 @@ int join_init(struct join *join, uint32_t n_slots)
 void join_fini(struct join *join)
 {
 	free(join->slots);
+	free(join->clocks);
 }
 
 /* Copies mostly arrive in order, which suits an insertion sort. */
@@ -38,14 +40,20 @@ static void insert(struct sightings *sorted, uint32_t sighting)
 	sorted->list[at] = sighting;
 }
 
-void join_take(struct join *join, uint32_t id, struct sightings *sorted)
+void join_take(struct join *join, uint32_t id, struct joined *joined)
 {
 	struct join_slot *slot = join_slot(join, id);
+	struct sightings *sorted = &joined->sightings;
 
-	sorted->count = 0;
-	if (slot->id != id)
+	sorted->count = joined->stamped = 0;
+	joined->damaged = false;
+	if (slot->id != id || slot->sightings.count == 0)
 		return;
 	for (uint32_t i = 0; i < slot->sightings.count; i++)
 		insert(sorted, slot->sightings.list[i]);
-	slot->sightings.count = 0;
+	joined->damaged = slot->damaged > sighting_position(sorted->list[sorted->count - 1]) + 1;
+	joined->stamped = slot->stamped;
+	joined->unsorted = slot->sightings.list;
+	joined->clocks = join->clocks[id & join->mask];
+	slot->damaged = slot->stamped = slot->sightings.count = 0;
 }

@@ -113,6 +113,17 @@ static uint32_t hops_of(const struct remembered *flow, uint32_t sightings)
 	return hops;
 }
 
+/* Sightings of different probes may belong to different paths, so one probe must show both. */
+static struct stray stray_of(const struct memory *memory, const struct remembered *flow,
+                             uint32_t matched)
+{
+	unsigned at = flow->resolved.stray_at;
+
+	if (at == 0 || (matched >> (at - 1) & 3) != 3)
+		return (struct stray){.from = NONE};
+	return resolver_stray(memory->resolver.topology, &flow->sightings, at);
+}
+
 struct recollection memory_update(struct memory *memory, const struct outcome *outcome,
                                   const struct sightings *sightings, uint64_t now_ns)
 {
@@ -152,5 +163,6 @@ struct recollection memory_update(struct memory *memory, const struct outcome *o
 	if (answered && !flow->answered)
 		news = NEWS_FIRST;
 	flow->answered = answered || (flow->answered && news == NEWS_NONE);
-	return (struct recollection){&flow->resolved, hops_of(flow, matched), news};
+	return (struct recollection){&flow->resolved, hops_of(flow, matched), news, flow,
+	                             stray_of(memory, flow, matched)};
 }

@@ -10,6 +10,7 @@ struct remembered {
 	struct flow_key key;
 	bool answered;     /* on this path */
 	bool just_changed; /* by the previous probe */
+	bool was_slow;     /* the previous probe */
 	uint8_t repeats;   /* answered probes since the last new sighting */
 	uint32_t renewed;  /* a bit for each sighting made again since expires_ns was set */
 	uint64_t expires_ns;
@@ -36,6 +37,8 @@ struct recollection {
 	const struct resolved *resolved; /* valid until the next call */
 	uint32_t seen; /* a bit for each hop at whose end this probe was sighted */
 	enum news news;
+	struct remembered *flow;
+	struct stray stray; /* that this probe's own copies show */
 };
 
 /* Returns 0 or -ENOMEM; memory_fini() is due either way. */

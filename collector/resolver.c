@@ -127,6 +127,32 @@ static uint32_t entry_link(const struct walk *walk, uint32_t sighting)
 	return topology->links[port].reverse;
 }
 
+/* An egress copy shows the TTL that the next switch will see. */
+static unsigned hops_at_arrival(uint32_t sighting)
+{
+	return sighting_hops(sighting) - !sighting_is_ingress(sighting);
+}
+
+struct stray resolver_stray(const struct topology *topology, const struct sightings *sightings,
+                            unsigned at)
+{
+	uint32_t before = sightings->list[at - 1], after = sightings->list[at];
+	uint32_t from = sighting_switch(topology, before), to = sighting_switch(topology, after);
+	uint32_t entry = sighting_is_ingress(after) ? sighting_port(topology, after) : NONE;
+	uint32_t exit = sighting_is_ingress(before) ? NONE : sighting_port(topology, before);
+
+	if (sighting_leg(before) != sighting_leg(after) || from == to ||
+	    hops_at_arrival(after) != hops_at_arrival(before) + 1)
+		return (struct stray){.from = NONE};
+	if (entry != NONE && topology->links[entry].to != from)
+		return (struct stray){from, to, entry};
+	if (exit != NONE && topology->links[exit].to != to)
+		return (struct stray){from, to, exit};
+	if (entry == NONE && exit == NONE && topology_segment_between(topology, from, to) == NONE)
+		return (struct stray){from, to, NONE};
+	return (struct stray){.from = NONE};
+}
+
 static void visit(struct walk *walk, uint32_t sighting)
 {
 	const struct topology *topology = walk->topology;
@@ -234,6 +260,13 @@ void resolver_run(struct resolver *resolver, const struct flow_key *key,
 			leave_host(&walk, next < sightings->count ? &sightings->list[next] : NULL);
 		for (; next < sightings->count && sighting_leg(sightings->list[next]) <= leg;
 		     next++) {
+			struct stray stray = next ? resolver_stray(walk.topology, sightings, next)
+			                          : (struct stray){.from = NONE};
+
+			if (stray.from != NONE) {
+				append(&walk, NONE, stray.to);
+				resolved->stray_at = resolved->stray_at ? resolved->stray_at : next;
+			}
 			visit(&walk, sightings->list[next]);
 			resolved->hop_of[next] = path->n_hops - 1;
 		}

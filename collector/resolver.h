@@ -20,6 +20,7 @@ struct resolved {
 	struct path path;
 	uint8_t hop_of[PATH_HOPS_MAX]; /* by sighting: the hop that ends at its switch */
 	bool partial;                  /* some switch on it has not been sighted */
+	uint8_t stray_at; /* the sighting that does not follow from the one before, or 0 */
 };
 
 /* Returns 0 or -ENOMEM. */
@@ -34,3 +35,7 @@ void resolver_fini(struct resolver *resolver);
 void resolver_run(struct resolver *resolver, const struct flow_key *key,
                   const struct sightings *sightings, bool settled, uint64_t now_ns,
                   struct resolved *resolved);
+
+/* The cable that the topology lacks between a sighting and the one before it, if any. */
+struct stray resolver_stray(const struct topology *topology, const struct sightings *sightings,
+                            unsigned at);

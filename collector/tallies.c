@@ -6,14 +6,14 @@
 int tallies_init(struct tallies *tallies, const struct topology *topology)
 {
 	tallies->n_words = topology->n_segments / 64 + 1;
-	tallies->passed = calloc(topology->n_segments, sizeof(*tallies->passed));
+	tallies->counts = calloc(topology->n_segments, sizeof(*tallies->counts));
 	tallies->touched = calloc(tallies->n_words, sizeof(*tallies->touched));
-	return tallies->passed && tallies->touched ? 0 : -ENOMEM;
+	return tallies->counts && tallies->touched ? 0 : -ENOMEM;
 }
 
 void tallies_fini(struct tallies *tallies)
 {
-	free(tallies->passed);
+	free(tallies->counts);
 	free(tallies->touched);
 }
 
@@ -23,9 +23,10 @@ void tallies_report(struct tallies *tallies, struct batch_writer *writer)
 		for (uint64_t bits = tallies->touched[word]; bits; bits &= bits - 1) {
 			uint32_t segment = word * 64 + __builtin_ctzll(bits);
 
-			*(struct tally *)batch_append(writer, RECORD_TALLY) = (struct tally){
-				.segment = segment, .passed = tallies->passed[segment]};
-			tallies->passed[segment] = 0;
+			tallies->counts[segment].segment = segment;
+			*(struct tally *)batch_append(writer, RECORD_TALLY) =
+				tallies->counts[segment];
+			tallies->counts[segment] = (struct tally){0};
 		}
 		tallies->touched[word] = 0;
 	}

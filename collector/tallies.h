@@ -4,8 +4,8 @@
 #include "common/model/batch.h"
 
 struct tallies {
-	uint32_t *passed;  /* by segment */
-	uint64_t *touched; /* a bit for each segment, so that a report skips the rest */
+	struct tally *counts; /* by segment */
+	uint64_t *touched;    /* a bit for each segment, so that a report skips the rest */
 	uint32_t n_words;
 };
 
@@ -13,10 +13,12 @@ struct tallies {
 int tallies_init(struct tallies *tallies, const struct topology *topology);
 void tallies_fini(struct tallies *tallies);
 
-static inline void tallies_pass(struct tallies *tallies, uint32_t segment)
+/* Returns the segment's tally, for whatever else is to be noted of the probe. */
+static inline struct tally *tallies_pass(struct tallies *tallies, uint32_t segment)
 {
-	tallies->passed[segment]++;
+	tallies->counts[segment].passed++;
 	tallies->touched[segment / 64] |= UINT64_C(1) << segment % 64;
+	return &tallies->counts[segment];
 }
 
 /* Writes the tallies in the order of their segments, and clears them. */

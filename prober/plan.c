@@ -211,12 +211,14 @@ uint32_t plan_next(struct plan *plan, bool *for_payload)
 	return flow;
 }
 
-uint32_t plan_flow_through(const struct plan *plan, uint32_t segment, uint32_t choice)
+uint32_t plan_flow_through(const struct plan *plan, uint32_t segment, bool with_payload,
+                           uint32_t choice)
 {
 	for (uint32_t i = 0; i < plan->n_layers; i++) {
-		uint32_t example = cover_of(plan, segment, (choice + i) % plan->n_layers)->example;
+		uint32_t layer = (choice + i) % plan->n_layers;
+		uint32_t example = cover_of(plan, segment, layer)->example;
 
-		if (example)
+		if (example && (!with_payload || is_payload_layer(layer)))
 			return example - 1;
 	}
 	return NONE;

@@ -30,7 +30,8 @@ uint32_t plan_size(const struct plan *plan);
 uint32_t plan_next(struct plan *plan, bool *for_payload);
 
 /* Some kept flow that crosses a segment, picked by `choice`; NONE if there is none. */
-uint32_t plan_flow_through(const struct plan *plan, uint32_t segment, uint32_t choice);
+uint32_t plan_flow_through(const struct plan *plan, uint32_t segment, bool with_payload,
+                           uint32_t choice);
 
 /* Examines the next kept flow. If later ones have made it redundant, removes and returns it. */
 uint32_t plan_prune(struct plan *plan);

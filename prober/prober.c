@@ -132,7 +132,7 @@ static enum drop match(struct prober *prober, const struct probe_view *view, uin
 	if (view->leg != (bounce ? LEG_BARE : LEG_REPLY) || view->peer != peer ||
 	    view->flow_port != outcome->key.port)
 		return DROP_NOT_PROBE;
-	outcome->result = RESULT_ANSWERED;
+	outcome->result = view->damaged ? RESULT_DAMAGED : RESULT_ANSWERED;
 	outcome->round_trip_ns = MIN_OF(elapsed_ns(now_ns, outcome->sent_ns), UINT32_MAX);
 	return DROP_NONE;
 }
@@ -186,7 +186,9 @@ static void judge(struct prober *prober, struct outcome *outcome)
 {
 	struct flow *flow = flows_find(&prober->flows, outcome->flow, &outcome->key);
 
-	if (outcome->result != RESULT_UNANSWERED) {
+	if (outcome->result == RESULT_DAMAGED) {
+		schedule_retry(&prober->schedule, outcome);
+	} else if (outcome->result == RESULT_ANSWERED) {
 		if (flow && !flow->answered) {
 			flow->answered = true;
 			targets_note_answer(&prober->targets, &outcome->key);

@@ -132,26 +132,37 @@ static const struct watch *next_watch(struct schedule *schedule)
 	return watch;
 }
 
-static uint32_t known_flow_through(struct schedule *schedule, uint32_t link)
+static uint32_t known_flow_through(struct schedule *schedule, uint32_t link, bool with_payload)
 {
 	const struct plan *plan = schedule->flows->plan;
 	uint32_t choice = random_below(&schedule->random, UINT16_MAX);
-	uint32_t flow = plan_flow_through(plan, link, choice);
+	uint32_t flow = plan_flow_through(plan, link, with_payload, choice);
 
 	if (flow != NONE)
 		return flow;
-	return plan_flow_through(plan, schedule->topology->links[link].bundle, choice);
+	return plan_flow_through(plan, schedule->topology->links[link].bundle, with_payload,
+	                         choice);
+}
+
+static uint16_t size_between(struct schedule *schedule, uint32_t low, uint32_t high)
+{
+	high = MIN_OF(high, schedule->plane->mtu);
+	return high - random_below(&schedule->random, high - MIN_OF(low, high) + 1);
 }
 
 /* Flows known to cross the link give the clearest evidence; bounces spare the hosts. */
 static bool choose_watched(struct schedule *schedule, struct choice *choice)
 {
-	uint32_t link = next_watch(schedule)->link;
+	const struct watch *watch = next_watch(schedule);
+	uint32_t link = watch->link;
 	struct flow_key key;
 
 	choice->burst = true;
 	choice->variant = vary(schedule, LARGE_OFTEN);
-	choice->flow = known_flow_through(schedule, link);
+	if (watch->max_bytes)
+		choice->variant.ip_bytes =
+			size_between(schedule, watch->min_bytes, watch->max_bytes);
+	choice->flow = known_flow_through(schedule, link, watch->max_bytes);
 
 	uint32_t roll = random_below(&schedule->random, 4);
 	bool pin = choice->flow == NONE ? roll != 0 : roll == 0;

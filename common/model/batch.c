@@ -70,7 +70,15 @@ static bool path_valid(const struct path_record *record, const struct topology *
 {
 	const struct path *path = &record->path;
 
-	if (path->n_hops > PATH_HOPS_MAX || record->reason >= PATH_REASONS)
+	const struct stray *stray = &record->stray;
+
+	if (path->n_hops == 0 || path->n_hops > PATH_HOPS_MAX || record->reason >= PATH_REASONS ||
+	    path->hops[0].segment >= topology->n_links)
+		return false;
+	if (record->reason == PATH_STRAYED &&
+	    (!topology_is_switch(topology, stray->from) ||
+	     !topology_is_switch(topology, stray->to) ||
+	     (stray->port != NONE && stray->port >= topology->n_links)))
 		return false;
 	for (unsigned leg = 0; leg <= LEG_REPLY; leg++)
 		if (path->leg_starts[leg] > path->n_hops)

@@ -52,7 +52,8 @@ void plane_init(struct plane *plane, const struct topology *topology, unsigned i
 	                        .n_sources = 1,
 	                        .max_per_nic = 1000,
 	                        .max_per_switch = 2000,
-	                        .timeout_ns = 150 * NS_PER_MS};
+	                        .timeout_ns = 150 * NS_PER_MS,
+	                        .latency_ns = 250 * NS_PER_US};
 	plane->rate = default_rate(plane, topology);
 	plane->max_rate = 2 * plane->rate;
 }

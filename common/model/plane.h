@@ -19,6 +19,7 @@ struct plane {
 	uint32_t rate, max_rate;          /* probes a second: steady, and with bursts */
 	uint32_t max_per_nic, max_per_switch;
 	uint64_t timeout_ns;
+	uint32_t latency_ns; /* a probe is slow this long after twice the usual round trip */
 };
 
 /* Everything at its default, but for the DSCPs, which have none. */

@@ -38,6 +38,7 @@ enum probe_result {
 	RESULT_LOST,       /* such probes have been answered before */
 	RESULT_UNANSWERED, /* they never have, so this says nothing about the fabric */
 	RESULT_VOID,       /* we may have dropped it ourselves */
+	RESULT_DAMAGED,    /* a bounce came back altered */
 	RESULTS,
 };
 
@@ -74,11 +75,38 @@ static inline unsigned hops_through_last(uint32_t hops)
 	return hops ? 32 - __builtin_clz(hops) : 0;
 }
 
+/* Two switches that a probe passed in a row, with no such cable between them in the topology. */
+struct stray {
+	uint32_t from, to; /* from is NONE if there are none */
+	uint32_t port;     /* the link that leaves the port which either one named, or NONE */
+};
+
+static inline enum leg path_leg_of(const struct path *path, unsigned hop)
+{
+	enum leg leg = LEG_REPLY;
+
+	while (leg > LEG_TWO_TUNNELS && hop < path->leg_starts[leg])
+		leg--;
+	return leg;
+}
+
+/* The IP bytes of a probe on one leg: each decapsulation shortens it, and a reply is bare. */
+static inline unsigned outcome_bytes_on(const struct outcome *probe, enum leg leg)
+{
+	if (leg == LEG_REPLY)
+		return IPV4_BYTES + TCP_BYTES;
+	return probe->variant.ip_bytes -
+	       IPV4_BYTES * (leg + flow_key_tunnels(&probe->key) - LEG_BARE);
+}
+
 enum path_reason {
 	PATH_NEW,
 	PATH_CHANGED,
 	PATH_LOST,
 	PATH_RECOVERED, /* the retry of a lost probe was answered */
+	PATH_SLOW,      /* answered, but late */
+	PATH_LOOPED,    /* it went round in a circle */
+	PATH_STRAYED,   /* it crossed a cable that the topology lacks */
 	PATH_REASONS,
 };
 
@@ -86,17 +114,26 @@ enum path_reason {
 struct path_record {
 	struct outcome probe;
 	struct path path;
-	uint32_t seen; /* bit i: the switch at the end of hop i mirrored this probe */
+	/* Bit i: the switch at the end of hop i mirrored it intact or, of a slow one, in time. */
+	uint32_t seen;
+	uint32_t late;     /* likewise: the switch's own clock shows it delayed by then */
+	uint32_t delay_ns; /* beyond the usual round trip */
+	struct stray stray;
 	uint8_t reason;
+	bool damaged;  /* a copy after the last intact one, or the bounce itself, was altered */
+	bool unplaced; /* a missing copy says nothing of where it happened */
 	bool partial;  /* more probes of this flow may fill in what is missing */
 	bool unstable; /* this fabric gives a flow no fixed path */
-	uint8_t unused;
+	uint8_t unused[7];
 };
 
 /* Collector to localizer: probes proven to have crossed a segment since the last tally. */
 struct tally {
 	uint32_t segment;
 	uint32_t passed;
+	uint32_t untimely; /* of those: not known to have come back in the usual time */
+	uint16_t fresh;    /* of those: free to take any way, since their five-tuple was new */
+	uint16_t largest;  /* in IP bytes, of those above SMALL_PROBE_BYTES; or 0 */
 };
 
 /* Collector to localizer: one switch's mirror stream since its last record. */
@@ -115,6 +152,7 @@ struct stream_record {
 struct watch {
 	uint32_t link;
 	uint32_t rate; /* probes a second, scaled down if the list exceeds the budget */
+	uint16_t min_bytes, max_bytes; /* the sizes to try, or 0 for the usual mix */
 };
 
 #define WATCHES_MAX 256

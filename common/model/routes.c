@@ -39,17 +39,16 @@ void routes_free(struct routes *routes)
 	free(routes);
 }
 
-static void search(struct routes *routes, uint32_t origin, uint8_t *distances)
+/* The first `queued` switches of the queue are at distance 0. */
+static void spread(const struct topology *topology, uint32_t *queue, uint32_t queued,
+                   uint8_t *distances)
 {
-	const struct topology *topology = routes->topology;
-	uint32_t queued = 0;
-
 	memset(distances, ROUTES_UNREACHABLE, topology->n_switches);
-	distances[origin] = 0;
-	routes->queue[queued++] = origin;
-	for (uint32_t next = 0; next < queued; next++) {
-		const struct node *node = &topology->nodes[routes->queue[next]];
-		uint8_t farther = distances[routes->queue[next]] + 1;
+	for (uint32_t i = 0; i < queued; i++)
+		distances[queue[i]] = 0;
+	for (uint32_t next = 0; next < queued && queued < topology->n_switches; next++) {
+		const struct node *node = &topology->nodes[queue[next]];
+		uint8_t farther = distances[queue[next]] + 1;
 
 		if (farther == ROUTES_UNREACHABLE)
 			break;
@@ -59,7 +58,7 @@ static void search(struct routes *routes, uint32_t origin, uint8_t *distances)
 			if (topology_is_switch(topology, to) &&
 			    distances[to] == ROUTES_UNREACHABLE) {
 				distances[to] = farther;
-				routes->queue[queued++] = to;
+				queue[queued++] = to;
 			}
 		}
 	}
@@ -71,7 +70,8 @@ const uint8_t *routes_distances(struct routes *routes, uint32_t origin)
 	uint8_t *distances = routes->tables + (size_t)slot * routes->topology->n_switches;
 
 	if (routes->origins[slot] != origin + 1) {
-		search(routes, origin, distances);
+		routes->queue[0] = origin;
+		spread(routes->topology, routes->queue, 1, distances);
 		routes->origins[slot] = origin + 1;
 	}
 	return distances;
@@ -98,4 +98,30 @@ bool routes_may_cross(struct routes *routes, uint32_t from, uint32_t to, uint32_
 bool routes_may_visit(struct routes *routes, uint32_t from, uint32_t to, uint32_t node)
 {
 	return on_the_way(routes, from, node, 0, node, to);
+}
+
+static bool is_leaf(const struct topology *topology, const struct node *node)
+{
+	for (uint32_t i = 0; i < node->n_links; i++) {
+		uint32_t to = topology->links[node->first_link + i].to;
+
+		if (!topology_is_switch(topology, to) && !topology->nodes[to].probe_server)
+			return true;
+	}
+	return strcmp(node->role, "leaf") == 0;
+}
+
+uint8_t *routes_tiers(const struct topology *topology)
+{
+	uint32_t *queue = calloc(topology->n_switches + 1, sizeof(*queue));
+	uint8_t *tiers = queue ? malloc(topology->n_switches + 1) : NULL;
+	uint32_t n_leaves = 0;
+
+	for (uint32_t id = 0; tiers && id < topology->n_switches; id++)
+		if (is_leaf(topology, &topology->nodes[id]))
+			queue[n_leaves++] = id;
+	if (tiers)
+		spread(topology, queue, n_leaves, tiers);
+	free(queue);
+	return tiers;
 }

@@ -26,3 +26,9 @@ const uint8_t *routes_distances(struct routes *routes, uint32_t origin);
 bool routes_may_cross(struct routes *routes, uint32_t from, uint32_t to, uint32_t link);
 /* Whether a switch does, the two ends included. */
 bool routes_may_visit(struct routes *routes, uint32_t from, uint32_t to, uint32_t node);
+
+/*
+ * By switch: its hops from the nearest one that has GPU hosts or the role "leaf". The caller frees
+ * the table. NULL when out of memory.
+ */
+uint8_t *routes_tiers(const struct topology *topology);

@@ -57,5 +57,18 @@ static inline enum drop mirror_read_link_layer(struct cursor *cursor, const stru
 	return DROP_NONE;
 }
 
+/* The switch's clock in nanoseconds, which wrap. Returns false if the copy does not tell it. */
+static inline bool mirror_clock_ns(const struct mirror *mirror, uint32_t *clock_ns)
+{
+	static const uint32_t units_ns[] = {100000, 100, 1, 0};
+
+	if (mirror->format != MIRROR_ERSPAN3)
+		return false;
+	*clock_ns = mirror->timestamp * units_ns[mirror->granularity];
+	if (mirror->granularity == 2)
+		*clock_ns += mirror->timestamp_high * 1000000000U;
+	return *clock_ns != 0;
+}
+
 /* "erspan1", "erspan2", "erspan3" or, for the other two, "gre". */
 const char *mirror_format_name(enum mirror_format format);

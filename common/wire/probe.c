@@ -5,6 +5,8 @@
 /* Six bytes fill the smallest Ethernet frame, so even that one carries a pattern. */
 #define PAYLOAD_MIN_BYTES 6
 #define TCP_WINDOW 1024
+/* A switch may end a truncated copy with a checksum or a timestamp of its own. */
+#define TRAILER_MAX_BYTES 16
 
 static inline uint8_t *write_ipv4(uint8_t *at, uint32_t source, uint32_t destination,
                                   uint8_t protocol, uint8_t dscp, uint32_t total_bytes)
@@ -22,6 +24,11 @@ static inline uint8_t *write_ipv4(uint8_t *at, uint32_t source, uint32_t destina
 	return at + IPV4_BYTES;
 }
 
+static inline uint64_t sum_of_fill(uint8_t fill, uint32_t payload_bytes)
+{
+	return (uint64_t)fill * (payload_bytes / 2 * 0x101 + payload_bytes % 2 * 0x100);
+}
+
 /* The payload is one repeated byte, so its sum needs no pass over it. */
 static inline void write_tcp(uint8_t *at, const struct probe_template *template, uint32_t sequence,
                              uint8_t flags, uint32_t payload_bytes, uint8_t fill)
@@ -30,7 +37,7 @@ static inline void write_tcp(uint8_t *at, const struct probe_template *template,
 	uint32_t control = 0x50000000U | (uint32_t)flags << 16 | TCP_WINDOW;
 	uint64_t sum = (uint64_t) template->source + template->destination + IPPROTO_TCP +
 	               TCP_BYTES + payload_bytes + ports + sequence + control +
-	               (uint64_t)fill * (payload_bytes / 2 * 0x101 + payload_bytes % 2 * 0x100);
+	               sum_of_fill(fill, payload_bytes);
 
 	store_be32(at, ports);
 	store_be32(at + 4, sequence);
@@ -81,6 +88,26 @@ void probe_write_reset(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
 	write_tcp(at, &template, syn_ack->id, TCP_FLAG_RST, 0, 0);
 }
 
+/* The payload is one repeated byte, so even a truncated copy has all that the checksum needs. */
+static inline bool is_damaged(const uint8_t *tcp, uint64_t address_sum, uint32_t payload_bytes,
+                              size_t at_hand)
+{
+	const uint8_t *payload = tcp + TCP_BYTES;
+	uint64_t sum = address_sum + IPPROTO_TCP + TCP_BYTES + payload_bytes;
+
+	if (at_hand < payload_bytes)
+		at_hand -= MIN_OF(at_hand, TRAILER_MAX_BYTES);
+	if (at_hand == 0)
+		return false;
+	for (unsigned at = 0; at < TCP_BYTES; at += 4)
+		sum += load_be32(tcp + at);
+	if (checksum_finish(sum + sum_of_fill(payload[0], payload_bytes)) != 0)
+		return true;
+	if (at_hand == PAYLOAD_MIN_BYTES)
+		return memcmp(payload, payload + 1, PAYLOAD_MIN_BYTES - 1) != 0;
+	return memcmp(payload, payload + 1, at_hand - 1) != 0;
+}
+
 enum drop probe_read(struct cursor *cursor, const struct probe_identity *identity,
                      struct probe_view *view)
 {
@@ -113,6 +140,8 @@ enum drop probe_read(struct cursor *cursor, const struct probe_identity *identit
 	if (view->tcp_flags == TCP_FLAG_SYN && load_be16(tcp + 2) == identity->port) {
 		view->flow_port = load_be16(tcp);
 		view->id = load_be32(tcp + 4) + (ip.payload_bytes - TCP_BYTES) + 1;
+		view->damaged = is_damaged(tcp, (uint64_t)source + destination,
+		                           ip.payload_bytes - TCP_BYTES, cursor->left);
 		return DROP_NONE;
 	}
 	if (!(view->tcp_flags & TCP_FLAG_ACK) ||
@@ -121,6 +150,7 @@ enum drop probe_read(struct cursor *cursor, const struct probe_identity *identit
 	    view->leg != LEG_BARE)
 		return DROP_NOT_PROBE;
 	view->leg = LEG_REPLY;
+	view->damaged = false;
 	view->flow_port = load_be16(tcp + 2);
 	view->id = load_be32(tcp + 8);
 	return DROP_NONE;

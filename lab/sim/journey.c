@@ -46,24 +46,24 @@ static bool lost_in_background(struct fabric *fabric)
 	return due;
 }
 
-/* Returns false if the packet is lost. A loop changes *link. */
-static bool meet_defects(struct journey *journey, uint32_t *link)
+/* Returns false if the packet is lost. */
+static bool meet_defects(struct journey *journey, uint32_t link)
 {
 	struct fabric *fabric = journey->fabric;
 
-	for (uint32_t bits = fabric->links[*link].defects; bits; bits &= bits - 1) {
+	for (uint32_t bits = fabric->links[link].defects; bits; bits &= bits - 1) {
 		const struct defect *defect = &fabric->defects[__builtin_ctz(bits)];
 
 		fabric->exposed[__builtin_ctz(bits)] +=
 			!journey->is_copy && defect_selects(defect, &journey->traits);
-		if (!defect_hits(defect, &journey->traits, journey->now_ns, &fabric->random))
+		if (defect->effect == EFFECT_LOOP ||
+		    !defect_hits(defect, &journey->traits, journey->now_ns, &fabric->random))
 			continue;
 		if (defect->effect == EFFECT_CORRUPT)
 			journey->flip = true;
 		else if (defect->effect == EFFECT_DELAY)
 			journey->now_ns += defect_delay_ns(defect, journey->now_ns);
-		else if (defect->effect == EFFECT_LOOP && journey->arrival != NONE)
-			*link = journey->arrival;
+
 		else
 			return false;
 	}
@@ -76,7 +76,7 @@ static bool cross(struct journey *journey, uint32_t link)
 
 	if (link == NONE)
 		return false;
-	if (!meet_defects(journey, &link) || lost_in_background(fabric))
+	if (!meet_defects(journey, link) || lost_in_background(fabric))
 		return false;
 	journey->now_ns += HOP_NS;
 	if (fabric->settings.queue_ns && !journey->is_copy)
@@ -246,6 +246,24 @@ static bool decapsulate(struct journey *journey, struct frame *frame, uint32_t n
 	return true;
 }
 
+/* A wrong route sends the packet back to the switch that it came from. */
+static uint32_t misroute(struct journey *journey, uint32_t link)
+{
+	struct fabric *fabric = journey->fabric;
+
+	for (uint32_t bits = link == NONE ? 0 : fabric->links[link].defects; bits;
+	     bits &= bits - 1) {
+		const struct defect *defect = &fabric->defects[__builtin_ctz(bits)];
+
+		if (defect->effect == EFFECT_LOOP &&
+		    defect_hits(defect, &journey->traits, journey->now_ns, &fabric->random))
+			return fabric->topology->links[journey->arrival].nic == NONE
+			               ? journey->arrival
+			               : link;
+	}
+	return link;
+}
+
 static uint32_t destination_of(const struct frame *frame)
 {
 	return load_be32(frame->bytes + ETHERNET_BYTES + 16);
@@ -265,7 +283,7 @@ static uint32_t pass_switch(struct journey *journey, struct frame *frame, uint32
 	if (!frames_decrement_ttl(frame->bytes + ETHERNET_BYTES))
 		return NONE;
 
-	uint32_t link = link_toward(journey, node, destination_of(frame));
+	uint32_t link = misroute(journey, link_toward(journey, node, destination_of(frame)));
 
 	if (mirrors && device->traits.egress && link != NONE)
 		mirror(journey, frame, link);

@@ -29,7 +29,8 @@ static struct unseen unseen_at(const struct search *search, uint32_t node)
 {
 	const struct health *health = search->health;
 
-	if (node == search->sighted || !topology_is_switch(health->topology, node))
+	if (node == search->sighted || search->record->unplaced ||
+	    !topology_is_switch(health->topology, node))
 		return (struct unseen){1, 1};
 
 	double missed =
@@ -137,23 +138,71 @@ static double cross_known(struct search *search, uint32_t from, uint32_t segment
 	return chance * unseen.later;
 }
 
+uint32_t blame_destination(const struct topology *topology, const struct path_record *record,
+                           enum leg leg)
+{
+	const struct flow_key *key = &record->probe.key;
+	unsigned n_tunnels = flow_key_tunnels(key);
+
+	if (leg < LEG_BARE && n_tunnels)
+		return key->via[n_tunnels - MIN_OF(LEG_BARE - leg, n_tunnels)];
+	if (leg != LEG_REPLY && key->nic != NONE)
+		return topology_nic_switch(topology, key->nic);
+	return topology->links[record->path.hops[0].segment].to;
+}
+
+static void note_destination(const struct topology *topology, const struct path_record *record,
+                             unsigned hop, struct blame *blame)
+{
+	enum leg leg = path_leg_of(&record->path, hop);
+	bool to_nic = leg == LEG_BARE && record->probe.key.nic != NONE;
+
+	blame->short_of_destination =
+		(to_nic || leg < LEG_BARE) && record->reason == PATH_LOST && !record->damaged;
+	blame->destination = to_nic ? (struct component){COMPONENT_NIC, record->probe.key.nic}
+	                            : (struct component){COMPONENT_SWITCH,
+	                                                 blame_destination(topology, record, leg)};
+}
+
+uint32_t blame_bytes_at(const struct topology *topology, const struct path_record *record,
+                        struct component component)
+{
+	const struct path *path = &record->path;
+	unsigned first = hops_through_last(record->seen);
+
+	for (unsigned i = first; i < path->n_hops; i++) {
+		uint32_t segment = path->hops[i].segment;
+		struct link_span span = segment == NONE ? (struct link_span){0}
+		                                        : topology_segment_links(topology, segment);
+
+		for (uint32_t link = span.first; link < span.first + span.count; link++)
+			if (component_has_link(topology, component, link))
+				return outcome_bytes_on(&record->probe, path_leg_of(path, i));
+	}
+	return outcome_bytes_on(&record->probe, path_leg_of(path, first));
+}
+
 void blame_lost_probe(const struct health *health, struct routes *routes,
                       const struct path_record *record, struct blame *blame)
 {
 	const struct topology *topology = health->topology;
 	const struct path *path = &record->path;
 	unsigned first = hops_through_last(record->seen);
+	unsigned end =
+		record->late ? MIN_OF(__builtin_ctz(record->late) + 1, path->n_hops) : path->n_hops;
 	struct search search = {.health = health, .record = record, .blame = blame};
 	double chance = 1;
 
 	blame->count = 0;
-	if (first >= path->n_hops)
+	if (first >= end)
 		return;
 
-	uint32_t at = first ? path->hops[first - 1].to : path->hops[path->n_hops - 1].to;
+	uint32_t at =
+		first ? path->hops[first - 1].to : topology->links[path->hops[0].segment].from;
 
 	search.sighted = at;
-	for (unsigned i = first; i < path->n_hops && chance >= NEGLIGIBLE; i++) {
+	note_destination(topology, record, first, blame);
+	for (unsigned i = first; i < end && chance >= NEGLIGIBLE; i++) {
 		const struct hop *hop = &path->hops[i];
 
 		search.large = record->probe.variant.ip_bytes > SMALL_PROBE_BYTES &&

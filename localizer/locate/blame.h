@@ -19,7 +19,17 @@ struct blamed_link {
 struct blame {
 	struct blamed_link links[BLAMED_LINKS_MAX];
 	uint32_t count;
+	/* A switch that has no route to the probe's destination drops it, wherever that may be. */
+	struct component destination;
+	bool short_of_destination;
 };
 
 void blame_lost_probe(const struct health *health, struct routes *routes,
                       const struct path_record *record, struct blame *blame);
+
+/* The switch at which one leg of a probe's journey ends. */
+uint32_t blame_destination(const struct topology *topology, const struct path_record *record,
+                           enum leg leg);
+/* The size that a lost probe had, or would have had, at a component. */
+uint32_t blame_bytes_at(const struct topology *topology, const struct path_record *record,
+                        struct component component);

@@ -29,6 +29,7 @@ static uint32_t fault_on(const struct locator *locator, uint32_t link)
 	for (unsigned i = 0; i < count; i++) {
 		const struct open_fault *entry = ledger_holder(&locator->ledger, holders[i]);
 
+		entry = entry ? entry : ledger_holder(&locator->delays.ledger, holders[i]);
 		if (entry && fault_accuses(&entry->fault))
 			return entry->fault.id;
 	}

@@ -7,6 +7,9 @@
 #define FORGIVEN_AFTER_PASSES 40000
 #define GATHERED_PER_COMPONENT 256
 #define RETRY_SEARCH_DEPTH 1024
+/* Lower than a link's, which wins wherever the copies point at it every time. */
+#define NO_ROUTE_WEIGHT 0.35F
+#define BLAMED_WEIGHT_MIN 0.05F
 
 int evidence_init(struct evidence *evidence, const struct health *health)
 {
@@ -18,10 +21,11 @@ int evidence_init(struct evidence *evidence, const struct health *health)
 		.hits = calloc(EVIDENCE_HITS_MAX, sizeof(*evidence->hits)),
 		.latest_hits = calloc(n_components, sizeof(*evidence->latest_hits)),
 		.draft_places = calloc(n_components, sizeof(*evidence->draft_places)),
+		.blamed_ns = calloc(health->topology->n_links, sizeof(*evidence->blamed_ns)),
 		.next_hit = 1,
 	};
 	if (!evidence->losses || !evidence->hits || !evidence->latest_hits ||
-	    !evidence->draft_places)
+	    !evidence->draft_places || !evidence->blamed_ns)
 		return -ENOMEM;
 	return 0;
 }
@@ -32,6 +36,7 @@ void evidence_fini(struct evidence *evidence)
 	free(evidence->hits);
 	free(evidence->latest_hits);
 	free(evidence->draft_places);
+	free(evidence->blamed_ns);
 }
 
 static void implicate(struct evidence *evidence, struct component component,
@@ -54,8 +59,26 @@ static void implicate(struct evidence *evidence, struct component component,
 	draft->hits[*place].guessed &= blamed->guessed;
 }
 
+static void implicate_destination(struct evidence *evidence, struct component destination)
+{
+	const struct topology *topology = evidence->health->topology;
+	struct component holders[COMPONENTS_PER_LINK] = {destination};
+	unsigned n_holders = 1;
+
+	if (destination.type == COMPONENT_NIC)
+		n_holders = components_of_link(
+			topology, topology_nic_downlink(topology, destination.id), holders);
+	for (unsigned i = 0; i < n_holders; i++) {
+		const struct hit *hit = loss_find_hit(&evidence->draft, holders[i]);
+		struct blamed_link rest = {.weight = NO_ROUTE_WEIGHT - (hit ? hit->weight : 0)};
+
+		if (rest.weight > 0)
+			implicate(evidence, holders[i], &rest);
+	}
+}
+
 struct loss *evidence_draft(struct evidence *evidence, const struct path_record *record,
-                            const struct blame *blame)
+                            const struct blame *blame, uint64_t now_ns)
 {
 	struct loss *draft = &evidence->draft;
 
@@ -70,7 +93,11 @@ struct loss *evidence_draft(struct evidence *evidence, const struct path_record 
 			implicate(evidence, holders[j], blamed);
 		draft->total_weight += blamed->weight;
 		draft->top_weight = MAX_OF(draft->top_weight, blamed->weight);
+		if (blamed->weight >= BLAMED_WEIGHT_MIN * draft->top_weight)
+			evidence->blamed_ns[blamed->link] = now_ns;
 	}
+	if (blame->short_of_destination)
+		implicate_destination(evidence, blame->destination);
 	return draft;
 }
 

@@ -8,7 +8,7 @@
 
 #define EVIDENCE_LOSSES_MAX 16384
 #define EVIDENCE_HITS_MAX (1U << 18)
-#define LOSS_HITS_MAX (COMPONENTS_PER_LINK * BLAMED_LINKS_MAX)
+#define LOSS_HITS_MAX (COMPONENTS_PER_LINK * (BLAMED_LINKS_MAX + 1))
 
 /* One loss's bearing on one component. */
 struct hit {
@@ -44,6 +44,7 @@ struct evidence {
 	struct loss *losses;
 	struct hit *hits;
 	uint64_t *latest_hits; /* by component */
+	uint64_t *blamed_ns;   /* by link: when a loss last implicated it, whether kept or not */
 	uint64_t oldest_loss, next_loss, next_hit;
 	uint64_t gathering;
 	struct loss draft;
@@ -65,7 +66,7 @@ void evidence_fini(struct evidence *evidence);
 
 /* Works out what a loss implicates. The draft is valid until the next one. */
 struct loss *evidence_draft(struct evidence *evidence, const struct path_record *record,
-                            const struct blame *blame);
+                            const struct blame *blame, uint64_t now_ns);
 /* Stores the draft. */
 void evidence_keep(struct evidence *evidence);
 void evidence_forget_all(struct evidence *evidence);

@@ -9,6 +9,12 @@ enum fault_kind {
 	KIND_LOSS,
 	KIND_UNREACHABLE,
 	KIND_MTU,
+	KIND_DOWN,
+	KIND_FLAP,
+	KIND_CORRUPTION,
+	KIND_LATENCY,
+	KIND_LOOP,
+	KIND_MISCABLED,
 	KIND_TELEMETRY,
 	FAULT_KINDS,
 };
@@ -37,17 +43,24 @@ enum blindness {
 struct diagnosis {
 	enum fault_kind kind;
 	enum selection selection;
-	uint32_t detail; /* the DSCP, the pattern's byte, or the smallest size lost */
+	uint32_t
+		detail; /* the DSCP, the pattern's byte, the smallest size lost, or a delay in ns */
 };
 
 /* The counts behind the latest revision. */
 struct proof {
-	uint32_t lost, passed; /* through the first suspect */
+	uint32_t lost, passed; /* through the first suspect; for latency, slow and timely */
 	uint32_t lost_in_burst;
 	uint32_t retries_lost, retries_answered;
 	uint32_t siblings_passed;
 	uint32_t lost_unseen; /* their last copy came from farther back than the suspect */
+	uint32_t damaged, damaged_bounces;
+	uint32_t clocked;   /* slow probes that the switches' own clocks place there */
+	uint32_t avoided;   /* new five-tuples that took the siblings of a silent cable */
+	uint32_t witnesses; /* probes that looped or strayed */
 };
+
+#define FAULT_STRAYS_MAX 4
 
 struct fault {
 	uint32_t id, revision;
@@ -60,10 +73,14 @@ struct fault {
 	uint32_t merged_into; /* the fault that took this one over, or 0 */
 	unsigned plane;
 	enum blindness blindness;
-	uint32_t n_unseen; /* may exceed what suspects holds */
+	uint32_t n_unseen;      /* may exceed what suspects holds */
+	uint32_t outages;       /* how often it has stopped all probes since it opened */
+	uint32_t passing_bytes; /* of an mtu fault: the largest size seen to pass, or 0 */
+	struct stray strays[FAULT_STRAYS_MAX];
+	unsigned n_strays;
 	struct proof proof;
 	bool has_example;
-	struct path_record example; /* a lost probe */
+	struct path_record example; /* a probe that it harmed */
 };
 
 const char *fault_kind_name(enum fault_kind kind);
@@ -71,4 +88,13 @@ const char *fault_kind_name(enum fault_kind kind);
 static inline bool fault_accuses(const struct fault *fault)
 {
 	return fault->diagnosis.kind != KIND_TELEMETRY;
+}
+
+/* Whether nothing gets through, at least at times. */
+static inline bool fault_is_total(const struct fault *fault)
+{
+	enum fault_kind kind = fault->diagnosis.kind;
+
+	return (kind == KIND_BLACKHOLE && fault->diagnosis.selection == SELECTS_ALL) ||
+	       kind == KIND_UNREACHABLE || kind == KIND_DOWN || kind == KIND_FLAP;
 }

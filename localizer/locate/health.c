@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "common/base/random.h"
+#include "common/model/routes.h"
 
 #define RATE_WINDOW_NS (2 * NS_PER_S)
 #define RECENT_COPIES 32.0f
@@ -17,7 +18,25 @@
 #define BACKGROUND_CEILING 1e-2
 #define BACKGROUND_MEMORY_S 60.0
 
-int health_init(struct health *health, const struct topology *topology)
+static uint8_t *measure_depths(const struct topology *topology, const struct plane *planes,
+                               unsigned n_planes)
+{
+	struct routes *routes = routes_new(topology);
+	uint8_t *depths = routes ? malloc(topology->n_switches) : NULL;
+
+	for (unsigned i = 0; depths && i < n_planes; i++) {
+		const uint8_t *distances = routes_distances(
+			routes, topology_nic_switch(topology, planes[i].prober_nic));
+
+		for (uint32_t node = 0; node < topology->n_switches; node++)
+			depths[node] = i ? MIN_OF(depths[node], distances[node]) : distances[node];
+	}
+	routes_free(routes);
+	return depths;
+}
+
+int health_init(struct health *health, const struct topology *topology, const struct plane *planes,
+                unsigned n_planes)
 {
 	*health = (struct health){
 		.topology = topology,
@@ -25,8 +44,11 @@ int health_init(struct health *health, const struct topology *topology)
 		.streams = calloc(topology->n_switches, sizeof(*health->streams)),
 		.switch_passed = calloc(topology->n_switches, sizeof(*health->switch_passed)),
 		.nic_answers = calloc(topology->n_nics + 1, sizeof(*health->nic_answers)),
+		.tiers = routes_tiers(topology),
+		.depths = measure_depths(topology, planes, n_planes),
 	};
-	if (!health->segments || !health->streams || !health->switch_passed || !health->nic_answers)
+	if (!health->segments || !health->streams || !health->switch_passed ||
+	    !health->nic_answers || !health->tiers || !health->depths)
 		return -ENOMEM;
 	return 0;
 }
@@ -37,6 +59,8 @@ void health_fini(struct health *health)
 	free(health->streams);
 	free(health->switch_passed);
 	free(health->nic_answers);
+	free(health->tiers);
+	free(health->depths);
 }
 
 static unsigned bucket_of(uint32_t segment)
@@ -73,6 +97,10 @@ void health_add_tally(struct health *health, const struct tally *tally, uint64_t
 	}
 	segment->passed += tally->passed;
 	segment->passed_ns = now_ns;
+	segment->fresh += tally->fresh;
+	segment->largest = MAX_OF(segment->largest, tally->largest);
+	if (!health->first_pass_ns)
+		health->first_pass_ns = now_ns;
 	if (topology_is_switch(topology, link->from)) {
 		health->switch_passed[link->from] += tally->passed;
 		if (link->nic != NONE)
@@ -131,6 +159,18 @@ uint32_t health_sharing(const struct health *health, struct component component)
 	if (component.type != COMPONENT_LINK && component.type != COMPONENT_CABLE)
 		return 1;
 	return topology_segment_links(topology, topology->links[component.id].bundle).count;
+}
+
+bool health_names_members(const struct health *health, uint32_t bundle)
+{
+	struct link_span span = topology_segment_links(health->topology, bundle);
+
+	for (uint32_t link = span.first; link < span.first + span.count; link++)
+		if (health->segments[link].passed_ns &&
+		    health->segments[link].passed_ns + RATE_WINDOW_NS >
+		            health->segments[bundle].passed_ns)
+			return true;
+	return false;
 }
 
 unsigned health_answering_nics(const struct health *health, uint32_t host)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/component.h"
+#include "common/model/plane.h"
 #include "common/model/records.h"
 
 #define BACKGROUND_BUCKETS 16
@@ -11,7 +12,9 @@ struct segment_health {
 	uint32_t window_passed;
 	uint64_t passed_ns; /* the latest pass; 0 if none */
 	uint64_t window_ns;
-	float rate; /* passes a second in the last complete window */
+	float rate;       /* passes a second in the last complete window */
+	uint32_t fresh;   /* passes of new five-tuples; wraps */
+	uint16_t largest; /* since it was last cleared */
 };
 
 /* A share of missed copies, with older copies counting ever less. */
@@ -33,6 +36,9 @@ struct health {
 	struct stream_health *streams; /* by switch */
 	uint32_t *switch_passed;       /* over all that a switch sends */
 	bool *nic_answers;             /* it has been known to answer */
+	uint8_t *tiers,
+		*depths; /* by switch: hops from the nearest leaf, and from its plane's prober */
+	uint64_t first_pass_ns;
 	struct {
 		double passed, lost;
 	} background[BACKGROUND_BUCKETS];
@@ -50,13 +56,19 @@ static inline struct passes passes_between(struct passes before, struct passes a
 	return (struct passes){after.exact - before.exact, after.shared - before.shared};
 }
 
+static inline struct passes passes_sum(struct passes a, struct passes b)
+{
+	return (struct passes){a.exact + b.exact, a.shared + b.shared};
+}
+
 static inline uint64_t passes_total(struct passes passes)
 {
 	return (uint64_t)passes.exact + passes.shared;
 }
 
 /* Returns 0 or -ENOMEM; health_fini() is due either way. */
-int health_init(struct health *health, const struct topology *topology);
+int health_init(struct health *health, const struct topology *topology, const struct plane *planes,
+                unsigned n_planes);
 void health_fini(struct health *health);
 
 void health_add_tally(struct health *health, const struct tally *tally, uint64_t now_ns);
@@ -65,6 +77,8 @@ void health_add_stream(struct health *health, const struct stream_record *record
 struct passes health_passes(const struct health *health, struct component component);
 /* Among how many links the component's shared passes are spread. */
 uint32_t health_sharing(const struct health *health, struct component component);
+/* Whether copies tell the links of a bundle apart. */
+bool health_names_members(const struct health *health, uint32_t bundle);
 /* How many of a host's NICs have been known to answer. */
 unsigned health_answering_nics(const struct health *health, uint32_t host);
 

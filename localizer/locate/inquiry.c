@@ -4,12 +4,15 @@
 #include <math.h>
 
 #include "localizer/locate/likelihood.h"
+#include "localizer/locate/sizing.h"
 #include "localizer/locate/verdict.h"
 
 #define SOLVE_INTERVAL_NS (15 * NS_PER_MS)
 #define RESOLVE_INTERVAL_NS (60 * NS_PER_MS) /* when only passes have come */
 /* A lead is dropped once passes have worn it down to this share of a single loss's odds. */
 #define LEAD_FLOOR 0.1
+/* A delay must last before it counts, so it needs no hurry. */
+#define DELAY_SLOWDOWN 6
 #define SEED_WEIGHT_MIN 0.1
 #define SEED_LOSSES_MAX 256
 #define WEAK_LEADS_WATCHED 4
@@ -19,7 +22,7 @@
 #define AUDIT_INTERVAL_MAX_NS (4 * NS_PER_S)
 
 enum watch_rate {
-	RATE_REPAIR_MIN = 40,
+	RATE_REPAIR_MIN = 80,
 	RATE_WEAK_BESIDE_STRONG = 50,
 	RATE_WEAK = 200,
 	RATE_REPAIR_MAX = 200,
@@ -55,6 +58,7 @@ static void add_owned(struct inquiry *inquiry, struct open_fault *owner, struct 
                       uint64_t now_ns)
 {
 	ledger_note_loss(inquiry->ledger, owner);
+	sizing_note_loss(inquiry->health, owner, &draft->record);
 	if (now_ns < owner->audit_ns)
 		return;
 	if (owner->audit_losses++ == 0) {
@@ -65,6 +69,28 @@ static void add_owned(struct inquiry *inquiry, struct open_fault *owner, struct 
 	evidence_keep(&inquiry->evidence);
 }
 
+/* A host drops a damaged probe, even where no copy was whole enough to show the damage. */
+static bool crossed_corruption(const struct inquiry *inquiry, const struct path_record *record)
+{
+	const struct ledger *ledger = inquiry->ledger;
+	const struct topology *topology = inquiry->health->topology;
+
+	for (const struct open_fault *entry = ledger->entries;
+	     entry < ledger->entries + ledger->n_entries; entry++) {
+		if (!entry->fault.id || entry->fault.diagnosis.kind != KIND_CORRUPTION)
+			continue;
+		for (const struct hop *hop = record->path.hops;
+		     hop < record->path.hops + record->path.n_hops; hop++)
+			if (hop->segment == NONE ||
+			    suspects_have_link(
+				    topology, &entry->fault.suspects,
+				    topology_segment_links(topology, hop->segment).first))
+				return record->probe.variant.ip_bytes > SMALL_PROBE_BYTES ||
+				       hop->segment != NONE;
+	}
+	return false;
+}
+
 void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record, uint64_t now_ns)
 {
 	struct open_fault *owner;
@@ -72,15 +98,18 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 
 	if (record->probe.retries)
 		evidence_note_retry(&inquiry->evidence, &record->probe);
-	if (record->reason != PATH_LOST)
+	if (record->reason != (inquiry->of_delays ? PATH_SLOW : PATH_LOST))
 		return;
 	note_target(inquiry->health, &record->probe);
 	blame_lost_probe(inquiry->health, inquiry->routes, record, &blame);
 	if (blame.count == 0)
 		return;
 
-	struct loss *draft = evidence_draft(&inquiry->evidence, record, &blame);
+	struct loss *draft = evidence_draft(&inquiry->evidence, record, &blame, now_ns);
 	double explained = ledger_explain(inquiry->ledger, draft, &owner);
+
+	if (!owner && !record->damaged && crossed_corruption(inquiry, record))
+		return;
 
 	if (owner) {
 		add_owned(inquiry, owner, draft, now_ns);
@@ -193,6 +222,7 @@ static struct hearing hearing_of(const struct inquiry *inquiry, const struct sol
 	                        .set = &inquiry->set,
 	                        .solution = solution,
 	                        .confirmed = confirmed,
+	                        .of_delays = inquiry->of_delays,
 	                        .now_ns = now_ns};
 }
 
@@ -213,6 +243,8 @@ static void pursue_leads(struct inquiry *inquiry, uint64_t now_ns)
 		 */
 		if (entry && lead->log_odds >= STRONG_LOG_ODDS)
 			entry->clean_ns = 0;
+		hearing.confirmed = entry && fault_is_total(&entry->fault) &&
+		                    lead->suspects.count <= entry->fault.suspects.count;
 		if (verdict_reach(&hearing, i, &verdict) == VERDICT_PREMATURE)
 			continue;
 		entry = ledger_file(inquiry->ledger, &verdict, lead->rate, now_ns);
@@ -225,12 +257,18 @@ static bool outdates(const struct fault *fresh, enum readiness readiness, const 
 {
 	bool same_place = suspects_equal(&fresh->suspects, &old->suspects);
 
-	if (readiness == VERDICT_PREMATURE)
+	if (readiness == VERDICT_PREMATURE || old->diagnosis.kind == KIND_FLAP ||
+	    old->diagnosis.kind == KIND_DOWN)
 		return false;
 	if (readiness == VERDICT_OVERDUE)
 		return !same_place && suspects_within(&fresh->suspects, &old->suspects);
-	return !same_place || fresh->diagnosis.kind != old->diagnosis.kind ||
-	       fresh->loss > 3 * old->loss || 3 * fresh->loss < old->loss;
+	if (!same_place || fresh->diagnosis.kind != old->diagnosis.kind)
+		return true;
+	if (old->diagnosis.kind == KIND_LATENCY)
+		return fresh->diagnosis.detail / 2 > old->diagnosis.detail ||
+		       fresh->diagnosis.detail < old->diagnosis.detail / 2;
+	return old->diagnosis.kind == KIND_LOSS &&
+	       (fresh->loss > 3 * old->loss || 3 * fresh->loss < old->loss);
 }
 
 /* The losses that a fault took for its own may by now point elsewhere, or be of another kind. */
@@ -285,7 +323,8 @@ static bool has_new_unexplained(struct inquiry *inquiry)
 
 void inquiry_tick(struct inquiry *inquiry, uint64_t now_ns)
 {
-	uint64_t idle_ns = elapsed_ns(now_ns, inquiry->solved_ns);
+	uint64_t idle_ns =
+		elapsed_ns(now_ns, inquiry->solved_ns) / (inquiry->of_delays ? DELAY_SLOWDOWN : 1);
 
 	if ((has_new_unexplained(inquiry) && idle_ns >= SOLVE_INTERVAL_NS) ||
 	    (inquiry->leads.n_leads && idle_ns >= RESOLVE_INTERVAL_NS))
@@ -319,15 +358,17 @@ void inquiry_list_watches(const struct inquiry *inquiry, struct watchlist *list)
 {
 	uint32_t weak_rate = inquiry_has_strong_lead(inquiry) ? RATE_WEAK_BESIDE_STRONG : RATE_WEAK;
 	const struct ledger *ledger = inquiry->ledger;
+	struct hearing hearing = hearing_of(inquiry, &inquiry->leads, false, 0);
 	unsigned n_weak = 0;
 
-	list->count = 0;
 	for (uint32_t i = 0; i < inquiry->leads.n_leads; i++) {
 		const struct lead *lead = &inquiry->leads.leads[i];
 		bool strong = lead->log_odds >= STRONG_LOG_ODDS;
 		struct suspects best = {.list = {lead->suspects.list[0]}, .count = 1};
 		uint32_t rate = strong ? RATE_STRONG : weak_rate;
 
+		if (inquiry->of_delays && !verdict_may_be_latency(&hearing, lead))
+			continue;
 		if (!strong && ++n_weak > WEAK_LEADS_WATCHED)
 			break;
 		watchlist_add_suspects(list, &best, rate * 2 / 3);
@@ -339,9 +380,9 @@ void inquiry_list_watches(const struct inquiry *inquiry, struct watchlist *list)
 	     i < ledger->n_entries; i++) {
 		const struct open_fault *entry = &ledger->entries[(start + i) % ledger->n_entries];
 
-		if (ledger_is_from_losses(entry))
+		if (ledger_is_from_probes(entry))
 			watchlist_add_suspects(
 				list, &entry->fault.suspects,
-				CLAMP(10 / entry->fault.loss, RATE_REPAIR_MIN, RATE_REPAIR_MAX));
+				CLAMP(10 / entry->share, RATE_REPAIR_MIN, RATE_REPAIR_MAX));
 	}
 }

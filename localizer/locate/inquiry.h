@@ -15,6 +15,7 @@ struct inquiry {
 	struct routes *routes;
 	const struct plane *planes;
 	unsigned n_planes;
+	bool of_delays; /* its losses are slow probes, and its passes timely ones */
 	struct evidence evidence;
 	struct solver *solver;
 	uint64_t weighed_loss; /* losses below this number have been through the solver */
@@ -38,4 +39,5 @@ void inquiry_tick(struct inquiry *inquiry, uint64_t now_ns);
 /* Whether some lead is more likely a fault than not. */
 bool inquiry_has_strong_lead(const struct inquiry *inquiry);
 bool inquiry_suspects_link(const struct inquiry *inquiry, uint32_t link);
+/* Adds to the list. */
 void inquiry_list_watches(const struct inquiry *inquiry, struct watchlist *list);

@@ -7,19 +7,20 @@
 #include "localizer/locate/solver.h"
 
 /* In losses that the fault's rate would have caused meanwhile. */
-#define DORMANT_AFTER_LOSSES 20
+#define DORMANT_AFTER_LOSSES 14
 #define REPAIRED_AFTER_LOSSES 10
 /* Time counts as clean only while probes keep getting through this often. */
 #define CLEAN_GAP_NS (2 * NS_PER_S)
 #define FIRST_AUDIT_NS (250 * NS_PER_MS)
+#define FLAP_OUTAGES 3
 
 int ledger_init(struct ledger *ledger, const struct health *health, struct fault_sink sink,
-                uint64_t clear_after_ns, uint32_t first_id)
+                uint64_t clear_after_ns, uint32_t *next_id)
 {
 	ledger->health = health;
 	ledger->sink = sink;
 	ledger->clear_after_ns = clear_after_ns;
-	ledger->next_id = MAX_OF(first_id, 1);
+	ledger->next_id = next_id;
 	ledger->n_entries = 0;
 	ledger->holders = calloc(component_count(health->topology), sizeof(*ledger->holders));
 	return ledger->holders ? 0 : -ENOMEM;
@@ -35,6 +36,17 @@ struct open_fault *ledger_holder(const struct ledger *ledger, struct component c
 	unsigned holder = ledger->holders[component_index(ledger->health->topology, component)];
 
 	return holder ? (struct open_fault *)&ledger->entries[holder - 1] : NULL;
+}
+
+struct open_fault *ledger_find(struct ledger *ledger, struct component component,
+                               enum fault_kind kind)
+{
+	for (struct open_fault *entry = ledger->entries;
+	     entry < ledger->entries + ledger->n_entries; entry++)
+		if (entry->fault.id && entry->fault.diagnosis.kind == kind &&
+		    component_equal(entry->fault.suspects.list[0], component))
+			return entry;
+	return NULL;
 }
 
 static void set_holder(struct ledger *ledger, const struct open_fault *entry, bool holds)
@@ -60,7 +72,7 @@ static double losses_missed(const struct ledger *ledger, const struct open_fault
 {
 	struct passes passes = passes_between(entry->passes_at_loss, passes_now(ledger, entry));
 
-	return (double)passes_total(passes) * entry->fault.loss;
+	return (double)passes_total(passes) * entry->share;
 }
 
 bool ledger_is_active(const struct ledger *ledger, const struct open_fault *entry)
@@ -78,7 +90,8 @@ double ledger_explain(const struct ledger *ledger, const struct loss *loss,
 		struct open_fault *entry = ledger_holder(ledger, loss->hits[i].component);
 		double weight = EXPLAINED_MARGIN * loss->hits[i].weight;
 
-		if (!entry || !ledger_is_active(ledger, entry))
+		if (!entry || entry->fault.diagnosis.kind == KIND_MISCABLED ||
+		    !ledger_is_active(ledger, entry))
 			continue;
 		chance += fmin(weight, 1) * entry->rate;
 		if (weight >= loss->top_weight && weight * entry->rate > likeliest) {
@@ -96,8 +109,9 @@ void ledger_note_loss(const struct ledger *ledger, struct open_fault *entry)
 	entry->clean_ns = 0;
 }
 
-static void announce(const struct ledger *ledger, struct open_fault *entry)
+void ledger_announce(struct ledger *ledger, struct open_fault *entry)
 {
+	ledger->revision++;
 	entry->fault.revision++;
 	ledger->sink.changed(ledger->sink.context, &entry->fault);
 }
@@ -112,16 +126,28 @@ void ledger_revise(struct ledger *ledger, struct open_fault *entry, const struct
 	revised.open = true;
 	revised.first_seen_ns = MIN_OF(entry->fault.first_seen_ns, verdict->first_seen_ns);
 	revised.located_ns = entry->fault.located_ns;
+	revised.outages = MAX_OF(entry->fault.outages, fault_is_total(verdict));
+	if (verdict->diagnosis.kind != KIND_MTU ||
+	    !suspects_equal(&verdict->suspects, &entry->fault.suspects)) {
+		entry->search = (struct size_search){0};
+	} else if (entry->search.ended) {
+		revised.diagnosis = entry->fault.diagnosis;
+		revised.passing_bytes = entry->fault.passing_bytes;
+	}
 	set_holder(ledger, entry, false);
 	entry->fault = revised;
+	entry->routed_around = verdict->diagnosis.kind == KIND_DOWN;
+	entry->share = verdict->proof.lost ? verdict->proof.lost / ((double)verdict->proof.lost +
+	                                                            verdict->proof.passed)
+	                                   : 1;
 	entry->rate = rate;
 	entry->audit_interval_ns = FIRST_AUDIT_NS;
 	entry->audit_ns = ledger->ticked_ns + FIRST_AUDIT_NS;
 	entry->audit_losses = 0;
 	set_holder(ledger, entry, true);
-	if (ledger_is_from_losses(entry))
+	if (ledger_is_from_probes(entry))
 		ledger_note_loss(ledger, entry);
-	announce(ledger, entry);
+	ledger_announce(ledger, entry);
 }
 
 struct open_fault *ledger_open(struct ledger *ledger, const struct fault *verdict, double rate,
@@ -136,8 +162,9 @@ struct open_fault *ledger_open(struct ledger *ledger, const struct fault *verdic
 		return NULL;
 	}
 	ledger->n_entries = MAX_OF(ledger->n_entries, at + 1);
-	ledger->entries[at] = (struct open_fault){
-		.fault = {.id = ledger->next_id++, .first_seen_ns = now_ns, .located_ns = now_ns}};
+	ledger->entries[at] = (struct open_fault){.fault = {.id = (*ledger->next_id)++,
+	                                                    .first_seen_ns = now_ns,
+	                                                    .located_ns = now_ns}};
 	ledger_revise(ledger, &ledger->entries[at], verdict, rate);
 	return &ledger->entries[at];
 }
@@ -147,7 +174,7 @@ void ledger_close(struct ledger *ledger, struct open_fault *entry, uint64_t now_
 	set_holder(ledger, entry, false);
 	entry->fault.open = false;
 	entry->fault.closed_ns = now_ns;
-	announce(ledger, entry);
+	ledger_announce(ledger, entry);
 	entry->fault.id = 0;
 }
 
@@ -189,6 +216,45 @@ static struct component widen_nic(const struct ledger *ledger, uint32_t nic,
 	return (struct component){COMPONENT_NIC, nic};
 }
 
+/* Whether the new verdict only blurs what the open fault says precisely. */
+static bool adds_nothing(const struct fault *open, const struct fault *verdict)
+{
+	return verdict->diagnosis.kind != KIND_MISCABLED && verdict->diagnosis.kind != KIND_DOWN &&
+	       verdict->suspects.count > open->suspects.count &&
+	       suspects_within(&open->suspects, &verdict->suspects);
+}
+
+/* An outage that ends before it is confirmed looks like heavy loss. */
+static bool is_outage(const struct fault *verdict)
+{
+	return fault_is_total(verdict) ||
+	       (verdict->diagnosis.kind == KIND_LOSS && verdict->loss > 0.5);
+}
+
+static void continue_fault(struct ledger *ledger, struct open_fault *entry,
+                           const struct fault *verdict, double rate)
+{
+	struct fault *open = &entry->fault;
+	bool active = ledger_is_active(ledger, entry);
+	bool again = fault_is_total(open) && is_outage(verdict) &&
+	             suspects_cover(ledger->health->topology, &open->suspects,
+	                            verdict->suspects.list[0]);
+
+	if (again && (!active || open->diagnosis.kind == KIND_FLAP)) {
+		entry->routed_around = verdict->diagnosis.kind == KIND_DOWN;
+		ledger_note_loss(ledger, entry);
+		if (active)
+			return;
+		if (++open->outages >= FLAP_OUTAGES)
+			open->diagnosis = (struct diagnosis){.kind = KIND_FLAP};
+		ledger_announce(ledger, entry);
+	} else if (adds_nothing(open, verdict)) {
+		ledger_note_loss(ledger, entry);
+	} else {
+		ledger_revise(ledger, entry, verdict, rate);
+	}
+}
+
 struct open_fault *ledger_file(struct ledger *ledger, const struct fault *verdict, double rate,
                                uint64_t now_ns)
 {
@@ -221,7 +287,7 @@ struct open_fault *ledger_file(struct ledger *ledger, const struct fault *verdic
 	}
 	if (!kept)
 		return ledger_open(ledger, &widened, rate, now_ns);
-	ledger_revise(ledger, kept, &widened, rate);
+	continue_fault(ledger, kept, &widened, rate);
 	return kept;
 }
 
@@ -231,7 +297,7 @@ void ledger_tick(struct ledger *ledger, uint64_t now_ns)
 	for (uint32_t i = 0; i < ledger->n_entries; i++) {
 		struct open_fault *entry = &ledger->entries[i];
 
-		if (!ledger_is_from_losses(entry))
+		if (!ledger_is_from_probes(entry))
 			continue;
 
 		struct passes passes = passes_now(ledger, entry);

@@ -7,9 +7,19 @@
 /* With this many open, further faults are counted and not opened. */
 #define OPEN_FAULTS_MAX 1024
 
+/* Of an mtu fault, in IP bytes. */
+struct size_search {
+	uint32_t passing, failing;
+	uint64_t ends_ns; /* 0 until it begins */
+	bool ended;
+};
+
 struct open_fault {
 	struct fault fault; /* id 0 marks a free entry */
 	double rate;        /* the loss rate that explains its losses */
+	double share;       /* of the probes that may cross it, those that it harms */
+	bool routed_around; /* since its latest loss */
+	struct size_search search;
 	struct passes passes_at_loss;
 	struct passes passes_at_tick;
 	uint64_t passed_ns; /* when probes last got through */
@@ -29,8 +39,9 @@ struct ledger {
 	const struct health *health;
 	struct fault_sink sink;
 	uint64_t clear_after_ns, ticked_ns;
-	uint32_t next_id;
+	uint32_t *next_id; /* shared with other ledgers */
 	uint64_t refused;
+	uint64_t revision;  /* counts all changes */
 	uint16_t *holders;  /* by component: the entry that suspects it, plus one */
 	uint32_t n_entries; /* all entries in use lie below */
 	struct open_fault entries[OPEN_FAULTS_MAX];
@@ -38,11 +49,14 @@ struct ledger {
 
 /* Returns 0 or -ENOMEM. */
 int ledger_init(struct ledger *ledger, const struct health *health, struct fault_sink sink,
-                uint64_t clear_after_ns, uint32_t first_id);
+                uint64_t clear_after_ns, uint32_t *next_id);
 void ledger_fini(struct ledger *ledger);
 
 /* The open fault that suspects a component, or NULL. */
 struct open_fault *ledger_holder(const struct ledger *ledger, struct component component);
+/* The open fault of one kind whose first suspect is this, or NULL. */
+struct open_fault *ledger_find(struct ledger *ledger, struct component component,
+                               enum fault_kind kind);
 /* Whether it has lost a probe as recently as its rate suggests; if not, it may be repaired. */
 bool ledger_is_active(const struct ledger *ledger, const struct open_fault *entry);
 
@@ -60,14 +74,22 @@ struct open_fault *ledger_file(struct ledger *ledger, const struct fault *verdic
 /* Replaces the verdict, keeping the fault's id and times. */
 void ledger_revise(struct ledger *ledger, struct open_fault *entry, const struct fault *verdict,
                    double rate);
+/* Publishes a change that the caller made to the fault. */
+void ledger_announce(struct ledger *ledger, struct open_fault *entry);
 void ledger_close(struct ledger *ledger, struct open_fault *entry, uint64_t now_ns);
 
 /* Closes the faults whose suspects have passed probes cleanly for long enough. */
 void ledger_tick(struct ledger *ledger, uint64_t now_ns);
 
-/* Whether it came from lost probes, and not from a silent service or stream. */
-static inline bool ledger_is_from_losses(const struct open_fault *entry)
+/* Whether it came from probes, and not from a silent service or stream. */
+static inline bool ledger_is_from_probes(const struct open_fault *entry)
 {
 	return entry->fault.id &&
 	       (fault_accuses(&entry->fault) || entry->fault.blindness == BLIND_OWN_LINK);
+}
+
+/* Looped probes tell their own cause, so a loop explains no other loss at its switch. */
+static inline bool ledger_is_from_losses(const struct open_fault *entry)
+{
+	return ledger_is_from_probes(entry) && entry->fault.diagnosis.kind != KIND_LOOP;
 }

@@ -2,9 +2,23 @@
 
 #include <stdlib.h>
 
+#include "localizer/locate/sizing.h"
+
 #define WATCH_INTERVAL_NS (200 * NS_PER_MS)
 #define SIGHT_INTERVAL_NS (250 * NS_PER_MS)
 #define STALL_NS NS_PER_S
+
+static bool start_inquiry(struct locator *locator, struct health *health, struct ledger *ledger,
+                          struct inquiry *inquiry)
+{
+	const struct locator_settings *settings = &locator->settings;
+
+	return !health_init(health, settings->topology, settings->planes, settings->n_planes) &&
+	       !ledger_init(ledger, health, locator->sinks.faults, settings->clear_after_ns,
+	                    &locator->next_fault_id) &&
+	       !inquiry_init(inquiry, health, ledger, locator->routes, settings->planes,
+	                     settings->n_planes);
+}
 
 struct locator *locator_new(const struct locator_settings *settings, struct locator_sinks sinks,
                             uint64_t now_ns)
@@ -19,11 +33,19 @@ struct locator *locator_new(const struct locator_settings *settings, struct loca
 	locator->ticked_ns = now_ns;
 	locator->watchlist.topology = topology;
 	locator->routes = routes_new(topology);
-	if (!locator->routes || health_init(&locator->health, topology) ||
-	    ledger_init(&locator->ledger, &locator->health, sinks.faults, settings->clear_after_ns,
-	                settings->first_fault_id) ||
-	    inquiry_init(&locator->inquiry, &locator->health, &locator->ledger, locator->routes,
-	                 settings->planes, settings->n_planes))
+	locator->next_fault_id = MAX_OF(settings->first_fault_id, 1);
+	locator->delays.inquiry.of_delays = true;
+	locator->loops = (struct loops){
+		.health = &locator->health, .ledger = &locator->ledger, .routes = locator->routes};
+	locator->strays.health = &locator->health;
+	locator->strays.ledger = &locator->ledger;
+	if (!locator->routes ||
+	    !start_inquiry(locator, &locator->health, &locator->ledger, &locator->inquiry) ||
+	    !start_inquiry(locator, &locator->delays.health, &locator->delays.ledger,
+	                   &locator->delays.inquiry) ||
+	    vigil_init(&locator->vigil, &locator->health, &locator->ledger,
+	               &locator->inquiry.evidence, &locator->strays, settings->planes,
+	               settings->n_planes))
 		goto fail;
 	for (unsigned i = 0; i < settings->n_planes; i++) {
 		struct locator_plane *plane = &locator->planes[i];
@@ -44,6 +66,10 @@ void locator_free(struct locator *locator)
 		return;
 	for (unsigned i = 0; i < locator->settings.n_planes; i++)
 		sight_fini(&locator->planes[i].sight);
+	vigil_fini(&locator->vigil);
+	inquiry_fini(&locator->delays.inquiry);
+	ledger_fini(&locator->delays.ledger);
+	health_fini(&locator->delays.health);
 	inquiry_fini(&locator->inquiry);
 	ledger_fini(&locator->ledger);
 	health_fini(&locator->health);
@@ -54,9 +80,26 @@ void locator_free(struct locator *locator)
 static void handle_path(struct locator *locator, const struct path_record *record, unsigned plane,
                         uint64_t now_ns)
 {
-	inquiry_add_path(&locator->inquiry, record, now_ns);
+	if (record->reason == PATH_LOOPED)
+		loops_add(&locator->loops, record, now_ns);
+	else if (record->reason == PATH_STRAYED)
+		strays_add(&locator->strays, record, now_ns);
+	else
+		inquiry_add_path(record->reason == PATH_SLOW ? &locator->delays.inquiry
+		                                             : &locator->inquiry,
+		                 record, now_ns);
 	if (locator->sinks.path)
 		locator->sinks.path(locator->sinks.path_context, record, plane);
+}
+
+static void handle_tally(struct locator *locator, const struct tally *tally, uint64_t now_ns)
+{
+	struct tally timely = {.segment = tally->segment,
+	                       .passed = tally->passed - tally->untimely};
+
+	health_add_tally(&locator->health, tally, now_ns);
+	if (tally->untimely < tally->passed)
+		health_add_tally(&locator->delays.health, &timely, now_ns);
 }
 
 static void handle_record(struct locator *locator, const struct batch *batch, uint32_t i,
@@ -67,7 +110,7 @@ static void handle_record(struct locator *locator, const struct batch *batch, ui
 
 	switch (batch->header.type) {
 	case RECORD_TALLY:
-		health_add_tally(&locator->health, (const struct tally *)records + i, now_ns);
+		handle_tally(locator, (const struct tally *)records + i, now_ns);
 		break;
 	case RECORD_STREAM:
 		health_add_stream(&locator->health, (const struct stream_record *)records + i);
@@ -101,6 +144,8 @@ void locator_handle(struct locator *locator, const struct batch *batch, uint64_t
 	if (header->type != RECORD_PROBER_REPORT && !batch_follows(&plane->position, header)) {
 		locator->gaps += plane->sight.collector_ns != 0;
 		inquiry_void(&locator->inquiry);
+		inquiry_void(&locator->delays.inquiry);
+		vigil_void(&locator->vigil);
 	}
 	for (uint32_t i = 0; i < header->count; i++)
 		handle_record(locator, batch, i, now_ns);
@@ -118,7 +163,11 @@ static void send_watches(struct locator *locator, uint64_t now_ns)
 	uint32_t before = list->count;
 
 	locator->watched_ns = now_ns;
+	list->count = 0;
 	inquiry_list_watches(&locator->inquiry, list);
+	inquiry_list_watches(&locator->delays.inquiry, list);
+	sizing_list_watches(&locator->ledger, list);
+	vigil_list_watches(&locator->vigil, list);
 	for (unsigned i = 0; i < locator->settings.n_planes && (before || list->count); i++) {
 		struct locator_plane *plane = &locator->planes[i];
 
@@ -138,7 +187,11 @@ void locator_tick(struct locator *locator, uint64_t now_ns)
 	locator->ticked_ns = now_ns;
 	ledger_tick(&locator->ledger, now_ns);
 	inquiry_tick(&locator->inquiry, now_ns);
-	if (locator->inquiry.solved_ns == now_ns ||
+	ledger_tick(&locator->delays.ledger, now_ns);
+	inquiry_tick(&locator->delays.inquiry, now_ns);
+	strays_tick(&locator->strays, now_ns);
+	sizing_tick(&locator->health, &locator->ledger, now_ns);
+	if (vigil_tick(&locator->vigil, now_ns) || locator->inquiry.solved_ns == now_ns ||
 	    now_ns >= locator->watched_ns + WATCH_INTERVAL_NS)
 		send_watches(locator, now_ns);
 	if (!stalled && now_ns < locator->sight_ns + SIGHT_INTERVAL_NS)

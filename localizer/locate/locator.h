@@ -6,7 +6,9 @@
 
 #include "common/model/batch.h"
 #include "localizer/locate/inquiry.h"
+#include "localizer/locate/loops.h"
 #include "localizer/locate/sight.h"
+#include "localizer/locate/vigil.h"
 
 struct locator_settings {
 	const struct topology *topology;
@@ -39,7 +41,17 @@ struct locator {
 	struct health health;
 	struct ledger ledger;
 	struct inquiry inquiry;
+	/* The same three again, with slow probes for losses and timely ones for passes. */
+	struct {
+		struct health health;
+		struct ledger ledger;
+		struct inquiry inquiry;
+	} delays;
+	struct loops loops;
+	struct strays strays;
+	struct vigil vigil;
 	struct watchlist watchlist;
+	uint32_t next_fault_id;
 	struct locator_plane planes[PLANES_MAX];
 	uint64_t gaps; /* times that a collector's batches went missing */
 	uint64_t ticked_ns, watched_ns, sight_ns;

@@ -70,7 +70,7 @@ static bool explained(const struct sight *sight, const struct ledger *ledger, st
 		const struct fault *fault = &ledger->entries[i].fault;
 
 		if (!fault->id || fault->diagnosis.kind == KIND_TELEMETRY ||
-		    fault->diagnosis.kind == KIND_MTU ||
+		    fault->diagnosis.kind == KIND_MTU || fault->diagnosis.kind == KIND_MISCABLED ||
 		    (fault->diagnosis.kind == KIND_LOSS && fault->loss < 0.5))
 			continue;
 		for (uint32_t j = 0; j < fault->suspects.count; j++)

@@ -9,6 +9,8 @@
 #define HITS_MAX (1U << 16)
 /* A rival is ruled out once the losses are e^6, or 400 times, less likely under it. */
 #define SEPARATION 6.0
+/* A link is far likelier to be faulty once its other direction is. */
+#define REVERSE_LOG_ODDS (-4.0)
 #define SPLIT_PARTS_MAX 8
 #define ROUNDS_MAX (3 * LEADS_MAX)
 
@@ -278,21 +280,66 @@ static bool cleared_by_passes_alone(struct solver *solver, const struct candidat
 	       3 * passes_total(passes_since_first(solver, best)) + 8;
 }
 
-/* Parallel links into a switch whose copies name no port. */
-static bool never_separable(const struct solver *solver, struct component a, struct component b)
+/* Parallel links that no copy tells apart. */
+static bool never_separable(const struct health *health, struct component a, struct component b)
 {
-	const struct link *links = solver->health->topology->links;
-	const struct stream_health *streams = solver->health->streams;
+	const struct link *links = health->topology->links;
 
 	if (a.type != b.type || (a.type != COMPONENT_LINK && a.type != COMPONENT_CABLE))
 		return false;
-
-	const struct stream_health *sender = &streams[links[a.id].from],
-				   *receiver = &streams[links[a.id].to];
-
+	if (a.type == COMPONENT_CABLE &&
+	    health_names_members(health, links[links[a.id].reverse].bundle))
+		return false;
 	return links[a.id].bundle == links[b.id].bundle &&
-	       !(receiver->names_ports && !receiver->egress) &&
-	       !(sender->names_ports && sender->egress);
+	       !health_names_members(health, links[a.id].bundle);
+}
+
+/* Whether a link leads to a switch whose copies another of the suspects would have stopped. */
+static bool leaves_silence_unexplained(const struct solver *solver, const struct suspects *tied,
+                                       struct component suspect)
+{
+	const struct health *health = solver->health;
+	const struct link *links = health->topology->links;
+	uint64_t latest_ns = solver->set->losses[solver->set->count - 1]->record.probe.sent_ns;
+
+	if (suspect.type != COMPONENT_LINK && suspect.type != COMPONENT_CABLE)
+		return false;
+
+	const struct link *link = &links[suspect.id];
+	uint32_t nearer =
+		health->depths[link->to] < health->depths[link->from] ? link->to : link->from;
+
+	if (health->streams[nearer].heard_ns > latest_ns ||
+	    health->topology->nodes[nearer].mirror.format == MIRROR_NONE)
+		return false;
+	for (const struct component *other = tied->list; other < tied->list + tied->count;
+	     other++) {
+		if (other->type != suspect.type)
+			continue;
+
+		uint32_t onward = other->type == COMPONENT_CABLE && links[other->id].to == nearer
+		                          ? links[other->id].reverse
+		                          : other->id;
+
+		if (links[onward].from == nearer &&
+		    health->depths[links[onward].to] < health->depths[nearer])
+			return true;
+	}
+	return false;
+}
+
+/* Among suspects that the losses cannot separate, one that also explains a silent stream wins. */
+static void break_ties(const struct solver *solver, struct lead *lead)
+{
+	struct suspects tied = lead->suspects;
+
+	lead->suspects.count = 0;
+	for (uint32_t i = 0; i < tied.count; i++)
+		if (lead->rate < 0.5 || !leaves_silence_unexplained(solver, &tied, tied.list[i]))
+			suspects_add(&lead->suspects, tied.list[i]);
+	for (uint32_t i = 1; i < lead->suspects.count; i++)
+		lead->settled &= never_separable(solver->health, lead->suspects.list[0],
+		                                 lead->suspects.list[i]);
 }
 
 /* Names the best and its rivals, and gives the share of the probability that they hold. */
@@ -314,8 +361,8 @@ static double name_suspects(struct solver *solver, struct candidate *best, struc
 		}
 		suspects_add(&lead->suspects, rival->component);
 		named += share;
-		lead->settled &= never_separable(solver, best->component, rival->component);
 	}
+	break_ties(solver, lead);
 	return named / (named + others);
 }
 
@@ -355,6 +402,65 @@ static void adopt_lead(struct solver *solver, const struct candidate *best,
 	solution->n_leads++;
 }
 
+/* The cables that have one direction in each of two leads. */
+static void common_cables(const struct topology *topology, const struct lead *a,
+                          const struct lead *b, struct suspects *cables)
+{
+	cables->count = 0;
+	for (const struct component *link = a->suspects.list;
+	     link < a->suspects.list + a->suspects.count; link++) {
+		if (link->type != COMPONENT_LINK)
+			continue;
+
+		uint32_t reverse = topology->links[link->id].reverse;
+
+		if (suspects_contain(&b->suspects, (struct component){COMPONENT_LINK, reverse}))
+			suspects_add(cables, (struct component){COMPONENT_CABLE,
+			                                        MIN_OF(link->id, reverse)});
+	}
+}
+
+static void absorb(const struct solver *solver, struct solution *solution, unsigned kept,
+                   unsigned gone, const struct suspects *cables)
+{
+	struct lead *lead = &solution->leads[kept];
+	const struct lead *other = &solution->leads[gone];
+
+	lead->suspects = *cables;
+	lead->settled = true;
+	break_ties(solver, lead);
+	lead->log_odds += other->log_odds;
+	lead->confidence = fmax(lead->confidence, other->confidence);
+	lead->n_losses += other->n_losses;
+	lead->passed = passes_sum(lead->passed, other->passed);
+	lead->passed_since =
+		(struct passes){MIN_OF(lead->passed_since.exact, other->passed_since.exact),
+	                        MIN_OF(lead->passed_since.shared, other->passed_since.shared)};
+	for (uint32_t i = 0; i < solver->set->count; i++)
+		if (solution->lead_of[i] != NO_LEAD && solution->lead_of[i] >= gone)
+			solution->lead_of[i] =
+				solution->lead_of[i] == gone ? kept : solution->lead_of[i] - 1U;
+	memmove(&solution->leads[gone], &solution->leads[gone + 1],
+	        (--solution->n_leads - gone) * sizeof(*lead));
+}
+
+/* The two directions of a cable may fail at different rates, and then come out as two leads. */
+static void join_directions(const struct solver *solver, struct solution *solution)
+{
+	struct suspects cables;
+
+	for (unsigned i = 0; i < solution->n_leads; i++) {
+		for (unsigned j = i + 1; j < solution->n_leads; j++) {
+			if (solution->leads[j].log_odds < REVERSE_LOG_ODDS)
+				continue;
+			common_cables(solver->health->topology, &solution->leads[i],
+			              &solution->leads[j], &cables);
+			if (cables.count)
+				absorb(solver, solution, i, j, &cables);
+		}
+	}
+}
+
 void solver_run(struct solver *solver, const struct loss_set *set, const float *otherwise,
                 double min_log_odds, struct solution *solution)
 {
@@ -372,4 +478,5 @@ void solver_run(struct solver *solver, const struct loss_set *set, const float *
 			adopt_lead(solver, best, solution);
 		best->out = true;
 	}
+	join_directions(solver, solution);
 }

@@ -36,6 +36,15 @@ bool suspects_have_link(const struct topology *topology, const struct suspects *
 	return false;
 }
 
+bool suspects_cover(const struct topology *topology, const struct suspects *suspects,
+                    struct component component)
+{
+	for (uint32_t i = 0; i < component_n_links(topology, component); i++)
+		if (!suspects_have_link(topology, suspects, component_link(topology, component, i)))
+			return false;
+	return true;
+}
+
 bool suspects_share_link(const struct topology *topology, const struct suspects *a,
                          const struct suspects *b)
 {

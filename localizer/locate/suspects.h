@@ -18,5 +18,8 @@ bool suspects_within(const struct suspects *part, const struct suspects *whole);
 bool suspects_equal(const struct suspects *a, const struct suspects *b);
 bool suspects_have_link(const struct topology *topology, const struct suspects *suspects,
                         uint32_t link);
+/* Whether the suspects hold every link of a component. */
+bool suspects_cover(const struct topology *topology, const struct suspects *suspects,
+                    struct component component);
 bool suspects_share_link(const struct topology *topology, const struct suspects *a,
                          const struct suspects *b);

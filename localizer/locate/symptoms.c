@@ -7,21 +7,37 @@
 #define LOG_COINCIDENCE 8.0
 /* No more than this share of probes is large. */
 #define LARGE_SHARE 0.25
+/* Damage to a reply or to a probe's id looks like plain loss. */
+#define DAMAGED_SHARE_MIN 0.15
+#define TOTAL_LOSS_MIN 0.85
+/* Five-tuples fall unevenly on parallel links. */
+#define MEMBER_LOSS_MIN 0.6
 
 static uint64_t earliest(uint64_t a, uint64_t b)
 {
 	return a && (!b || a < b) ? a : b;
 }
 
-static void count_traits(const struct probe_variant *variant, struct symptoms *symptoms)
+static void count_traits(const struct probe_variant *variant, uint32_t bytes,
+                         struct symptoms *symptoms)
 {
 	symptoms->first_tries++;
 	symptoms->by_dscp[variant->dscp % 64]++;
 	symptoms->by_pattern[variant->pattern % PROBE_PATTERNS]++;
-	if (variant->ip_bytes <= SMALL_PROBE_BYTES)
+	if (bytes <= SMALL_PROBE_BYTES)
 		return;
-	if (symptoms->large++ == 0 || variant->ip_bytes < symptoms->smallest_large)
-		symptoms->smallest_large = variant->ip_bytes;
+	if (symptoms->large++ == 0 || bytes < symptoms->smallest_large)
+		symptoms->smallest_large = bytes;
+}
+
+static void count_marks(const struct path_record *record, struct symptoms *symptoms)
+{
+	symptoms->last_sent_ns = MAX_OF(symptoms->last_sent_ns, record->probe.sent_ns);
+	symptoms->damaged += record->damaged;
+	symptoms->damaged_bounces += record->probe.result == RESULT_DAMAGED;
+	symptoms->clocked += record->late != 0;
+	symptoms->pathless += record->unstable;
+	symptoms->total_delay_ns += record->delay_ns;
 }
 
 /* Notes the link or NIC of a larger component that a loss points at first. */
@@ -77,7 +93,9 @@ void symptoms_collect(const struct topology *topology, const struct loss_set *se
 		symptoms->retries_lost += loss->retry == RETRY_LOST;
 		symptoms->retries_answered += loss->retry == RETRY_ANSWERED;
 		if (probe->retries == 0)
-			count_traits(&probe->variant, symptoms);
+			count_traits(&probe->variant,
+			             blame_bytes_at(topology, &loss->record, suspect), symptoms);
+		count_marks(&loss->record, symptoms);
 		count_part(topology, loss, suspect, &parts);
 		if (clarity(loss, hit) >= clearest) {
 			clearest = clarity(loss, hit);
@@ -150,16 +168,54 @@ static bool diagnose_partial(const struct symptoms *symptoms, double share, unsi
 	return certain;
 }
 
-bool symptoms_diagnose(const struct symptoms *symptoms, const struct lead *lead, unsigned n_dscps,
-                       struct diagnosis *diagnosis)
+double symptoms_loss(const struct symptoms *symptoms, struct passes passed, uint32_t sharing)
+{
+	double total = (double)symptoms->lost + (double)passes_total(passed);
+	double shared = passed.shared / fmax((double)passes_total(passed), 1);
+
+	return fmin(1, symptoms->lost / (total * (1 - shared + shared / sharing)));
+}
+
+/*
+ * A black hole among parallel links that no copy names takes only its share of their probes. With
+ * fixed paths it takes the same ones again; sprayed, only the size of the share tells.
+ */
+static bool diagnose_member(const struct symptoms *symptoms, double loss,
+                            struct diagnosis *diagnosis)
+{
+	double margin = 1.5 / sqrt(symptoms->lost);
+
+	if (diagnosis->selection == SELECTS_FLOWS && loss > MEMBER_LOSS_MIN)
+		diagnosis->selection = SELECTS_ALL;
+	if (diagnosis->kind != KIND_LOSS || !symptoms->pathless)
+		return true;
+	if (loss > TOTAL_LOSS_MIN)
+		diagnosis->kind = KIND_BLACKHOLE;
+	return fabs(loss - TOTAL_LOSS_MIN) > margin;
+}
+
+bool symptoms_diagnose(const struct symptoms *symptoms, const struct lead *lead, uint32_t sharing,
+                       unsigned n_dscps, struct diagnosis *diagnosis)
 {
 	enum component_type type = lead->suspects.list[0].type;
 	uint64_t passed = passes_total(lead->passed);
 
-	if (passed > symptoms->lost / 32)
-		return diagnose_partial(symptoms,
-		                        symptoms->lost / (double)(symptoms->lost + passed), n_dscps,
-		                        diagnosis);
+	/* A copy can be damaged on its own way, so it takes a bounce to be sure. */
+	if (symptoms->damaged > symptoms->lost * DAMAGED_SHARE_MIN) {
+		*diagnosis = (struct diagnosis){.kind = KIND_CORRUPTION};
+		return symptoms->damaged_bounces > 0 || symptoms->damaged >= TOTAL_LOSSES_MIN;
+	}
+	if (passed > symptoms->lost / 32) {
+		bool certain = diagnose_partial(symptoms,
+		                                symptoms->lost / (double)(symptoms->lost + passed),
+		                                n_dscps, diagnosis);
+
+		if (lead->passed.exact <= symptoms->lost / 32)
+			certain &= diagnose_member(symptoms,
+			                           symptoms_loss(symptoms, lead->passed, sharing),
+			                           diagnosis);
+		return certain;
+	}
 	*diagnosis = (struct diagnosis){.kind = type == COMPONENT_NIC || type == COMPONENT_HOST
 	                                                ? KIND_UNREACHABLE
 	                                                : KIND_BLACKHOLE};

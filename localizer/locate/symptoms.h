@@ -9,9 +9,12 @@ struct symptoms {
 	uint32_t lost_in_burst, lost_unseen;
 	uint32_t retries_lost, retries_answered;
 	uint32_t large, smallest_large;
+	uint32_t damaged, damaged_bounces, clocked;
+	uint32_t pathless; /* sprayed, so that a retry takes another way */
+	uint64_t total_delay_ns;
 	uint32_t by_dscp[64], by_pattern[PROBE_PATTERNS];
 	uint32_t parts; /* how many links of a switch, or NICs of a host, lost probes */
-	uint64_t first_sent_ns, suspected_ns, believed_ns;
+	uint64_t first_sent_ns, last_sent_ns, suspected_ns, believed_ns;
 	const struct loss *example;
 };
 
@@ -22,5 +25,9 @@ void symptoms_collect(const struct topology *topology, const struct loss_set *se
  * Returns false if more losses could well change the answer; *diagnosis is then the best guess.
  * n_dscps is how many the probes carry.
  */
-bool symptoms_diagnose(const struct symptoms *symptoms, const struct lead *lead, unsigned n_dscps,
-                       struct diagnosis *diagnosis);
+bool symptoms_diagnose(const struct symptoms *symptoms, const struct lead *lead, uint32_t sharing,
+                       unsigned n_dscps, struct diagnosis *diagnosis);
+
+/* The share of the suspect's own probes that were lost, if `sharing` parallel links carried them.
+ */
+double symptoms_loss(const struct symptoms *symptoms, struct passes passed, uint32_t sharing);

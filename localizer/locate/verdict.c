@@ -10,6 +10,14 @@
 #define PATIENCE_LOSSES 48
 #define PATIENCE_NS (400 * NS_PER_MS)
 #define SWITCH_PARTS_MIN 3
+/* Rivals that more probes could separate get this long. */
+#define RIVALS_PATIENCE_NS (2500 * NS_PER_MS)
+/* A delay must hold up most probes for some time, or it is a passing queue. */
+#define SLOW_SHARE_MIN 0.7
+#define SLOW_PROBES_MIN 20
+#define SLOW_SPAN_NS (600 * NS_PER_MS)
+/* A host's own software answers, and a busy one is slower than any link. */
+#define HOST_DELAY_MIN_NS (5 * NS_PER_MS)
 
 /* A wider component is blamed only once enough of its parts have lost probes. */
 static bool parts_agree(const struct health *health, struct component whole, uint32_t parts)
@@ -92,6 +100,19 @@ static uint64_t probes_passed(const struct lead *lead)
 	       (type == COMPONENT_NIC || type == COMPONENT_HOST ? 2 : 1);
 }
 
+static double loss_of(const struct hearing *hearing, const struct lead *lead,
+                      const struct symptoms *symptoms, const struct fault *fault)
+{
+	if (hearing->of_delays)
+		return 0;
+	if (fault_is_total(fault))
+		return 1;
+	if (lead->passed.shared)
+		return symptoms_loss(symptoms, lead->passed,
+		                     health_sharing(hearing->health, lead->suspects.list[0]));
+	return symptoms->lost / (double)(symptoms->lost + probes_passed(lead));
+}
+
 static void write_up(const struct hearing *hearing, unsigned number,
                      const struct symptoms *symptoms, struct fault *fault)
 {
@@ -99,7 +120,7 @@ static void write_up(const struct hearing *hearing, unsigned number,
 
 	tidy(hearing->health->topology, &lead->suspects, &fault->suspects);
 	fault->confidence = lead->confidence;
-	fault->loss = symptoms->lost / (double)(symptoms->lost + probes_passed(lead));
+	fault->loss = loss_of(hearing, lead, symptoms, fault);
 	fault->first_seen_ns = symptoms->first_sent_ns;
 	fault->proof = (struct proof){.lost = symptoms->lost,
 	                              .passed = probes_passed(lead),
@@ -107,7 +128,10 @@ static void write_up(const struct hearing *hearing, unsigned number,
 	                              .retries_lost = symptoms->retries_lost,
 	                              .retries_answered = symptoms->retries_answered,
 	                              .siblings_passed = siblings_passed(hearing, number),
-	                              .lost_unseen = symptoms->lost_unseen};
+	                              .lost_unseen = symptoms->lost_unseen,
+	                              .damaged = symptoms->damaged,
+	                              .damaged_bounces = symptoms->damaged_bounces,
+	                              .clocked = symptoms->clocked};
 	fault->has_example = true;
 	fault->example = symptoms->example->record;
 	excuse_own_link(hearing, fault);
@@ -124,6 +148,51 @@ static unsigned dscps_in_use(const struct hearing *hearing, const struct path *p
 	return 1;
 }
 
+bool verdict_may_be_latency(const struct hearing *hearing, const struct lead *lead)
+{
+	const struct topology *topology = hearing->health->topology;
+
+	for (unsigned i = 0; i < hearing->n_planes; i++)
+		if (suspects_have_link(topology, &lead->suspects,
+		                       topology->nics[hearing->planes[i].prober_nic].uplink))
+			return false;
+	return lead->log_odds >= STRONG_LOG_ODDS && lead->rate >= SLOW_SHARE_MIN;
+}
+
+static bool is_latency(const struct hearing *hearing, const struct lead *lead,
+                       const struct symptoms *symptoms, struct diagnosis *diagnosis)
+{
+	struct component best = lead->suspects.list[0];
+	uint64_t delay_ns = symptoms->total_delay_ns / symptoms->lost;
+
+	*diagnosis = (struct diagnosis){.kind = KIND_LATENCY, .detail = delay_ns};
+	if ((best.type == COMPONENT_NIC || best.type == COMPONENT_HOST) &&
+	    delay_ns < HOST_DELAY_MIN_NS)
+		return false;
+	return verdict_may_be_latency(hearing, lead) && symptoms->lost >= SLOW_PROBES_MIN &&
+	       symptoms->last_sent_ns >= symptoms->first_sent_ns + SLOW_SPAN_NS &&
+	       symptoms_loss(symptoms, lead->passed, health_sharing(hearing->health, best)) >=
+	               SLOW_SHARE_MIN;
+}
+
+static bool has_stopped(const struct lead *lead, const struct symptoms *symptoms)
+{
+	double since = (double)passes_total(lead->passed_since);
+	double share = symptoms->lost /
+	               fmax(symptoms->lost + (double)passes_total(lead->passed) - since + 1, 1);
+
+	return since * share > QUIET_LOSSES_MAX;
+}
+
+static bool has_waited(const struct hearing *hearing, const struct symptoms *symptoms,
+                       bool place_is_certain)
+{
+	uint64_t patience_ns = place_is_certain ? PATIENCE_NS : RIVALS_PATIENCE_NS;
+
+	return symptoms->lost >= PATIENCE_LOSSES &&
+	       (hearing->confirmed || hearing->now_ns >= symptoms->believed_ns + patience_ns);
+}
+
 enum readiness verdict_reach(const struct hearing *hearing, unsigned number, struct fault *fault)
 {
 	const struct lead *lead = &hearing->solution->leads[number];
@@ -134,25 +203,23 @@ enum readiness verdict_reach(const struct hearing *hearing, unsigned number, str
 		return VERDICT_PREMATURE;
 	symptoms_collect(hearing->health->topology, hearing->set, hearing->solution, number,
 	                 &symptoms);
-
-	double share = symptoms.lost / (double)(symptoms.lost + passes_total(lead->passed) -
-	                                        passes_total(lead->passed_since) + 1);
-
-	if (!symptoms.example ||
-	    (double)passes_total(lead->passed_since) * share > QUIET_LOSSES_MAX ||
+	if (!symptoms.example || has_stopped(lead, &symptoms) ||
 	    (!hearing->confirmed && symptoms.lost_in_burst < BURST_LOSSES_MIN))
 		return VERDICT_PREMATURE;
 	*fault = (struct fault){0};
+	if (hearing->of_delays && !is_latency(hearing, lead, &symptoms, &fault->diagnosis))
+		return VERDICT_PREMATURE;
 
-	bool certain = symptoms_diagnose(&symptoms, lead,
-	                                 dscps_in_use(hearing, &symptoms.example->record.path),
-	                                 &fault->diagnosis) &&
-	               lead->settled && parts_agree(hearing->health, best, symptoms.parts);
+	bool place_is_certain = lead->settled && parts_agree(hearing->health, best, symptoms.parts);
+	bool kind_is_certain =
+		hearing->of_delays ||
+		symptoms_diagnose(&symptoms, lead, health_sharing(hearing->health, best),
+	                          dscps_in_use(hearing, &symptoms.example->record.path),
+	                          &fault->diagnosis);
 
-	if (!certain &&
-	    (symptoms.lost < PATIENCE_LOSSES ||
-	     (!hearing->confirmed && hearing->now_ns < symptoms.believed_ns + PATIENCE_NS)))
+	if (!(place_is_certain && kind_is_certain) &&
+	    !has_waited(hearing, &symptoms, place_is_certain))
 		return VERDICT_PREMATURE;
 	write_up(hearing, number, &symptoms, fault);
-	return certain ? VERDICT_CERTAIN : VERDICT_OVERDUE;
+	return place_is_certain && kind_is_certain ? VERDICT_CERTAIN : VERDICT_OVERDUE;
 }

@@ -20,8 +20,12 @@ struct hearing {
 	const struct loss_set *set;
 	const struct solution *solution;
 	bool confirmed; /* the fault is open already, so no burst is awaited */
+	bool of_delays; /* the losses are slow probes, and the passes timely ones */
 	uint64_t now_ns;
 };
 
 /* Fills in *fault unless the answer is VERDICT_PREMATURE. */
 enum readiness verdict_reach(const struct hearing *hearing, unsigned lead, struct fault *fault);
+
+/* Whether a lead could be a latency fault at all, and so deserves a burst. */
+bool verdict_may_be_latency(const struct hearing *hearing, const struct lead *lead);

@@ -19,6 +19,24 @@ static json_t *closing_reason(const struct fault *fault)
 	return json_string(fault->merged_into ? "merged" : "cleared");
 }
 
+static json_t *add_fields_of_kind(json_t *json, const struct fault *fault)
+{
+	switch (fault->diagnosis.kind) {
+	case KIND_MTU:
+		json = report_set(json, "failing_bytes", json_integer(fault->diagnosis.detail));
+		return report_set(json, "passing_bytes",
+		                  fault->passing_bytes ? json_integer(fault->passing_bytes)
+		                                       : json_null());
+	case KIND_FLAP:
+		return report_set(json, "flaps", json_integer(fault->outages));
+	case KIND_LATENCY:
+		return report_set(json, "delay_us",
+		                  report_rounded(fault->diagnosis.detail * 1e-3, 1));
+	default:
+		return json;
+	}
+}
+
 json_t *report_fault(const struct reporter *reporter, const struct fault *fault,
                      const uint16_t *accused)
 {
@@ -39,6 +57,7 @@ json_t *report_fault(const struct reporter *reporter, const struct fault *fault,
 	}
 	json = report_set(json, "confidence", report_rounded(fault->confidence, 6));
 	json = report_set(json, "loss", report_rounded(fault->loss, 6));
+	json = add_fields_of_kind(json, fault);
 	json = report_set(json, "first_seen", report_time(reporter, fault->first_seen_ns));
 	json = report_set(json, "located_at", report_time(reporter, fault->located_ns));
 	json = report_set(json, "closed_at",

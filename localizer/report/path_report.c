@@ -1,6 +1,7 @@
 #include "localizer/report/path_report.h"
 
-const char *const path_reason_names[PATH_REASONS + 1] = {"new", "changed", "lost", "recovered"};
+const char *const path_reason_names[PATH_REASONS + 1] = {"new",  "changed", "lost",   "recovered",
+                                                         "slow", "looped",  "strayed"};
 
 /* The hops at which a lost probe may have ended. */
 struct ending {

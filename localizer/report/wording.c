@@ -44,8 +44,46 @@ static void say_unreachable(struct sentence *sentence, const struct fault *fault
 
 static void say_mtu(struct sentence *sentence, const struct fault *fault)
 {
-	say(sentence, "drops large packets; the smallest lost had %u bytes",
-	    fault->diagnosis.detail);
+	if (fault->passing_bytes)
+		say(sentence, "drops large packets: %u bytes pass and %u do not",
+		    fault->passing_bytes, fault->diagnosis.detail);
+	else
+		say(sentence, "drops large packets; the smallest lost had %u bytes",
+		    fault->diagnosis.detail);
+}
+
+static void say_down(struct sentence *sentence, const struct fault *fault)
+{
+	(void)fault;
+	say(sentence, "is down, and routing has gone around it");
+}
+
+static void say_flap(struct sentence *sentence, const struct fault *fault)
+{
+	say(sentence, "flaps: it has gone down %u times", fault->outages);
+}
+
+static void say_corruption(struct sentence *sentence, const struct fault *fault)
+{
+	say(sentence, "damages %.3g%% of packets", 100 * fault->loss);
+}
+
+static void say_latency(struct sentence *sentence, const struct fault *fault)
+{
+	say(sentence, "delays packets by about %.2f ms",
+	    (double)fault->diagnosis.detail / NS_PER_MS);
+}
+
+static void say_loop(struct sentence *sentence, const struct fault *fault)
+{
+	(void)fault;
+	say(sentence, "sends packets back the way they came, in a forwarding loop");
+}
+
+static void say_miscabled(struct sentence *sentence, const struct fault *fault)
+{
+	say(sentence, "%s not cabled as the topology says",
+	    fault->suspects.count > 1 ? "are" : "is");
 }
 
 static const struct {
@@ -59,6 +97,18 @@ static const struct {
                                  "involved"},
 	[KIND_UNREACHABLE] = {say_unreachable, "Check the power, link state, driver and cabling"},
 	[KIND_MTU] = {say_mtu, "Compare the MTU of the ports involved with the rest of the fabric"},
+	[KIND_DOWN] = {say_down, "Check the link state, optics and routing session at both ends"},
+	[KIND_FLAP] = {say_flap,
+                       "Check the optics, the connectors and the link-state log at both ends"},
+	[KIND_CORRUPTION] = {say_corruption, "Check the switches' parity and ECC errors, since the "
+                                             "link's CRC did not catch this"},
+	[KIND_LATENCY] =
+		{say_latency,
+                 "Check the queue depth, pauses and negotiated speed of the ports involved"},
+	[KIND_LOOP] = {say_loop, "Compare its forwarding table with its routing table for the "
+                                 "example probe's target"},
+	[KIND_MISCABLED] = {say_miscabled, "Compare the ports' LLDP neighbours with the topology, "
+                                           "and correct the cables or the file"},
 };
 
 static const struct {
@@ -112,6 +162,13 @@ static void say_suspects(struct sentence *sentence, const struct topology *topol
 		say(sentence, "%s%u more", conjunction, total - named);
 }
 
+/* Swapped cables are all at fault; any other list holds alternatives. */
+static bool is_ambiguous(const struct fault *fault)
+{
+	return fault_accuses(fault) && fault->suspects.count > 1 &&
+	       fault->diagnosis.kind != KIND_MISCABLED;
+}
+
 json_t *report_summary(const struct reporter *reporter, const struct fault *fault)
 {
 	const struct suspects *suspects = &fault->suspects;
@@ -126,13 +183,11 @@ json_t *report_summary(const struct reporter *reporter, const struct fault *faul
 		}
 		return json_string(sentence.text);
 	}
-	say(&sentence, "%s", suspects->count > 1 ? "One of " : "");
-	say_suspects(&sentence, reporter->topology, suspects, suspects->count, " or ");
+	say(&sentence, "%s", is_ambiguous(fault) ? "One of " : "");
+	say_suspects(&sentence, reporter->topology, suspects, suspects->count,
+	             is_ambiguous(fault) ? " or " : " and ");
 	say(&sentence, " ");
-	if (kinds[fault->diagnosis.kind].symptom)
-		kinds[fault->diagnosis.kind].symptom(&sentence, fault);
-	else
-		say(&sentence, "has a %s fault", fault_kind_name(fault->diagnosis.kind));
+	kinds[fault->diagnosis.kind].symptom(&sentence, fault);
 	return json_string(sentence.text);
 }
 
@@ -183,6 +238,9 @@ json_t *report_next_step(const struct reporter *reporter, const struct fault *fa
 		                           : "Nothing to do; Faultline can see again");
 	if (!fault_accuses(fault))
 		return json_string(blindnesses[fault->blindness].next_step);
+	if (fault->diagnosis.kind == KIND_DOWN || fault->diagnosis.kind == KIND_MISCABLED)
+		return json_sprintf("Nothing needs draining. %s",
+		                    kinds[fault->diagnosis.kind].check);
 	if (drain_assess(reporter, &fault->suspects, accused, &drain))
 		return NULL;
 	if (first.type == COMPONENT_NIC || first.type == COMPONENT_HOST)
@@ -193,13 +251,43 @@ json_t *report_next_step(const struct reporter *reporter, const struct fault *fa
 		    "Move jobs off its hosts before any drain, which would cut them off");
 	else
 		say_drain(&sentence, reporter, &fault->suspects, &drain);
-	if (kinds[fault->diagnosis.kind].check)
-		say(&sentence, ". %s", kinds[fault->diagnosis.kind].check);
+	say(&sentence, ". %s", kinds[fault->diagnosis.kind].check);
 	return json_string(sentence.text);
 }
 
 /* Adds a sentence if there is anything to tell. */
 #define tell(list, when, ...) ((when) ? report_append(list, json_sprintf(__VA_ARGS__)) : (list))
+
+static const char *harm_word(const struct fault *fault)
+{
+	if (fault->diagnosis.kind == KIND_LATENCY)
+		return "slow";
+	return fault->diagnosis.kind == KIND_CORRUPTION ? "damaged or lost" : "lost";
+}
+
+static json_t *tell_of_kind(json_t *list, const struct topology *topology,
+                            const struct fault *fault)
+{
+	const struct proof *proof = &fault->proof;
+
+	list = tell(list, proof->damaged,
+	            "%u were intact in the copy before it and altered after it; %u of these were "
+	            "bounces that came back altered themselves.",
+	            proof->damaged, proof->damaged_bounces);
+	list = tell(list, proof->clocked,
+	            "For %u of the slow probes, the switches' own clocks place the delay here.",
+	            proof->clocked);
+	list = tell(list, proof->avoided,
+	            "%u new five-tuples were free to take it, and all took its siblings.",
+	            proof->avoided);
+	list = tell(list, proof->witnesses, "The copies of %u probes show it.", proof->witnesses);
+	for (unsigned i = 0; i < fault->n_strays; i++)
+		list = report_append(list, json_sprintf("Probes went straight from %s to %s, over "
+		                                        "a cable that the topology lacks.",
+		                                        topology->nodes[fault->strays[i].from].name,
+		                                        topology->nodes[fault->strays[i].to].name));
+	return list;
+}
 
 json_t *report_evidence(const struct reporter *reporter, const struct fault *fault)
 {
@@ -210,11 +298,13 @@ json_t *report_evidence(const struct reporter *reporter, const struct fault *fau
 	json_t *list = json_array();
 
 	list = tell(list, blind, "%s for at least %u s.", blind, (unsigned)(SILENCE_NS / NS_PER_S));
-	list = tell(list, proof->lost, "%u of %u probes through %s were lost.", proof->lost,
+	list = tell(list, proof->lost, "%u of %u probes through %s were %s.", proof->lost,
 	            proof->lost + proof->passed,
-	            component_text(reporter->topology, fault->suspects.list[0], first));
+	            component_text(reporter->topology, fault->suspects.list[0], first),
+	            harm_word(fault));
+	list = tell_of_kind(list, reporter->topology, fault);
 	list = tell(list, proof->lost_in_burst,
-	            "%u of the losses came after it was first suspected, in the confirming burst.",
+	            "%u of them came after it was first suspected, in the confirming burst.",
 	            proof->lost_in_burst);
 	list = tell(list, retries, "%u of %u lost probes that were sent again were lost again.",
 	            proof->retries_lost, retries);
@@ -226,7 +316,7 @@ json_t *report_evidence(const struct reporter *reporter, const struct fault *fau
 		"For %u of the lost probes the copies stopped earlier, so their remembered paths "
 		"place them here.",
 		proof->lost_unseen);
-	list = tell(list, fault_accuses(fault) && fault->suspects.count > 1,
+	list = tell(list, is_ambiguous(fault),
 	            "The probes and their copies cannot tell these %u suspects apart.",
 	            fault->suspects.count);
 	return tell(list, !fault_accuses(fault),

@@ -53,7 +53,8 @@ static bool send_watch(uint32_t link, uint32_t rate)
 {
 	uint64_t dropped = writer.dropped;
 
-	*(struct watch *)batch_append(&writer, RECORD_WATCH) = (struct watch){link, rate};
+	*(struct watch *)batch_append(&writer, RECORD_WATCH) =
+		(struct watch){.link = link, .rate = rate};
 	batch_flush(&writer);
 	return writer.dropped == dropped;
 }

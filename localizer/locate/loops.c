@@ -1,0 +1,116 @@
+#include "localizer/locate/loops.h"
+
+/* Routing protocols make brief loops as they converge, and those are no fault. */
+#define PERSISTENT_NS (500 * NS_PER_MS)
+#define PROBES_MIN 5
+#define FORGET_AFTER_NS (10 * NS_PER_S)
+
+/* A neighbour that is nearer the destination and sends no copies, or NONE. */
+static uint32_t blind_neighbour(const struct loops *loops, uint32_t id, const uint8_t *distances,
+                                uint64_t sent_ns)
+{
+	const struct topology *topology = loops->health->topology;
+	const struct node *node = &topology->nodes[id];
+	uint32_t found = NONE;
+
+	for (uint32_t link = node->first_link; link < node->first_link + node->n_links; link++) {
+		uint32_t to = topology->links[link].to;
+
+		if (topology_is_switch(topology, to) && distances[to] < distances[id] &&
+		    loops->health->streams[to].heard_ns < sent_ns &&
+		    (found == NONE ||
+		     loops->health->streams[to].heard_ns > loops->health->streams[found].heard_ns))
+			found = to;
+	}
+	return found;
+}
+
+/* The switch of the circle that is nearest the destination must be sending away from it. */
+static uint32_t find_culprit(const struct loops *loops, const struct path_record *record)
+{
+	const struct path *path = &record->path;
+	unsigned last = path->n_hops - 1U;
+	uint32_t goal = blame_destination(loops->health->topology, record, path_leg_of(path, last));
+	const uint8_t *distances = routes_distances(loops->routes, goal);
+	uint32_t culprit = path->hops[last].to;
+	unsigned members = 1;
+
+	if (!topology_is_switch(loops->health->topology, culprit))
+		return NONE;
+	for (unsigned i = last; i-- > 0 && path->hops[i].to != path->hops[last].to; members++)
+		if (topology_is_switch(loops->health->topology, path->hops[i].to) &&
+		    distances[path->hops[i].to] < distances[culprit])
+			culprit = path->hops[i].to;
+	if (members > 1)
+		return culprit;
+
+	/* With one switch in sight, its partner lost this copy or sends none. */
+	uint32_t partner = blind_neighbour(loops, culprit, distances, record->probe.sent_ns);
+
+	return partner != NONE                               ? partner
+	       : loops->health->streams[culprit].names_ports ? NONE
+	                                                     : culprit;
+}
+
+static struct turning_switch *entry_for(struct loops *loops, uint32_t node, uint64_t sent_ns)
+{
+	struct turning_switch *spare = NULL;
+
+	for (struct turning_switch *entry = loops->switches; entry < loops->switches + LOOPS_MAX;
+	     entry++) {
+		if (!entry->count || sent_ns > entry->last_ns + FORGET_AFTER_NS)
+			spare = entry;
+		else if (entry->node == node)
+			return entry;
+	}
+	if (spare)
+		*spare = (struct turning_switch){.node = node,
+		                                 .passed = loops->health->switch_passed[node],
+		                                 .first_ns = sent_ns};
+	return spare;
+}
+
+/* Lost copies make a few probes point at the culprit's neighbour. */
+static bool is_outvoted(const struct loops *loops, const struct turning_switch *entry)
+{
+	for (const struct turning_switch *other = loops->switches;
+	     other < loops->switches + LOOPS_MAX; other++)
+		if (other->count > entry->count && other->last_ns + NS_PER_S > entry->last_ns &&
+		    topology_segment_between(loops->health->topology, other->node, entry->node) !=
+		            NONE)
+			return true;
+	return false;
+}
+
+void loops_add(struct loops *loops, const struct path_record *record, uint64_t now_ns)
+{
+	struct component culprit = {COMPONENT_SWITCH, find_culprit(loops, record)};
+	struct turning_switch *entry =
+		culprit.id == NONE ? NULL : entry_for(loops, culprit.id, record->probe.sent_ns);
+
+	if (!entry)
+		return;
+	entry->count++;
+	entry->last_ns = MAX_OF(entry->last_ns, record->probe.sent_ns);
+
+	struct open_fault *open = ledger_find(loops->ledger, culprit, KIND_LOOP);
+
+	if (open)
+		ledger_note_loss(loops->ledger, open);
+	if (open || entry->count < PROBES_MIN || entry->last_ns < entry->first_ns + PERSISTENT_NS ||
+	    is_outvoted(loops, entry))
+		return;
+
+	uint32_t passed = loops->health->switch_passed[culprit.id] - entry->passed;
+	struct fault verdict = {
+		.diagnosis.kind = KIND_LOOP,
+		.suspects = {.list = {culprit}, .count = 1},
+		.confidence = 1,
+		.loss = entry->count / ((double)entry->count + passed),
+		.first_seen_ns = entry->first_ns,
+		.proof = {.lost = entry->count, .passed = passed, .witnesses = entry->count},
+		.has_example = true,
+		.example = *record};
+
+	ledger_open(loops->ledger, &verdict, verdict.loss, now_ns);
+}
