@@ -16,7 +16,7 @@
 struct observed {
 	struct ethernet ethernet; /* type 0 if unknown */
 	enum drop drop;           /* why ip is not valid */
-	struct ip ip;
+	struct ip_header ip;
 	bool has_ports;
 	uint16_t source_port, destination_port;
 	uint32_t bytes; /* that the exporter sent, whatever the capture kept */
@@ -25,7 +25,7 @@ struct observed {
 
 struct record {
 	const struct capture_packet *packet;
-	struct ip outer;
+	struct ip_header outer;
 	const char *switch_name, *port_name; /* NULL if unknown */
 	struct mirror mirror;
 	struct observed observed;
@@ -64,7 +64,7 @@ static void read_observed(struct cursor *cursor, const struct mirror *mirror,
 	                      !cursor->overrun;
 }
 
-static uint32_t find_exporter(const struct topology *topology, const struct ip *outer)
+static uint32_t find_exporter(const struct topology *topology, const struct ip_header *outer)
 {
 	if (!topology || outer->version != 4)
 		return NONE;
@@ -96,7 +96,7 @@ static enum drop read_mirror(const struct topology *topology, struct cursor *cur
 	return DROP_NONE;
 }
 
-static const char *address_text(const struct ip *ip, const uint8_t *address,
+static const char *address_text(const struct ip_header *ip, const uint8_t *address,
                                 char text[INET6_ADDRSTRLEN])
 {
 	return inet_ntop(ip->version == 6 ? AF_INET6 : AF_INET, address, text, INET6_ADDRSTRLEN);
@@ -158,7 +158,7 @@ static bool has_ether_type(const struct observed *observed)
 
 static void add_observed(json_t *line, const struct observed *observed)
 {
-	const struct ip *ip = &observed->ip;
+	const struct ip_header *ip = &observed->ip;
 	char text[INET6_ADDRSTRLEN];
 
 	if (observed->ethernet.vlan != NO_VLAN && observed->ethernet.vlan != 0)
@@ -267,7 +267,7 @@ static const char *notes_text(const struct record *record, char *text, size_t si
 static void print_line(const struct record *record, bool first)
 {
 	const struct observed *observed = &record->observed;
-	const struct ip *ip = &observed->ip;
+	const struct ip_header *ip = &observed->ip;
 	char source[ENDPOINT_TEXT_SIZE], destination[ENDPOINT_TEXT_SIZE];
 	char numbers[5][NUMBER_TEXT_SIZE], exporter[PORT_TEXT_SIZE], notes[128];
 	char time[TIME_TEXT_SIZE];

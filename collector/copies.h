@@ -14,7 +14,7 @@ struct copy_reader {
 static inline enum drop copies_find_exporter(const struct topology *topology, struct cursor *cursor,
                                              uint32_t *node)
 {
-	struct ip outer;
+	struct ip_header outer;
 	enum drop drop = packet_read_frame(cursor, &outer);
 
 	if (drop)

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/port/ethdev.h"
 #include "common/service/log.h"
+#include <rte_ethdev.h>
 
 #define TRANSMIT_RING_FRAMES 1024
 #define PACKET_RING_FRAMES_MIN 128

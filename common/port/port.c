@@ -5,9 +5,9 @@
 
 #include "common/base/text.h"
 #include "common/port/device.h"
-#include "common/port/ethdev.h"
 #include "common/service/log.h"
 #include "common/wire/arp.h"
+#include <rte_ethdev.h>
 
 #define INSPECT_INTERVAL_NS (5 * NS_PER_MS)
 #define REOPEN_INTERVAL_NS NS_PER_S

@@ -46,7 +46,7 @@ static bool is_extension(uint8_t protocol)
 	       protocol == IPPROTO_FRAGMENT || protocol == IPPROTO_DSTOPTS;
 }
 
-static enum drop read_extension(struct cursor *cursor, struct ip *ip)
+static enum drop read_extension(struct cursor *cursor, struct ip_header *ip)
 {
 	const uint8_t *header = cursor_take(cursor, 8);
 
@@ -66,7 +66,7 @@ static enum drop read_extension(struct cursor *cursor, struct ip *ip)
 	return DROP_NONE;
 }
 
-enum drop packet_read_ipv6(struct cursor *cursor, struct ip *ip)
+enum drop packet_read_ipv6(struct cursor *cursor, struct ip_header *ip)
 {
 	const uint8_t *header = cursor_take(cursor, IPV6_BYTES);
 
@@ -74,13 +74,13 @@ enum drop packet_read_ipv6(struct cursor *cursor, struct ip *ip)
 		return DROP_IP_TRUNCATED;
 	if (header[0] >> 4 != 6)
 		return DROP_IP_INVALID;
-	*ip = (struct ip){.source = header + 8,
-	                  .destination = header + 24,
-	                  .payload_bytes = load_be16(header + 4),
-	                  .version = 6,
-	                  .protocol = header[6],
-	                  .ttl = header[7],
-	                  .dscp = load_be16(header) >> 6 & 0x3f};
+	*ip = (struct ip_header){.source = header + 8,
+	                         .destination = header + 24,
+	                         .payload_bytes = load_be16(header + 4),
+	                         .version = 6,
+	                         .protocol = header[6],
+	                         .ttl = header[7],
+	                         .dscp = load_be16(header) >> 6 & 0x3f};
 	cursor_limit(cursor, ip->payload_bytes);
 	for (unsigned count = 0; is_extension(ip->protocol) && !ip->later_fragment; count++) {
 		enum drop drop =

@@ -33,7 +33,7 @@ struct ethernet {
 	uint16_t vlan; /* of the outermost tag, or NO_VLAN */
 };
 
-struct ip {
+struct ip_header {
 	const uint8_t *source, *destination; /* into the packet: 4 or 16 bytes */
 	uint32_t payload_bytes;              /* by the header; a truncated copy holds fewer */
 	uint8_t version;
@@ -46,7 +46,7 @@ struct ip {
 
 /* The slow halves of the readers below. */
 enum drop packet_read_tags(struct cursor *cursor, struct ethernet *ethernet);
-enum drop packet_read_ipv6(struct cursor *cursor, struct ip *ip);
+enum drop packet_read_ipv6(struct cursor *cursor, struct ip_header *ip);
 
 static inline enum drop packet_read_ethernet(struct cursor *cursor, struct ethernet *ethernet)
 {
@@ -59,7 +59,7 @@ static inline enum drop packet_read_ethernet(struct cursor *cursor, struct ether
 	return ethernet->type == ETHER_IPV4 ? DROP_NONE : packet_read_tags(cursor, ethernet);
 }
 
-static inline enum drop packet_read_ipv4(struct cursor *cursor, struct ip *ip)
+static inline enum drop packet_read_ipv4(struct cursor *cursor, struct ip_header *ip)
 {
 	const uint8_t *header = cursor_take(cursor, IPV4_BYTES);
 
@@ -77,20 +77,21 @@ static inline enum drop packet_read_ipv4(struct cursor *cursor, struct ip *ip)
 		return DROP_IP_INVALID;
 	if (!cursor_take(cursor, header_bytes - IPV4_BYTES))
 		return DROP_IP_TRUNCATED;
-	*ip = (struct ip){.source = header + 12,
-	                  .destination = header + 16,
-	                  .payload_bytes = total_bytes - header_bytes,
-	                  .version = 4,
-	                  .protocol = header[9],
-	                  .ttl = header[8],
-	                  .dscp = header[1] >> 2,
-	                  .later_fragment = fragment & 0x1fff,
-	                  .more_fragments = fragment & 0x2000};
+	*ip = (struct ip_header){.source = header + 12,
+	                         .destination = header + 16,
+	                         .payload_bytes = total_bytes - header_bytes,
+	                         .version = 4,
+	                         .protocol = header[9],
+	                         .ttl = header[8],
+	                         .dscp = header[1] >> 2,
+	                         .later_fragment = fragment & 0x1fff,
+	                         .more_fragments = fragment & 0x2000};
 	cursor_limit(cursor, ip->payload_bytes);
 	return DROP_NONE;
 }
 
-static inline enum drop packet_read_ip(struct cursor *cursor, uint16_t ether_type, struct ip *ip)
+static inline enum drop packet_read_ip(struct cursor *cursor, uint16_t ether_type,
+                                       struct ip_header *ip)
 {
 	if (ether_type == ETHER_IPV4)
 		return packet_read_ipv4(cursor, ip);
@@ -98,7 +99,7 @@ static inline enum drop packet_read_ip(struct cursor *cursor, uint16_t ether_typ
 }
 
 /* Reads the Ethernet and the IP header of a frame. */
-static inline enum drop packet_read_frame(struct cursor *cursor, struct ip *ip)
+static inline enum drop packet_read_frame(struct cursor *cursor, struct ip_header *ip)
 {
 	struct ethernet ethernet;
 	enum drop drop = packet_read_ethernet(cursor, &ethernet);

@@ -111,7 +111,7 @@ static inline bool is_damaged(const uint8_t *tcp, uint64_t address_sum, uint32_t
 enum drop probe_read(struct cursor *cursor, const struct probe_identity *identity,
                      struct probe_view *view)
 {
-	struct ip ip;
+	struct ip_header ip;
 	enum drop drop = packet_read_ipv4(cursor, &ip);
 
 	if (drop)

@@ -2,12 +2,12 @@
 #include <stdio.h>
 
 #include "common/port/eal.h"
-#include "common/port/ethdev.h"
 #include "common/service/clock.h"
 #include "common/service/log.h"
 #include "prober/daemon/round.h"
 #include "tests/bench/measure.h"
 #include "tests/bench/rehearsal.h"
+#include <rte_ethdev.h>
 
 #define INSPECTED_PROBES 1000000
 

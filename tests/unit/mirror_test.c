@@ -23,7 +23,7 @@ struct reading {
 	enum drop drop;
 	struct mirror mirror;
 	struct ethernet ethernet;
-	struct ip ip; /* its addresses are gone with the frame */
+	struct ip_header ip; /* its addresses are gone with the frame */
 	size_t left;
 	uint16_t source_port;
 };
@@ -248,9 +248,9 @@ START_TEST(a_jumbo_copy_keeps_its_length_when_cut)
 
 START_TEST(fragments_are_marked)
 {
-	struct ip first =
+	struct ip_header first =
 		read_hex(TYPE1 MACS "0800 45000014 00002000 3f110000 c6130001 c6130002").ip;
-	struct ip last =
+	struct ip_header last =
 		read_hex(TYPE1 MACS "86dd 60000000 00082c3f " ADDRESSES6 "110000b8 00000001").ip;
 
 	ck_assert(first.more_fragments && !first.later_fragment);
