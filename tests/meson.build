@@ -7,5 +7,6 @@ foreach name, dependencies : suites
 endforeach
 
 executable('bus_tap', 'system/bus_tap.c', dependencies: bus)
+executable('lab_probe', 'system/lab_probe.c', dependencies: [service, dependency('libpcap')])
 
 subdir('bench')

@@ -4,7 +4,7 @@ set -euo pipefail
 # shellcheck source=tests/system/decode_lib.sh
 source "$(dirname "$0")/decode_lib.sh"
 need_root
-need ip jq python3 tshark
+need ip jq tshark
 cd "$work"
 
 leaf0=198.18.0.1 leaf1=198.18.0.2 leaf2=198.18.0.3 leaf3=198.18.0.4 spine1=198.18.0.6
@@ -28,7 +28,7 @@ only_fault() {
 # probes_give CONDITION [OPTION...]: sends 100 probes, to gpu04:eth1 if there are no options.
 probes_give() {
 	(($# > 1)) || set -- "$1" --to $gpu04_eth1
-	lab exec probe python3 "$checkout/tests/system/lab_probe.py" lab/faultline.json \
+	lab exec probe "$build/tests/lab_probe" lab/faultline.json \
 		--capture copies.pcap "${@:2}" && jq -e "$1" lab.out >/dev/null
 }
 
@@ -81,7 +81,7 @@ test_link_faults() {
 	expect "selective faults spare other packets" "$all" --to $gpu04_eth1 --payload 960
 	expect "  --dscp" "$none" --to $gpu04_eth1 --dscp 7
 	expect "  --larger-than" "$none" --to $gpu04_eth1 --payload 961
-	expect "  --pattern" "$none" --to $gpu04_eth1 --fill 170
+	expect "  --pattern" "$none" --to $gpu04_eth1 --pattern 3
 	only_fault leaf0:swp7 --corrupt
 	expect "--corrupt" "$all and .damaged == 100" --via $leaf1
 	only_fault leaf3:swp6 --delay 40
