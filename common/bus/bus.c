@@ -198,7 +198,7 @@ static void explain_refusal(const struct peer *peer, int status)
 			"it loaded another topology; restart all three services with the same file";
 	else if (status == -ERANGE)
 		reason = "it has more planes; restart all three services with the same "
-		         "configuration";
+			 "configuration";
 	getsockopt(peer->socket, SOL_SOCKET, SO_PEERCRED, &sender, &size);
 	log_warning("ignoring process %d: %s", sender.pid, reason);
 }

@@ -1,0 +1,96 @@
+# Prints every line of the given C files that breaks the table of who may use what, and fails if
+# there is one. Paths start at the top of the tree. docs/architecture.md explains the table.
+
+BEGIN {
+	plain = "common/base common/wire common/model"
+	hosted = plain " common/service common/bus"
+	cores = "prober collector localizer/locate localizer/jobs localizer/advise localizer/report"
+
+	# A folder may use itself and those listed. "x/*" stands for any folder below x.
+	core("common/base", "")
+	core("common/wire", "common/base")
+	core("common/model", "common/base common/wire")
+	edge("common/service", plain)
+	edge("common/bus", hosted)
+	edge("common/port", hosted)
+	core("prober", plain)
+	edge("prober/daemon", hosted " common/port prober")
+	core("collector", plain)
+	edge("collector/daemon", hosted " common/port collector")
+	core("localizer/locate", "common/base common/model")
+	core("localizer/jobs", "common/base common/model localizer/locate")
+	core("localizer/advise", "common/base common/model localizer/locate localizer/jobs")
+	core("localizer/report", plain " localizer/locate localizer/jobs localizer/advise")
+	adapter = hosted " localizer/locate localizer/jobs localizer/advise localizer/report"
+	edge("localizer/api", adapter)
+	edge("localizer/export", adapter)
+	edge("localizer/store", adapter)
+	edge("localizer/daemon", hosted " localizer/*")
+	core("lab", plain)
+	core("lab/sim", plain " lab " cores)
+	edge("lab/trials", plain " lab lab/sim " cores)
+	edge("lab/netns", hosted " lab")
+	edge("cli", hosted " lab lab/* " cores)
+
+	# inet.h and in.h are for addresses as text and protocol numbers, and time.h for dates as text.
+	for_cores = "^(assert|ctype|endian|errno|float|fnmatch|inttypes|jansson|limits|math|std[a-z]+|" \
+		"strings?|netinet/in)\\.h$"
+	for_base = "^(arpa/inet|time)\\.h$"
+	outside_call = "(^|[^A-Za-z0-9_.>])(socket|time|clock|clock_gettime|gettimeofday|timespec_get)\\("
+}
+
+function edge(name, allowed) {
+	may_use[name] = " " name " " allowed " "
+}
+
+function core(name, allowed) {
+	edge(name, allowed)
+	is_core[name] = 1
+}
+
+function folder_of(path) {
+	sub(/\/[^\/]*$/, "", path)
+	return path
+}
+
+function complain(text) {
+	print FILENAME ":" FNR ": " text
+	failed = 1
+}
+
+function check_own(header, used) {
+	used = folder_of(header)
+	if (!index(may_use[folder], " " used " ") && !index(may_use[folder], " " folder_of(used) "/* "))
+		complain(folder " may not use " used)
+}
+
+function check_system(header) {
+	if (header ~ /^rte_/ && !index(may_use[folder], " common/port "))
+		complain(folder " may not use DPDK")
+	else if (folder in is_core && header !~ for_cores && !(folder == "common/base" && header ~ for_base))
+		complain("a core may not include " header)
+}
+
+FNR == 1 {
+	folder = folder_of(FILENAME)
+	if (!(folder in may_use)) {
+		complain(folder " is not in the table in tests/system/layers.awk")
+		nextfile
+	}
+}
+
+/^[ \t]*#[ \t]*include/ && match($0, /["<][^">]+/) {
+	header = substr($0, RSTART + 1, RLENGTH - 1)
+	if (header ~ /^(common|prober|collector|localizer|lab|cli|tests|\.\.)\//)
+		check_own(header)
+	else
+		check_system(header)
+}
+
+folder in is_core && $0 ~ outside_call {
+	complain("a core may not open a socket or read a clock")
+}
+
+END {
+	exit failed
+}
