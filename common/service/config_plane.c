@@ -193,6 +193,8 @@ static void read_probing(const struct field *entry, const struct topology *topol
 		field_get_uint(entry, "target_port", 1, UINT16_MAX, plane->target_port);
 	plane->timeout_ns = NS_PER_MS * field_get_uint(entry, "timeout_ms", 20, 10000,
 	                                               plane->timeout_ns / NS_PER_MS);
+	plane->latency_ns = NS_PER_US * field_get_uint(entry, "latency_us", 1, 1000000,
+	                                               plane->latency_ns / NS_PER_US);
 }
 
 static void read_process(const struct field *entry, unsigned plane, struct dpdk_config *process)
@@ -258,8 +260,9 @@ static void read_plane(const struct field *prober, const struct field *collector
 	static const char *const prober_keys[] = {"port",       "address",     "gateway",
 	                                          "dscp",       "rate",        "max_rate",
 	                                          "sources",    "max_per_nic", "max_per_switch",
-	                                          "timeout_ms", "target_port", "mtu",
-	                                          "cpu",        "eal",         NULL};
+	                                          "timeout_ms", "latency_us",  "target_port",
+	                                          "mtu",        "cpu",         "eal",
+	                                          NULL};
 	static const char *const collector_keys[] = {"port", "address", "gateway",
 	                                             "cpu",  "eal",     NULL};
 	struct port_config *probe_port = &config->prober.ports[index];

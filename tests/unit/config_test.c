@@ -26,7 +26,7 @@ static const char every_key[] =
 	"            {'port': '3b:00.0', 'address': '10.1.0.2/31', 'gateway': '10.1.0.3',"
 	"             'dscp': [6, 0], 'rate': 10, 'max_rate': 11, 'max_per_nic': 12,"
 	"             'max_per_switch': 13, 'mtu': 9000, 'timeout_ms': 40, 'target_port': 14,"
-	"             'sources': '10.1.0.0/28'}],"
+	"             'latency_us': 900, 'sources': '10.1.0.0/28'}],"
 	" 'collector': [{" MIRROR0 "}, {" MIRROR1 "}]}";
 
 static struct error error;
@@ -89,6 +89,7 @@ START_TEST(fills_in_defaults)
 	ck_assert_uint_eq(config->collector.ports[0].gateway, 0x0a000101);
 	ck_assert_uint_eq(config->planes[0].rate, 1000);
 	ck_assert_uint_eq(config->planes[0].max_rate, 2000);
+	ck_assert_uint_eq(config->planes[0].latency_ns, 250 * NS_PER_US);
 	ck_assert_uint_eq(config->planes[0].first_source, 0x0a000002);
 	config_free(config);
 
@@ -122,6 +123,7 @@ START_TEST(reads_every_key)
 	ck_assert(plane->max_per_nic == 12 && plane->max_per_switch == 13);
 	ck_assert(plane->mtu == 9000 && plane->target_port == 14);
 	ck_assert_uint_eq(plane->timeout_ns, 40 * NS_PER_MS);
+	ck_assert_uint_eq(plane->latency_ns, 900 * NS_PER_US);
 	ck_assert(plane->first_source == 0x0a010000 && plane->n_sources == 16);
 	json_decref(properties);
 	config_free(config);
@@ -136,6 +138,7 @@ static const char *const refusals[][2] = {
 	{"{'api': {'listen': '[::]:9470'}}", "is not a loopback"},
 	{"{'api': {'listen': '127.0.0.1'}}", "is not an address and a port"},
 	{"{'api': {'listen': '[:1'}}", "is not an address and a port"},
+	{"{'prober': {'latency_us': 0}}", "prober.latency_us: expected"},
 	{"{'localizer': {'clear_after_s': 0}}", "localizer.clear_after_s: expected a number"},
 	{"{'kafka': {'properties': {'acks': []}}}", "kafka.properties.acks: expected a string"},
 	{"{'prober': {'rat': 1}}", "prober: unknown key \"rat\"; did you mean \"rate\""},
