@@ -115,9 +115,10 @@ static int print_example(const json_t *path)
 	size_t i;
 
 	putchar('\n');
-	client_say("A lost %s probe (source port %lld, DSCP %lld, %lld bytes):",
-	           member_text(path, "pattern"), member_count(path, "sport"),
-	           member_count(path, "dscp"), member_count(path, "bytes"));
+	client_say("A %s %s probe (source port %lld, DSCP %lld, %lld bytes):",
+	           member_text(path, "reason"), member_text(path, "pattern"),
+	           member_count(path, "sport"), member_count(path, "dscp"),
+	           member_count(path, "bytes"));
 	json_array_foreach(json_object_get(path, "hops"), i, hop) {
 		table_cell(table, "%zu", i + 1);
 		table_cell(table, "%s", member_text(hop, "leg"));
@@ -212,7 +213,7 @@ static enum exit_status run_paths(const struct invocation *invocation)
 
 static const struct command_option paths_options[] = {
 	CLIENT_OPTIONS,
-	{"reason", 0, "REASON", "Only new, changed, lost or recovered ones"},
+	{"reason", 0, "REASON", "Only new, changed, lost, recovered, slow, looped or strayed ones"},
 	CLIENT_PAGE_OPTIONS,
 	{0},
 };

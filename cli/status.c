@@ -17,6 +17,14 @@ static void add_age(struct table *table, const json_t *object)
 		table_cell(table, "never");
 }
 
+static void add_percent(struct table *table, const json_t *object, const char *key)
+{
+	if (json_is_number(json_object_get(object, key)))
+		table_cell(table, "%.1f%%", 100 * member_real(object, key));
+	else
+		table_cell(table, "-");
+}
+
 /* Lists the nonzero counts whose names hold one of the words, or all if there are none. */
 static void list_counts(char *text, size_t size, json_t *counts, const char *const *words)
 {
@@ -74,10 +82,7 @@ static int print_streams(const json_t *mirrors)
 		table_cell(table, "%s", member_text(stream, "switch"));
 		table_cell(table, "%s", member_text(stream, "state"));
 		table_cell(table, "%s", member_text(stream, "format"));
-		if (json_is_number(json_object_get(stream, "copy_loss")))
-			table_cell(table, "%.1f%%", 100 * member_real(stream, "copy_loss"));
-		else
-			table_cell(table, "-");
+		add_percent(table, stream, "copy_loss");
 		add_age(table, stream);
 	}
 
@@ -150,7 +155,7 @@ const struct command status_command = {
 
 static int print_links(json_t *answer)
 {
-	struct table *table = table_new("FROM\tTO\tSTATE\t>PROBES/S\t>LAST PASS\tNOTE");
+	struct table *table = table_new("FROM\tTO\tSTATE\t>PROBES/S\t>DETECTS\t>LAST PASS\tNOTE");
 	json_t *link;
 	size_t i;
 
@@ -158,7 +163,11 @@ static int print_links(json_t *answer)
 		table_cell(table, "%s", member_text(link, "from"));
 		table_cell(table, "%s", member_text(link, "to"));
 		table_cell(table, "%s", member_text(link, "state"));
-		table_cell(table, "%.1f", member_real(link, "probes_per_s"));
+		if (json_is_number(json_object_get(link, "probes_per_s")))
+			table_cell(table, "%.1f", member_real(link, "probes_per_s"));
+		else
+			table_cell(table, "-");
+		add_percent(table, link, "detectable_loss");
 		add_age(table, link);
 		if (member_count(link, "fault"))
 			table_cell(table, "fault %lld", member_count(link, "fault"));
@@ -187,6 +196,8 @@ static const struct command_option links_options[] = {
 const struct command links_command = {
 	.name = "links",
 	.summary = "List the directed links between switches, with their coverage",
+	.details = "DETECTS estimates the smallest loss that the link's probes would expose in a "
+                   "minute.",
 	.options = links_options,
 	.run = run_links,
 };

@@ -3,62 +3,17 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/text.h"
-
-static bool is_leaf(const struct topology *topology, uint32_t node)
-{
-	const struct node *found = &topology->nodes[node];
-
-	for (uint32_t i = 0; i < found->n_links; i++) {
-		uint32_t to = topology->links[found->first_link + i].to;
-
-		if (!topology_is_switch(topology, to) && !topology->nodes[to].probe_server)
-			return true;
-	}
-	return strcmp(found->role, "leaf") == 0;
-}
-
-static void find_tiers(const struct topology *topology, uint8_t *tiers, uint32_t *queue)
-{
-	uint32_t count = 0;
-
-	for (uint32_t node = 0; node < topology->n_switches; node++) {
-		tiers[node] = is_leaf(topology, node) ? 0 : UINT8_MAX;
-		if (tiers[node] == 0)
-			queue[count++] = node;
-	}
-	for (uint32_t next = 0; next < count; next++) {
-		const struct node *node = &topology->nodes[queue[next]];
-
-		for (uint32_t i = 0; i < node->n_links; i++) {
-			uint32_t to = topology->links[node->first_link + i].to;
-
-			if (topology_is_switch(topology, to) &&
-			    tiers[to] > tiers[queue[next]] + 1) {
-				tiers[to] = tiers[queue[next]] + 1;
-				queue[count++] = to;
-			}
-		}
-	}
-}
+#include "common/model/routes.h"
 
 int reporter_init(struct reporter *reporter, const struct topology *topology,
                   int64_t unix_offset_ns)
 {
-	uint32_t *queue = calloc(topology->n_switches + 1, sizeof(*queue));
-
 	*reporter = (struct reporter){.topology = topology,
 	                              .unix_offset_ns = unix_offset_ns,
-	                              .tiers = calloc(topology->n_switches + 1, 1)};
-
-	int status = queue && reporter->tiers ? 0 : -ENOMEM;
-
-	if (!status)
-		find_tiers(topology, reporter->tiers, queue);
-	free(queue);
-	return status;
+	                              .tiers = routes_tiers(topology)};
+	return reporter->tiers ? 0 : -ENOMEM;
 }
 
 void reporter_fini(struct reporter *reporter)

@@ -42,6 +42,7 @@ bool snapshot_take(struct snapshot *snapshot, const struct locator *locator, uin
 
 	if (slice == 0) {
 		snapshot->taken_ns = now_ns;
+		snapshot->background_loss = health_background_loss(&locator->health);
 		take_services(snapshot, locator);
 	}
 	for (uint32_t i = first; i < MIN_OF(end, topology->n_links); i++)

@@ -20,6 +20,7 @@ struct snapshot {
 	struct plane_snapshot planes[PLANES_MAX];
 	unsigned n_planes;
 	uint64_t gaps, faults_refused;
+	double background_loss;
 };
 
 /* Returns 0 or -ENOMEM; snapshot_fini() is due either way. */

@@ -2,6 +2,7 @@
 
 #include "common/wire/mirror.h"
 #include "localizer/report/counters.h"
+#include "localizer/report/sensitivity.h"
 
 #define CURE_ROUTES                                                                         \
 	"Give each NIC its own routing table and a rule for its address (ip rule add from " \
@@ -165,16 +166,32 @@ json_t *report_status(const struct reporter *reporter, const struct snapshot *sn
 	                 report_mirrors(topology, snapshot, limit));
 }
 
+static json_t *report_detectable(const struct topology *topology, const struct snapshot *snapshot,
+                                 uint32_t link)
+{
+	const struct link_coverage *coverage = &snapshot->links[link];
+	uint32_t sharing =
+		coverage->exact
+			? 1
+			: topology_segment_links(topology, topology->links[link].bundle).count;
+	double loss = sensitivity_smallest_loss(coverage->rate, sharing, snapshot->background_loss);
+
+	return loss > 0 ? json_real(loss) : json_null();
+}
+
 json_t *report_link(const struct reporter *reporter, const struct snapshot *snapshot, uint32_t link)
 {
 	const struct link_coverage *coverage = &snapshot->links[link];
+	/* Probes pass, but their first window of counting is not over. */
+	bool unmeasured = coverage->state == LINK_HEALTHY && coverage->rate == 0;
 	char from[PORT_TEXT_SIZE], to[PORT_TEXT_SIZE];
 
-	return json_pack("{ss ss ss sb so so so}", "from",
+	return json_pack("{ss ss ss sb so so so so}", "from",
 	                 topology_from_port(reporter->topology, link, from), "to",
 	                 topology_to_port(reporter->topology, link, to), "state",
 	                 link_state_name(coverage->state), "exact", coverage->exact, "probes_per_s",
-	                 report_rounded(coverage->rate, 1), "age_s",
-	                 report_age(snapshot->taken_ns, coverage->passed_ns), "fault",
+	                 unmeasured ? json_null() : report_rounded(coverage->rate, 1),
+	                 "detectable_loss", report_detectable(reporter->topology, snapshot, link),
+	                 "age_s", report_age(snapshot->taken_ns, coverage->passed_ns), "fault",
 	                 coverage->fault ? json_integer(coverage->fault) : json_null());
 }

@@ -7,6 +7,8 @@ source "$(dirname "$0")/watch_lib.sh"
 lab_up
 start faultline run
 covered
+eventually "each link has a rate, an age and a smallest detectable loss" \
+	'.links | length == 48 and all(.probes_per_s > 0 and .age_s >= 0 and .detectable_loss > 0)' links
 check "a job is declared" says "8 ranks on 4 hosts" add_job llama
 
 lab break leaf1:swp1

@@ -2,6 +2,8 @@
 #include "localizer/report/drain.h"
 #include "localizer/report/fault_report.h"
 #include "localizer/report/path_report.h"
+#include "localizer/report/sensitivity.h"
+#include "localizer/report/status_report.h"
 #include "tests/unit/fabric.h"
 
 /* 2026-01-05T03:12:44Z */
@@ -167,6 +169,139 @@ START_TEST(every_kind_and_blindness_has_words)
 }
 END_TEST
 
+static const struct {
+	struct diagnosis diagnosis;
+	const char *summary, *next_step, *field, *value;
+} wordings[] = {
+	{{.kind = KIND_DOWN},
+         "is down, and routing has gone around it",
+         "Nothing needs draining",
+         "kind",
+         "'down'"},
+	{{.kind = KIND_FLAP}, "flaps: it has gone down 4 times", "link-state log", "flaps", "4"},
+	{{.kind = KIND_CORRUPTION}, "damages 2.5% of packets", "parity", "loss", "0.025"},
+	{{.kind = KIND_LATENCY, .detail = 1250000},
+         "delays packets by about 1.25 ms",
+         "queue depth",
+         "delay_us",
+         "1250.0"},
+	{{.kind = KIND_LOOP}, "in a forwarding loop", "forwarding table", "kind", "'loop'"},
+	{{.kind = KIND_MISCABLED},
+         "is not cabled as the topology says",
+         "LLDP",
+         "kind",
+         "'miscabled'"},
+	{{.kind = KIND_MTU, .detail = 1401},
+         "1400 bytes pass and 1401 do not",
+         "MTU",
+         "failing_bytes",
+         "1401"},
+	{{.kind = KIND_MTU, .detail = 1401},
+         "drops large packets",
+         "Drain it",
+         "passing_bytes",
+         "1400"},
+};
+
+START_TEST(each_kind_tells_its_symptom_and_figures)
+{
+	set_up(CLOS_DEFAULT);
+
+	struct fault fault = fabric_fault(topology, 1, "leaf1:swp1");
+	char expected[64];
+
+	fault.diagnosis = wordings[_i].diagnosis;
+	fault.loss = 0.025;
+	fault.outages = 4;
+	fault.passing_bytes = 1400;
+	snprintf(expected, sizeof(expected), "[%s]", wordings[_i].value);
+
+	json_t *json = report_fault(&reporter, &fault, NULL), *value = json_from_text(expected);
+
+	ck_assert_contains(text_at(json, "summary"), wordings[_i].summary);
+	ck_assert_contains(text_at(json, "next_step"), wordings[_i].next_step);
+	ck_assert(json_equal(json_object_get(json, wordings[_i].field), json_array_get(value, 0)));
+	json_decref(value);
+	json_decref(json);
+}
+END_TEST
+
+START_TEST(swapped_cables_are_all_at_fault)
+{
+	set_up(CLOS_DEFAULT);
+
+	struct fault fault = fabric_fault(topology, 1, "leaf1:swp1");
+
+	fault.diagnosis.kind = KIND_MISCABLED;
+	suspects_add(&fault.suspects, fabric_fault(topology, 1, "leaf2:swp1").suspects.list[0]);
+	fault.strays[fault.n_strays++] =
+		(struct stray){.from = topology_find_node(topology, "leaf1"),
+	                       .to = topology_find_node(topology, "spine2")};
+
+	json_t *json = report_fault(&reporter, &fault, NULL);
+
+	ck_assert_str_eq(text_at(json, "summary"),
+	                 "leaf1:swp1 to spine0:swp3 and leaf2:swp1 to spine2:swp1 are not cabled "
+	                 "as the topology says");
+	assert_json_at(json, "evidence",
+	               "['Probes went straight from leaf1 to spine2, over a cable that the "
+	               "topology lacks.']");
+	json_decref(json);
+}
+END_TEST
+
+START_TEST(a_path_names_its_reason)
+{
+	static const char *const names[] = {
+		[PATH_SLOW] = "slow", [PATH_LOOPED] = "looped", [PATH_STRAYED] = "strayed"};
+	struct path_record record = {.reason = _i, .probe.key.via = {NO_SWITCH, NO_SWITCH}};
+
+	set_up(CLOS_DEFAULT);
+
+	json_t *json = report_path(&reporter, &record, NULL);
+
+	ck_assert_str_eq(text_at(json, "reason"), names[_i]);
+	json_decref(json);
+}
+END_TEST
+
+static void assert_link_shows(struct link_coverage coverage, const char *expected)
+{
+	struct snapshot snapshot = {
+		.links = &coverage, .taken_ns = 3 * NS_PER_S, .background_loss = 5e-5};
+	json_t *link = report_link(&reporter, &snapshot, 0);
+	json_t *shown =
+		json_pack("{s[OOO]}", "figures", json_object_get(link, "probes_per_s"),
+	                  json_object_get(link, "detectable_loss"), json_object_get(link, "age_s"));
+
+	assert_json_at(shown, "figures", expected);
+	json_decref(shown);
+	json_decref(link);
+}
+
+START_TEST(a_link_shows_its_rate_its_age_and_the_loss_it_would_expose)
+{
+	struct link_coverage coverage = {.exact = true};
+
+	set_up(CLOS_DEFAULT);
+	assert_link_shows(coverage, "[0.0, null, null]");
+	coverage.state = LINK_HEALTHY;
+	coverage.passed_ns = NS_PER_S;
+	assert_link_shows(coverage, "[null, null, 2.0]");
+	/* At 1%, each of 540 probes adds 0.043 to the log odds, which need 18.4. */
+	coverage.rate = 9;
+	assert_link_shows(coverage, "[9.0, 0.01, 2.0]");
+	coverage.rate = 7.5;
+	assert_link_shows(coverage, "[7.5, 0.01, 2.0]");
+	coverage.exact = false;
+	assert_link_shows(coverage, "[7.5, 0.02, 2.0]");
+
+	ck_assert_double_eq(sensitivity_smallest_loss(1e6, 1, 5e-5), 0.001);
+	ck_assert_double_eq(sensitivity_smallest_loss(1e6, 1, 0.01), 0.02);
+	ck_assert_double_eq(sensitivity_smallest_loss(0.01, 1, 5e-5), 0);
+}
+END_TEST
+
 static void assert_fates(const struct path_record *record, const struct suspects *suspects,
                          const char *expected)
 {
@@ -218,5 +353,10 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_switch_is_drained_only_if_it_has_a_twin, 1, 3);
 	tcase_add_test(tests, drains_agree_with_a_plain_search);
 	tcase_add_test(tests, every_kind_and_blindness_has_words);
+	tcase_add_loop_test(tests, each_kind_tells_its_symptom_and_figures, 0,
+	                    ARRAY_SIZE(wordings));
+	tcase_add_test(tests, swapped_cables_are_all_at_fault);
+	tcase_add_loop_test(tests, a_path_names_its_reason, PATH_SLOW, PATH_STRAYED + 1);
+	tcase_add_test(tests, a_link_shows_its_rate_its_age_and_the_loss_it_would_expose);
 	tcase_add_test(tests, hops_tell_where_a_probe_ended);
 }
