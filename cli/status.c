@@ -197,7 +197,7 @@ const struct command links_command = {
 	.name = "links",
 	.summary = "List the directed links between switches, with their coverage",
 	.details = "DETECTS estimates the smallest loss that the link's probes would expose in a "
-                   "minute.",
+		   "minute.",
 	.options = links_options,
 	.run = run_links,
 };
