@@ -15,6 +15,7 @@ extern const struct command lab_exec_command;
 extern const struct command lab_repair_command;
 extern const struct command lab_up_command;
 extern const struct command links_command;
+extern const struct command localize_command;
 extern const struct command paths_command;
 extern const struct command run_command;
 extern const struct command skeleton_command;

@@ -18,6 +18,7 @@ static const struct command *const commands[] = {
 	&job_remove_command,
 	&skeleton_command,
 	&decode_command,
+	&localize_command,
 	&lab_up_command,
 	&lab_break_command,
 	&lab_repair_command,

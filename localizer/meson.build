@@ -1,4 +1,5 @@
 subdir('locate')
+subdir('counts')
 subdir('jobs')
 subdir('report')
 subdir('store')

@@ -4,3 +4,4 @@ executable('prober_bench', 'prober_bench.c',
   link_with: bench_lib, dependencies: [prober_round, sim, dpdk])
 executable('collector_bench', 'collector_bench.c',
   link_with: bench_lib, dependencies: [collector_round, sim, dependency('libpcap')])
+executable('pathloss_bench', 'pathloss_bench.c', 'traces.c', dependencies: [counts, clos])

@@ -18,6 +18,7 @@ BEGIN {
 	core("collector", plain)
 	edge("collector/daemon", hosted " common/port collector")
 	core("localizer/locate", "common/base common/model")
+	core("localizer/counts", "common/base common/model localizer/locate")
 	core("localizer/jobs", "common/base common/model localizer/locate")
 	core("localizer/advise", "common/base common/model localizer/locate localizer/jobs")
 	core("localizer/report", plain " localizer/locate localizer/jobs localizer/advise")
@@ -30,7 +31,7 @@ BEGIN {
 	core("lab/sim", plain " lab " cores)
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
-	edge("cli", hosted " lab lab/* " cores)
+	edge("cli", hosted " lab lab/* localizer/counts " cores)
 
 	# inet.h and in.h are for addresses as text and protocol numbers, and time.h for dates as text.
 	for_cores = "^(assert|ctype|endian|errno|float|fnmatch|inttypes|jansson|limits|math|std[a-z]+|" \
