@@ -1,11 +1,10 @@
 #include "collector/circle.h"
 
-#define VISITS_MIN 3
-
 /* The second visit of the first switch that has enough of them, or 0. */
-static unsigned second_visit(const struct topology *topology, const struct sightings *sightings)
+static unsigned second_visit(const struct topology *topology, const struct sightings *sightings,
+                             unsigned min_visits)
 {
-	for (unsigned first = 0; first + VISITS_MIN <= sightings->count; first++) {
+	for (unsigned first = 0; first + min_visits <= sightings->count; first++) {
 		uint32_t sighting = sightings->list[first];
 		unsigned second = 0, visits = 1;
 
@@ -17,7 +16,7 @@ static unsigned second_visit(const struct topology *topology, const struct sight
 			    sighting_switch(topology, other) != sighting_switch(topology, sighting))
 				continue;
 			second = second ? second : i;
-			if (++visits == VISITS_MIN)
+			if (++visits == min_visits)
 				return second;
 		}
 	}
@@ -35,19 +34,21 @@ static void go_to(const struct topology *topology, struct path *path, uint32_t n
 }
 
 bool circle_find(const struct topology *topology, const struct sightings *sightings,
-                 struct path *path)
+                 unsigned min_visits, struct path *path)
 {
-	unsigned last = second_visit(topology, sightings);
+	unsigned last = second_visit(topology, sightings, min_visits);
 
 	if (last == 0)
 		return false;
 	path->n_hops = 1;
 	for (unsigned i = 0; i <= last; i++) {
 		uint32_t sighting = sightings->list[i], port = sighting_port(topology, sighting);
+		uint32_t node = sighting_switch(topology, sighting);
 
 		if (port != NONE && sighting_is_ingress(sighting))
 			go_to(topology, path, topology->links[port].to, false);
-		go_to(topology, path, sighting_switch(topology, sighting), i == last);
+		go_to(topology, path, node,
+		      i == last && sighting_switch(topology, sightings->list[i - 1]) == node);
 		if (port != NONE && !sighting_is_ingress(sighting) && i != last)
 			go_to(topology, path, topology->links[port].to, false);
 	}

@@ -4,8 +4,9 @@
 #include "collector/sighting.h"
 
 /*
- * If one switch saw the probe three times on one leg, fills in the switches up to its second visit
- * as a path, and returns true. A switch that sent no copy is there only if a neighbour named it.
+ * If one switch saw the probe min_visits times on one leg, fills in the switches up to its second
+ * visit as a path, and returns true. A switch that sent no copy is there only if a neighbour named
+ * it.
  */
 bool circle_find(const struct topology *topology, const struct sightings *sightings,
-                 struct path *path);
+                 unsigned min_visits, struct path *path);

@@ -187,6 +187,8 @@ static void credit(struct collector *collector, const struct outcome *outcome,
 		                              ? tallies_pass(&collector->tallies, hop->segment)
 		                              : NULL;
 
+		if (tally)
+			tally->presumed += !(recalled->witnessed >> i & 1);
 		if (tally && (fresh || !timely || n_large))
 			note_details(tally, outcome, path_leg_of(path, i), fresh, timely);
 		if (answered && topology_is_switch(collector->topology, hop->to))
@@ -257,7 +259,8 @@ static bool retire_looped(struct collector *collector, const struct outcome *out
 	struct resolved circle = {.path.hops = {{uplink, topology->links[uplink].to}}};
 	struct recollection recalled = {.resolved = &circle, .stray.from = NONE};
 
-	if (!circle_find(topology, sightings, &circle.path))
+	/* Sprayed, a probe escapes from a loop at its first or second turn. */
+	if (!circle_find(topology, sightings, collector->memory.unstable ? 2 : 3, &circle.path))
 		return false;
 	recalled.seen = 1U << (circle.path.n_hops - 1);
 	tell_localizer(collector, outcome, &recalled, PATH_LOOPED);
@@ -278,7 +281,8 @@ static void retire(struct collector *collector, const struct outcome *outcome, u
 	collector->report
 		.results[outcome->result == RESULT_DAMAGED ? RESULT_LOST : outcome->result]++;
 	collector->report.judged_ns = outcome->sent_ns;
-	if (!answered && retire_looped(collector, outcome, &joined.sightings))
+	if ((!answered || collector->memory.unstable) &&
+	    retire_looped(collector, outcome, &joined.sightings))
 		return;
 
 	struct recollection recalled =

@@ -89,7 +89,9 @@ static bool forget_unrenewed(struct remembered *flow, uint64_t now_ns)
 /* Rerouting changes a flow's path once. Only changes in a row show that it has none. */
 static void measure_churn(struct memory *memory, struct remembered *flow, bool changed)
 {
-	memory->churn += ((changed && flow->just_changed) - memory->churn) / CHURN_WINDOW;
+	if (flow->compared)
+		memory->churn += ((changed && flow->just_changed) - memory->churn) / CHURN_WINDOW;
+	flow->compared = true;
 	memory->unstable = memory->churn > (memory->unstable ? CHURN_STABLE : CHURN_UNSTABLE);
 	flow->just_changed = changed;
 }
@@ -163,6 +165,15 @@ struct recollection memory_update(struct memory *memory, const struct outcome *o
 	if (answered && !flow->answered)
 		news = NEWS_FIRST;
 	flow->answered = answered || (flow->answered && news == NEWS_NONE);
-	return (struct recollection){&flow->resolved, hops_of(flow, matched), news, flow,
+
+	uint32_t seen = hops_of(flow, matched);
+	uint32_t missing = hops_of(flow, ~matched & ((1U << flow->sightings.count) - 1));
+	uint32_t witnessed = (seen | seen << 1) & ~(missing | missing << 1);
+
+	return (struct recollection){&flow->resolved,
+	                             seen,
+	                             witnessed & flow->resolved.evident,
+	                             news,
+	                             flow,
 	                             stray_of(memory, flow, matched)};
 }

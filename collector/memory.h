@@ -9,6 +9,7 @@
 struct remembered {
 	struct flow_key key;
 	bool answered;     /* on this path */
+	bool compared;     /* an earlier probe could have changed it */
 	bool just_changed; /* by the previous probe */
 	bool was_slow;     /* the previous probe */
 	uint8_t repeats;   /* answered probes since the last new sighting */
@@ -35,7 +36,9 @@ enum news {
 
 struct recollection {
 	const struct resolved *resolved; /* valid until the next call */
-	uint32_t seen; /* a bit for each hop at whose end this probe was sighted */
+	uint32_t seen;      /* a bit for each hop at whose end this probe was sighted */
+	uint32_t witnessed; /* a bit for each hop that its own copies show at both ends, as far as
+	                       any do */
 	enum news news;
 	struct remembered *flow;
 	struct stray stray; /* that this probe's own copies show */

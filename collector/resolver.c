@@ -9,9 +9,9 @@ struct walk {
 	const struct topology *topology;
 	const struct flow_key *key;
 	struct path *path;
-	uint32_t at;      /* the node reached */
-	uint32_t leaving; /* the link by which an egress copy says it left, or NONE */
-	uint32_t sighted; /* a bit for each hop */
+	uint32_t at;             /* the node reached */
+	uint32_t leaving;        /* the link by which an egress copy says it left, or NONE */
+	uint32_t sighted, named; /* a bit for each hop: by its end, and by a port */
 	bool settled;
 	uint64_t now_ns;
 };
@@ -52,6 +52,7 @@ static void append(struct walk *walk, uint32_t segment, uint32_t to)
 static void cross(struct walk *walk, uint32_t link)
 {
 	append(walk, link, walk->topology->links[link].to);
+	walk->named |= 1U << (walk->path->n_hops - 1);
 }
 
 /* Among a host's links to one switch, a reply is taken to use the probed NIC's own. */
@@ -274,5 +275,6 @@ void resolver_run(struct resolver *resolver, const struct flow_key *key,
 	}
 	if (last_leg != LEG_REPLY)
 		path->leg_starts[LEG_REPLY] = path->n_hops;
+	resolved->evident = walk.named | (walk.sighted & walk.sighted << 1);
 	resolved->partial = !settled && is_partial(&walk);
 }

@@ -19,7 +19,8 @@ struct resolver {
 struct resolved {
 	struct path path;
 	uint8_t hop_of[PATH_HOPS_MAX]; /* by sighting: the hop that ends at its switch */
-	bool partial;                  /* some switch on it has not been sighted */
+	uint32_t evident; /* a bit for each hop that sightings show, and not the topology alone */
+	bool partial;     /* some switch on it has not been sighted */
 	uint8_t stray_at; /* the sighting that does not follow from the one before, or 0 */
 };
 

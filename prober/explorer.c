@@ -161,6 +161,16 @@ bool explorer_pin(struct explorer *explorer, uint32_t link, struct flow_key *key
 	       make_key(explorer, NONE, ends->from, ends->to, key);
 }
 
+bool explorer_pass_through(struct explorer *explorer, uint32_t link, struct flow_key *key)
+{
+	const struct link *links = explorer->topology->links;
+	uint32_t to = links[link].to;
+	uint32_t start = links[pick_link(explorer, links[link].from)].to;
+
+	return start != to && decapsulates(explorer, start) && decapsulates(explorer, to) &&
+	       make_key(explorer, NONE, start, to, key);
+}
+
 /* A random link from a switch to a target NIC, or to a switch farther from the prober. */
 static uint32_t step_outward(struct explorer *explorer, uint32_t from)
 {

@@ -19,5 +19,7 @@ void explorer_free(struct explorer *explorer);
 bool explorer_next(struct explorer *explorer, struct flow_key *key);
 /* A bounce off both ends of a link, which must then cross it or one parallel to it. */
 bool explorer_pin(struct explorer *explorer, uint32_t link, struct flow_key *key);
+/* A bounce from another neighbour of the link's switch to its far end, which may well take it. */
+bool explorer_pass_through(struct explorer *explorer, uint32_t link, struct flow_key *key);
 /* A probe to a NIC beyond a link, which may cross it on the way there or back. */
 bool explorer_aim(struct explorer *explorer, uint32_t link, struct flow_key *key);

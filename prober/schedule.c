@@ -150,6 +150,14 @@ static uint16_t size_between(struct schedule *schedule, uint32_t low, uint32_t h
 	return high - random_below(&schedule->random, high - MIN_OF(low, high) + 1);
 }
 
+static bool pin_flow(struct schedule *schedule, uint32_t link, struct flow_key *key)
+{
+	return (random_below(&schedule->random, 3) &&
+	        explorer_pin(schedule->explorer, link, key)) ||
+	       explorer_pass_through(schedule->explorer, link, key) ||
+	       explorer_pin(schedule->explorer, link, key);
+}
+
 /* Flows known to cross the link give the clearest evidence; bounces spare the hosts. */
 static bool choose_watched(struct schedule *schedule, struct choice *choice)
 {
@@ -167,7 +175,7 @@ static bool choose_watched(struct schedule *schedule, struct choice *choice)
 	uint32_t roll = random_below(&schedule->random, 4);
 	bool pin = choice->flow == NONE ? roll != 0 : roll == 0;
 
-	if ((pin && explorer_pin(schedule->explorer, link, &key)) ||
+	if ((pin && pin_flow(schedule, link, &key)) ||
 	    (choice->flow == NONE && explorer_aim(schedule->explorer, link, &key)))
 		choice->flow = flows_try(schedule->flows, &key);
 	return choice->flow != NONE;

@@ -38,7 +38,7 @@ enum probe_result {
 	RESULT_LOST,       /* such probes have been answered before */
 	RESULT_UNANSWERED, /* they never have, so this says nothing about the fabric */
 	RESULT_VOID,       /* we may have dropped it ourselves */
-	RESULT_DAMAGED,    /* a bounce came back altered */
+	RESULT_DAMAGED,    /* a bounce or a reply came back altered */
 	RESULTS,
 };
 
@@ -132,6 +132,7 @@ struct tally {
 	uint32_t segment;
 	uint32_t passed;
 	uint32_t untimely; /* of those: not known to have come back in the usual time */
+	uint32_t presumed; /* of those: by memory or topology, without copies of their own there */
 	uint16_t fresh;    /* of those: free to take any way, since their five-tuple was new */
 	uint16_t largest;  /* in IP bytes, of those above SMALL_PROBE_BYTES; or 0 */
 };

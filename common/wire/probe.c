@@ -88,6 +88,16 @@ void probe_write_reset(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
 	write_tcp(at, &template, syn_ack->id, TCP_FLAG_RST, 0, 0);
 }
 
+/* Of an IPv4 or a TCP header without options. */
+static inline uint64_t sum_of_header(const uint8_t *header)
+{
+	uint64_t sum = 0;
+
+	for (unsigned at = 0; at < TCP_BYTES; at += 4)
+		sum += load_be32(header + at);
+	return sum;
+}
+
 /* The payload is one repeated byte, so even a truncated copy has all that the checksum needs. */
 static inline bool is_damaged(const uint8_t *tcp, uint64_t address_sum, uint32_t payload_bytes,
                               size_t at_hand)
@@ -99,9 +109,7 @@ static inline bool is_damaged(const uint8_t *tcp, uint64_t address_sum, uint32_t
 		at_hand -= MIN_OF(at_hand, TRAILER_MAX_BYTES);
 	if (at_hand == 0)
 		return false;
-	for (unsigned at = 0; at < TCP_BYTES; at += 4)
-		sum += load_be32(tcp + at);
-	if (checksum_finish(sum + sum_of_fill(payload[0], payload_bytes)) != 0)
+	if (checksum_finish(sum + sum_of_header(tcp) + sum_of_fill(payload[0], payload_bytes)) != 0)
 		return true;
 	if (at_hand == PAYLOAD_MIN_BYTES)
 		return memcmp(payload, payload + 1, PAYLOAD_MIN_BYTES - 1) != 0;
@@ -119,10 +127,14 @@ enum drop probe_read(struct cursor *cursor, const struct probe_identity *identit
 	view->ttl = ip.ttl;
 	view->dscp = ip.dscp;
 	view->leg = LEG_BARE;
+	view->damaged = false;
 	for (; ip.protocol == IPPROTO_IPIP && view->leg > LEG_TWO_TUNNELS; view->leg--) {
+		const uint8_t *inner = cursor->at;
+
 		drop = ip.later_fragment ? DROP_IP_FRAGMENT : packet_read_ipv4(cursor, &ip);
 		if (drop)
 			return drop;
+		view->damaged |= checksum_finish(sum_of_header(inner)) != 0;
 	}
 
 	uint32_t source = load_be32(ip.source), destination = load_be32(ip.destination);
@@ -140,8 +152,8 @@ enum drop probe_read(struct cursor *cursor, const struct probe_identity *identit
 	if (view->tcp_flags == TCP_FLAG_SYN && load_be16(tcp + 2) == identity->port) {
 		view->flow_port = load_be16(tcp);
 		view->id = load_be32(tcp + 4) + (ip.payload_bytes - TCP_BYTES) + 1;
-		view->damaged = is_damaged(tcp, (uint64_t)source + destination,
-		                           ip.payload_bytes - TCP_BYTES, cursor->left);
+		view->damaged |= is_damaged(tcp, (uint64_t)source + destination,
+		                            ip.payload_bytes - TCP_BYTES, cursor->left);
 		return DROP_NONE;
 	}
 	if (!(view->tcp_flags & TCP_FLAG_ACK) ||
@@ -150,7 +162,9 @@ enum drop probe_read(struct cursor *cursor, const struct probe_identity *identit
 	    view->leg != LEG_BARE)
 		return DROP_NOT_PROBE;
 	view->leg = LEG_REPLY;
-	view->damaged = false;
+	view->damaged = view->tcp_flags & TCP_FLAG_RST && ip.payload_bytes == TCP_BYTES &&
+	                checksum_finish((uint64_t)source + destination + IPPROTO_TCP + TCP_BYTES +
+	                                sum_of_header(tcp)) != 0;
 	view->flow_port = load_be16(tcp + 2);
 	view->id = load_be32(tcp + 8);
 	return DROP_NONE;

@@ -157,19 +157,21 @@ static bool down(const struct drawing *drawing)
 	return true;
 }
 
+/* Outages are no shorter than docs/method.md requires: twice as long where routing avoids them. */
 static bool flap(const struct drawing *drawing)
 {
-	double outage_s = between(drawing, 0.6, 2);
+	bool rerouted = draw_chance(drawing->random, 0.5);
+	double outage_s = between(drawing, rerouted ? 1 : 0.5, 2);
 
 	down(drawing);
-	if (draw_chance(drawing->random, 0.5))
+	if (!rerouted)
 		json_object_del(drawing->fault, "reroute_ms");
 	set(drawing, "outage_s", outage_s);
 	set(drawing, "period_s", outage_s + between(drawing, 0.8, 3));
 	return true;
 }
 
-/* A switch that sees every packet twice must be seen doing so. */
+/* A leaf turns nothing back to its hosts, and a switch must be seen doing so. */
 static bool loop(const struct drawing *drawing)
 {
 	const struct scenario *scenario = drawing->scenario;
@@ -179,7 +181,8 @@ static bool loop(const struct drawing *drawing)
 	for (unsigned i = 0; i < scenario->n_planes; i++)
 		if (topology_nic_switch(scenario->topology, scenario->planes[i].prober_nic) == node)
 			return false;
-	return scenario->switches[node].format != MIRROR_NONE;
+	return scenario->switches[node].format != MIRROR_NONE &&
+	       strcmp(scenario->topology->nodes[node].role, "leaf") != 0;
 }
 
 /* Two uplinks of the same tier and plane. Switches are numbered from the lowest tier up. */

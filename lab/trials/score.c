@@ -24,26 +24,39 @@ static double seconds(uint64_t ns)
 	return (double)ns * 1e-9;
 }
 
-static void log_fault(const struct run *run, const struct fault *fault)
+static void log_suspects(const struct run *run, const struct suspects *suspects)
 {
 	char text[COMPONENT_TEXT_SIZE];
 
+	for (uint32_t i = 0; i < suspects->count; i++)
+		fprintf(run->log, " %s;",
+		        component_text(run->trial->scenario->topology, suspects->list[i], text));
+	fputc('\n', run->log);
+}
+
+static void log_lead(const struct run *run, const struct lead *lead)
+{
+	fprintf(run->log, "%8.3f  lead, log odds %.0f, rate %g, lost %u, passed %lu%s:",
+	        seconds(run->world->now_ns - SCENARIO_START_NS), lead->log_odds, lead->rate,
+	        lead->n_losses, passes_total(lead->passed), lead->settled ? "" : ", unsettled");
+	log_suspects(run, &lead->suspects);
+}
+
+static void log_fault(const struct run *run, const struct fault *fault)
+{
 	fprintf(run->log, "%8.3f  #%u %s %s, loss %.4f, lost %u:",
 	        seconds(run->world->now_ns - SCENARIO_START_NS), fault->id,
 	        fault->open ? "open" : "closed", fault_kind_name(fault->diagnosis.kind),
 	        fault->loss, fault->proof.lost);
-	for (uint32_t i = 0; i < fault->suspects.count; i++)
-		fprintf(run->log, " %s;",
-		        component_text(run->trial->scenario->topology, fault->suspects.list[i],
-		                       text));
-	fputc('\n', run->log);
+	log_suspects(run, &fault->suspects);
 }
 
 static unsigned finding_at(const struct run *run, const struct suspects *suspects)
 {
 	for (unsigned i = 0; i < run->score->n_findings; i++)
 		if (run->world->now_ns > run->trial->scenario->defects[i].start_ns &&
-		    suspects_equal(&run->score->findings[i].truth.suspects, suspects))
+		    (suspects_equal(&run->score->findings[i].truth.suspects, suspects) ||
+		     suspects_equal(&run->score->findings[i].truth.exact, suspects)))
 			return i;
 	return NONE;
 }
@@ -130,6 +143,8 @@ static void sample_candidates(struct run *run)
 		struct confidence_bin *bin = &run->score->bins[MIN_OF(
 			(unsigned)(lead->confidence * CONFIDENCE_BINS), CONFIDENCE_BINS - 1)];
 
+		if (run->log && lead->log_odds > 0)
+			log_lead(run, lead);
 		bin->candidates++;
 		bin->right += names_a_fault(run, &lead->suspects);
 		bin->confidence += lead->confidence;

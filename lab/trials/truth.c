@@ -28,7 +28,10 @@ static const char *kind_of(const struct scenario *scenario, const struct defect 
 		return "down";
 	if (defect->larger_than)
 		return "mtu";
-	if (defect->share < 1)
+	/* Where a five-tuple has no fixed path, its retry goes another way, and only a share is
+	 * seen. */
+	if (defect->share < 1 ||
+	    (defect->flow_share < 1 && scenario->settings.balancing != BALANCE_ECMP))
 		return "loss";
 	return type == COMPONENT_NIC || type == COMPONENT_HOST ? "unreachable" : "blackhole";
 }
@@ -38,25 +41,51 @@ static struct component cable_of(const struct topology *topology, uint32_t link)
 	return (struct component){COMPONENT_CABLE, MIN_OF(link, topology->links[link].reverse)};
 }
 
-static void add_inseparable(const struct scenario *scenario, struct component place,
-                            struct suspects *suspects)
+static void add_parallel(const struct scenario *scenario, const struct defect *defect,
+                         struct suspects *suspects)
 {
 	const struct topology *topology = scenario->topology;
+	struct component place = defect->component;
+	/* A lost probe leaves no copy beyond the link, and a sprayed one has no past to go by. */
+	bool untraceable =
+		scenario->settings.balancing != BALANCE_ECMP && !visible_is_total(defect);
 
-	suspects_add(suspects, place);
 	if (place.type != COMPONENT_LINK && place.type != COMPONENT_CABLE)
 		return;
 
 	const struct link *link = &topology->links[place.id];
 	struct link_span parallel = topology_segment_links(topology, link->bundle);
 
-	if (visible_link_is_named(scenario, place.id) ||
-	    (place.type == COMPONENT_CABLE && visible_link_is_named(scenario, link->reverse)))
+	if (!untraceable &&
+	    (visible_link_is_named(scenario, place.id) ||
+	     (place.type == COMPONENT_CABLE && visible_link_is_named(scenario, link->reverse))))
 		return;
 	for (uint32_t id = parallel.first; id < parallel.first + parallel.count; id++)
 		suspects_add(suspects, place.type == COMPONENT_CABLE
 		                               ? cable_of(topology, id)
 		                               : (struct component){COMPONENT_LINK, id});
+}
+
+/* Without tunnels, a switch with one way in from the prober is never tried apart from it. */
+static void add_only_way_in(const struct scenario *scenario, const struct defect *defect,
+                            struct suspects *suspects)
+{
+	const struct topology *topology = scenario->topology;
+	struct component place = defect->component;
+	uint32_t link;
+
+	if (scenario->switches[0].decap || !visible_is_total(defect))
+		return;
+	if (place.type == COMPONENT_SWITCH &&
+	    (link = visible_only_way_in(scenario, place.id)) != NONE)
+		suspects_add(suspects, cable_of(topology, link));
+	for (unsigned end = 0; end < 2 && place.type == COMPONENT_CABLE; end++) {
+		uint32_t node = end ? topology->links[place.id].to : topology->links[place.id].from;
+
+		link = visible_only_way_in(scenario, node);
+		if (link != NONE && component_has_link(topology, place, link))
+			suspects_add(suspects, (struct component){COMPONENT_SWITCH, node});
+	}
 }
 
 struct truth truth_of(const struct scenario *scenario, const struct defect *defect)
@@ -75,10 +104,16 @@ struct truth truth_of(const struct scenario *scenario, const struct defect *defe
 		suspects_add(&truth.suspects, cable_of(topology, defect->component.id));
 		suspects_add(&truth.suspects, cable_of(topology, defect->other_link));
 	} else {
-		add_inseparable(scenario, defect->component, &truth.suspects);
+		suspects_add(&truth.suspects, defect->component);
+	}
+	truth.exact = truth.suspects;
+	if (defect->effect != EFFECT_LOOP && defect->effect != EFFECT_SWAP) {
+		add_parallel(scenario, defect, &truth.suspects);
+		add_only_way_in(scenario, defect, &truth.suspects);
 	}
 	if (defect->period_ns)
-		truth.counts_from_ns += (FLAP_OUTAGES - 1) * defect->period_ns + FLAP_OUTAGE_NS;
+		truth.counts_from_ns += (FLAP_OUTAGES - 1) * defect->period_ns +
+		                        FLAP_OUTAGE_NS * (defect->reroute_ns ? 2 : 1);
 	if (defect->effect == EFFECT_DELAY)
 		truth.counts_from_ns += defect->ramp_ns * LATENCY_NS / defect->delay_ns;
 	return truth;

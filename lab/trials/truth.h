@@ -7,7 +7,8 @@
 
 struct truth {
 	const char *kind;
-	struct suspects suspects; /* the component, or the set that no copy can separate */
+	struct suspects exact;
+	struct suspects suspects; /* with whatever no probe can separate from it */
 	bool total;               /* a black hole that routing does not avoid */
 	uint64_t counts_from_ns;  /* when it began, or crossed its documented threshold */
 };

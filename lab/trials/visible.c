@@ -149,8 +149,11 @@ static bool capabilities_suffice(const struct view *view)
 		       port_is_named(scenario, defect->other_link) &&
 		       port_is_named(scenario,
 		                     scenario->topology->links[defect->other_link].reverse);
-	return !defect->reroute_ns || visible_link_is_named(scenario, id) ||
-	       visible_link_is_named(scenario, link->reverse);
+	/* That nothing takes a cable shows only where copies would show something that did. */
+	return !defect->reroute_ns || port_is_named(scenario, id) ||
+	       port_is_named(scenario, link->reverse) ||
+	       (link->bundle == id && scenario->switches[link->from].format != MIRROR_NONE &&
+	        scenario->switches[link->to].format != MIRROR_NONE);
 }
 
 static bool is_in_view(const struct view *view)
@@ -186,4 +189,28 @@ bool visible_all(const struct scenario *scenario)
 	}
 	routes_free(routes);
 	return visible;
+}
+
+uint32_t visible_only_way_in(const struct scenario *scenario, uint32_t id)
+{
+	const struct topology *topology = scenario->topology;
+	const struct node *node = &topology->nodes[id];
+	struct routes *routes = routes_new(topology);
+	uint32_t found = NONE, count = 0;
+
+	for (unsigned plane = 0; routes && plane < scenario->n_planes; plane++) {
+		const uint8_t *distances = routes_distances(
+			routes, topology_nic_switch(topology, scenario->planes[plane].prober_nic));
+
+		for (uint32_t link = node->first_link; link < node->first_link + node->n_links;
+		     link++) {
+			if (topology->links[link].nic == NONE &&
+			    distances[topology->links[link].to] < distances[id]) {
+				found = link;
+				count++;
+			}
+		}
+	}
+	routes_free(routes);
+	return count == 1 ? found : NONE;
 }

@@ -15,3 +15,6 @@ bool visible_link_is_named(const struct scenario *scenario, uint32_t link);
 bool visible_is_total(const struct defect *defect);
 /* The plane whose prober is on this NIC, or NULL. */
 const struct plane *visible_prober_at(const struct scenario *scenario, struct component component);
+
+/* The link from a switch toward the prober if it has just one, and otherwise NONE. */
+uint32_t visible_only_way_in(const struct scenario *scenario, uint32_t id);

@@ -33,8 +33,7 @@ static struct unseen unseen_at(const struct search *search, uint32_t node)
 	    !topology_is_switch(health->topology, node))
 		return (struct unseen){1, 1};
 
-	double missed =
-		health_copy_miss(health, node, search->record->probe.sent_ns, search->large);
+	double missed = health_copy_miss(health, node, search->record, search->large);
 
 	/* A port that drops a packet may do so before it makes an egress copy. */
 	return (struct unseen){health->streams[node].egress ? 1 : missed, missed};

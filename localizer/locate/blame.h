@@ -10,6 +10,9 @@
 /* Beyond this many, the links farthest from the last sighting are left out. */
 #define BLAMED_LINKS_MAX 192
 
+/* Less than this hardly implicates a link. */
+#define BLAMED_WEIGHT_MIN 0.05F
+
 struct blamed_link {
 	uint32_t link;
 	float weight;

@@ -9,7 +9,6 @@
 #define RETRY_SEARCH_DEPTH 1024
 /* Lower than a link's, which wins wherever the copies point at it every time. */
 #define NO_ROUTE_WEIGHT 0.35F
-#define BLAMED_WEIGHT_MIN 0.05F
 
 int evidence_init(struct evidence *evidence, const struct health *health)
 {

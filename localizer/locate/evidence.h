@@ -10,6 +10,9 @@
 #define EVIDENCE_HITS_MAX (1U << 18)
 #define LOSS_HITS_MAX (COMPONENTS_PER_LINK * (BLAMED_LINKS_MAX + 1))
 
+/* Stands for an outage that was over too soon to be a fault. */
+#define BLIP_ID UINT32_MAX
+
 /* One loss's bearing on one component. */
 struct hit {
 	struct component component;
@@ -31,7 +34,8 @@ struct loss {
 	struct hit *hits;
 	uint32_t n_hits;
 	float total_weight, top_weight; /* over the blamed links */
-	uint32_t fault;                 /* the id of the fault that explains it, or 0 */
+	float explained;                /* its chance under the faults of its time */
+	uint32_t fault;                 /* the id of the fault that explains it, BLIP_ID or 0 */
 	enum retry_result retry;
 	uint64_t suspected_ns; /* when it first backed a suspicion, or 0 */
 	uint64_t believed_ns;  /* when it first backed a strong one, or 0 */

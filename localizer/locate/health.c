@@ -97,6 +97,10 @@ void health_add_tally(struct health *health, const struct tally *tally, uint64_t
 	}
 	segment->passed += tally->passed;
 	segment->passed_ns = now_ns;
+	if (tally->presumed < tally->passed) {
+		segment->witnessed += tally->passed - tally->presumed;
+		segment->witnessed_ns = now_ns;
+	}
 	segment->fresh += tally->fresh;
 	segment->largest = MAX_OF(segment->largest, tally->largest);
 	if (!health->first_pass_ns)
@@ -129,6 +133,10 @@ void health_add_stream(struct health *health, const struct stream_record *record
 		stream->names_ports = record->names_ports;
 		stream->egress = record->egress;
 	}
+	for (unsigned large = 0; large < 2 && health->tiers[record->node] == 0 && stream->heard_ns;
+	     large++)
+		update_rate(&health->leaves[large], record->due[large], record->missed[large],
+		            STEADY_COPIES);
 	update_rate(&stream->recent, record->due[0], record->missed[0], RECENT_COPIES);
 	update_rate(&stream->steady, record->due[0], record->missed[0], STEADY_COPIES);
 	update_rate(&stream->large, record->due[1], record->missed[1], STEADY_COPIES);
@@ -150,6 +158,16 @@ struct passes health_passes(const struct health *health, struct component compon
 			passes.shared += health->segments[bundle].passed;
 	}
 	return passes;
+}
+
+uint32_t health_witnessed(const struct health *health, struct component component)
+{
+	uint32_t witnessed = 0;
+
+	for (uint32_t i = 0; i < component_n_links(health->topology, component); i++)
+		witnessed +=
+			health->segments[component_link(health->topology, component, i)].witnessed;
+	return witnessed;
 }
 
 uint32_t health_sharing(const struct health *health, struct component component)
@@ -189,16 +207,23 @@ static double share_missed(struct miss_rate rate)
 	return (rate.missed + 0.1) / (rate.due + 0.1);
 }
 
-double health_copy_miss(const struct health *health, uint32_t node, uint64_t sent_ns, bool large)
+double health_copy_miss(const struct health *health, uint32_t node,
+                        const struct path_record *record, bool large)
 {
 	const struct stream_health *stream = &health->streams[node];
 	double missed = fmax(share_missed(stream->recent), share_missed(stream->steady));
 
 	/* The fault that took the probe may have taken the stream too, before any rate shows it. */
-	if (stream->heard_ns < sent_ns + COPY_DELAY_NS)
+	if (stream->heard_ns < record->probe.sent_ns + COPY_DELAY_NS)
+		return 1;
+	/* Not even the first switch's copy fitted the way to the collector. */
+	if (large && !record->seen)
 		return 1;
 	if (large)
 		missed = fmax(missed, share_missed(stream->large));
+	/* With no fixed paths, only at a leaf is it known that a copy was due. */
+	if (record->unstable && health->tiers[node])
+		missed = fmax(missed, share_missed(health->leaves[large]));
 	return fmin(1, MISS_MARGIN * missed + MISS_FLOOR);
 }
 

@@ -11,6 +11,8 @@ struct segment_health {
 	uint32_t passed; /* wraps */
 	uint32_t window_passed;
 	uint64_t passed_ns; /* the latest pass; 0 if none */
+	uint32_t witnessed; /* passes that copies showed; wraps */
+	uint64_t witnessed_ns;
 	uint64_t window_ns;
 	float rate;       /* passes a second in the last complete window */
 	uint32_t fresh;   /* passes of new five-tuples; wraps */
@@ -38,6 +40,7 @@ struct health {
 	bool *nic_answers;             /* it has been known to answer */
 	uint8_t *tiers,
 		*depths; /* by switch: hops from the nearest leaf, and from its plane's prober */
+	struct miss_rate leaves[2]; /* over all leaves: small copies and large ones */
 	uint64_t first_pass_ns;
 	struct {
 		double passed, lost;
@@ -75,6 +78,9 @@ void health_add_tally(struct health *health, const struct tally *tally, uint64_t
 void health_add_stream(struct health *health, const struct stream_record *record);
 
 struct passes health_passes(const struct health *health, struct component component);
+/* Only these show that a link is up: a rerouted probe whose copies are lost is credited all the
+ * same. */
+uint32_t health_witnessed(const struct health *health, struct component component);
 /* Among how many links the component's shared passes are spread. */
 uint32_t health_sharing(const struct health *health, struct component component);
 /* Whether copies tell the links of a bundle apart. */
@@ -83,7 +89,8 @@ bool health_names_members(const struct health *health, uint32_t bundle);
 unsigned health_answering_nics(const struct health *health, uint32_t host);
 
 /* An upper estimate of the chance that a switch's copy of a probe did not reach us. */
-double health_copy_miss(const struct health *health, uint32_t node, uint64_t sent_ns, bool large);
+double health_copy_miss(const struct health *health, uint32_t node,
+                        const struct path_record *record, bool large);
 
 /* Counts a share of a lost probe that no known fault explains. */
 void health_add_stray_loss(struct health *health, uint32_t link, double share, uint64_t now_ns);

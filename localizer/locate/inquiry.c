@@ -9,10 +9,14 @@
 
 #define SOLVE_INTERVAL_NS (15 * NS_PER_MS)
 #define RESOLVE_INTERVAL_NS (60 * NS_PER_MS) /* when only passes have come */
+/* A hard problem is solved less often, so that solving takes a small share of the time. */
+#define REST_PER_WORK_NS 3000
+#define REST_MAX_NS (250 * NS_PER_MS)
 /* A lead is dropped once passes have worn it down to this share of a single loss's odds. */
 #define LEAD_FLOOR 0.1
 /* A delay must last before it counts, so it needs no hurry. */
 #define DELAY_SLOWDOWN 6
+#define SETTLE_MARGIN_NS (500 * NS_PER_MS)
 #define SEED_WEIGHT_MIN 0.1
 #define SEED_LOSSES_MAX 256
 #define WEAK_LEADS_WATCHED 4
@@ -102,15 +106,18 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 		return;
 	note_target(inquiry->health, &record->probe);
 	blame_lost_probe(inquiry->health, inquiry->routes, record, &blame);
-	if (blame.count == 0)
+	if (blame.count == 0 ||
+	    (inquiry->loops && loops_explain(inquiry->loops, &blame, &record->probe)))
 		return;
 
 	struct loss *draft = evidence_draft(&inquiry->evidence, record, &blame, now_ns);
 	double explained = ledger_explain(inquiry->ledger, draft, &owner);
 
-	if (!owner && !record->damaged && crossed_corruption(inquiry, record))
+	if (!owner && (ledger_dooms(inquiry->ledger, record) ||
+	               (!record->damaged && crossed_corruption(inquiry, record))))
 		return;
 
+	draft->explained = explained;
 	if (owner) {
 		add_owned(inquiry, owner, draft, now_ns);
 		return;
@@ -172,45 +179,81 @@ static void solve(struct inquiry *inquiry, bool beside_open_faults, struct solut
 
 		inquiry->otherwise[i] = background * loss->total_weight;
 		if (beside_open_faults)
-			inquiry->otherwise[i] += ledger_explain(inquiry->ledger, loss, &owner);
+			inquiry->otherwise[i] += fmax(
+				loss->explained, ledger_explain(inquiry->ledger, loss, &owner));
 	}
 	solver_run(inquiry->solver, &inquiry->set, inquiry->otherwise,
 	           log(LEAD_FLOOR * FAULT_HAZARD / background), solution);
 }
 
+/* A loss takes over its lead's times, since at a high rate the first losses soon leave the set. */
 static void stamp_losses(struct inquiry *inquiry, uint64_t now_ns)
 {
+	uint64_t suspected_ns[LEADS_MAX] = {0}, believed_ns[LEADS_MAX] = {0};
+
 	for (uint32_t i = 0; i < inquiry->set.count; i++) {
 		struct loss *loss = inquiry->set.losses[i];
 		unsigned lead = inquiry->leads.lead_of[i];
 
 		if (lead == NO_LEAD)
 			continue;
+		if (!suspected_ns[lead])
+			suspected_ns[lead] = loss->suspected_ns ? loss->suspected_ns : now_ns;
+		if (!believed_ns[lead] && inquiry->leads.leads[lead].log_odds >= STRONG_LOG_ODDS)
+			believed_ns[lead] = loss->believed_ns ? loss->believed_ns : now_ns;
 		if (!loss->suspected_ns)
-			loss->suspected_ns = now_ns;
-		if (!loss->believed_ns && inquiry->leads.leads[lead].log_odds >= STRONG_LOG_ODDS)
-			loss->believed_ns = now_ns;
+			loss->suspected_ns = suspected_ns[lead];
+		if (!loss->believed_ns)
+			loss->believed_ns = believed_ns[lead];
 	}
 }
 
-/* Hands a new fault all the unexplained losses that it accounts for. */
-static void settle_losses(struct inquiry *inquiry, const struct open_fault *entry, unsigned lead)
+/* Hands a fault the lead's losses, and its share of the others since the first of them. */
+static void settle_losses(struct inquiry *inquiry, unsigned number, uint32_t fault)
 {
+	const struct lead *lead = &inquiry->leads.leads[number];
 	struct evidence *evidence = &inquiry->evidence;
-	struct open_fault *owner;
+	uint64_t first_ns = UINT64_MAX, last_ns = 0;
 
-	for (uint32_t i = 0; i < inquiry->set.count; i++)
-		if (inquiry->leads.lead_of[i] == lead)
-			inquiry->set.losses[i]->fault = entry->fault.id;
-	for (uint64_t number = evidence->next_loss; number-- > evidence->oldest_loss;) {
-		struct loss *loss = evidence_loss(evidence, number);
+	for (uint32_t i = 0; i < inquiry->set.count; i++) {
+		struct loss *loss = inquiry->set.losses[i];
 
-		if (loss->record.probe.sent_ns + NS_PER_S < entry->fault.first_seen_ns)
-			break;
-		if (!loss->fault && ledger_explain(inquiry->ledger, loss, &owner) > 0 &&
-		    owner == entry)
-			loss->fault = entry->fault.id;
+		if (inquiry->leads.lead_of[i] != number)
+			continue;
+		loss->fault = fault;
+		first_ns = MIN_OF(first_ns, MIN_OF(loss->record.probe.sent_ns, loss->suspected_ns));
+		last_ns = MAX_OF(last_ns, loss->record.probe.sent_ns);
 	}
+	for (uint64_t at = evidence->next_loss; at-- > evidence->oldest_loss;) {
+		struct loss *loss = evidence_loss(evidence, at);
+		double weight = 0;
+
+		if (loss->record.probe.sent_ns + SETTLE_MARGIN_NS < first_ns)
+			break;
+		if (loss->fault || loss->record.probe.sent_ns > last_ns + SETTLE_MARGIN_NS)
+			continue;
+		for (const struct hit *hit = loss->hits; hit < loss->hits + loss->n_hits; hit++)
+			if (suspects_contain(&lead->suspects, hit->component))
+				weight = fmax(weight, EXPLAINED_MARGIN * hit->weight);
+		loss->explained += fmin(weight, 1) * (fault == BLIP_ID ? 1 : lead->rate);
+		if (weight >= loss->top_weight || ledger_dooms(inquiry->ledger, &loss->record))
+			loss->fault = fault;
+	}
+}
+
+/* Losses that have stopped must not blur the next outage, or add up to a steady loss. */
+static bool close_if_over(struct inquiry *inquiry, const struct hearing *hearing, unsigned number,
+                          bool of_known_outage)
+{
+	struct fault outage;
+	enum ending ending = verdict_ending(hearing, number, &outage);
+
+	if (ending == ENDING_NONE || (ending == ENDING_QUIET && !of_known_outage))
+		return false;
+	if (ending == ENDING_BLIP && fault_accuses(&outage))
+		ledger_note_blip(inquiry->ledger, &outage, hearing->now_ns);
+	settle_losses(inquiry, number, BLIP_ID);
+	return true;
 }
 
 static struct hearing hearing_of(const struct inquiry *inquiry, const struct solution *solution,
@@ -237,7 +280,15 @@ static void pursue_leads(struct inquiry *inquiry, uint64_t now_ns)
 	stamp_losses(inquiry, now_ns);
 	for (unsigned i = 0; i < inquiry->leads.n_leads; i++) {
 		const struct lead *lead = &inquiry->leads.leads[i];
-		struct open_fault *entry = ledger_holder(inquiry->ledger, lead->suspects.list[0]);
+		struct open_fault *entry = ledger_covering(inquiry->ledger, lead->suspects.list[0]);
+		bool had_outage = entry ? fault_is_total(&entry->fault)
+		                        : lead->log_odds >= STRONG_LOG_ODDS &&
+		                                  blips_find(&inquiry->ledger->blips,
+		                                             inquiry->health->topology,
+		                                             &lead->suspects, now_ns);
+
+		if (close_if_over(inquiry, &hearing, i, had_outage))
+			continue;
 
 		/* A fault that seemed repaired must not close while its return is being confirmed.
 		 */
@@ -249,7 +300,7 @@ static void pursue_leads(struct inquiry *inquiry, uint64_t now_ns)
 			continue;
 		entry = ledger_file(inquiry->ledger, &verdict, lead->rate, now_ns);
 		if (entry)
-			settle_losses(inquiry, entry, i);
+			settle_losses(inquiry, i, entry->fault.id);
 	}
 }
 
@@ -326,8 +377,11 @@ void inquiry_tick(struct inquiry *inquiry, uint64_t now_ns)
 	uint64_t idle_ns =
 		elapsed_ns(now_ns, inquiry->solved_ns) / (inquiry->of_delays ? DELAY_SLOWDOWN : 1);
 
-	if ((has_new_unexplained(inquiry) && idle_ns >= SOLVE_INTERVAL_NS) ||
-	    (inquiry->leads.n_leads && idle_ns >= RESOLVE_INTERVAL_NS))
+	bool rested =
+		idle_ns >= MIN_OF((uint64_t)inquiry->leads.work * REST_PER_WORK_NS, REST_MAX_NS);
+
+	if (rested && ((has_new_unexplained(inquiry) && idle_ns >= SOLVE_INTERVAL_NS) ||
+	               (inquiry->leads.n_leads && idle_ns >= RESOLVE_INTERVAL_NS)))
 		pursue_leads(inquiry, now_ns);
 	for (uint32_t i = 0; i < inquiry->ledger->n_entries; i++) {
 		if (audit_is_due(&inquiry->ledger->entries[i], now_ns)) {

@@ -6,6 +6,7 @@
 
 #include "common/model/plane.h"
 #include "localizer/locate/ledger.h"
+#include "localizer/locate/loops.h"
 #include "localizer/locate/solver.h"
 #include "localizer/locate/watchlist.h"
 
@@ -13,6 +14,7 @@ struct inquiry {
 	struct health *health;
 	struct ledger *ledger;
 	struct routes *routes;
+	const struct loops *loops; /* or NULL */
 	const struct plane *planes;
 	unsigned n_planes;
 	bool of_delays; /* its losses are slow probes, and its passes timely ones */

@@ -13,6 +13,7 @@
 #define CLEAN_GAP_NS (2 * NS_PER_S)
 #define FIRST_AUDIT_NS (250 * NS_PER_MS)
 #define FLAP_OUTAGES 3
+#define DOOMING_RATE 0.9
 
 int ledger_init(struct ledger *ledger, const struct health *health, struct fault_sink sink,
                 uint64_t clear_after_ns, uint32_t *next_id)
@@ -36,6 +37,19 @@ struct open_fault *ledger_holder(const struct ledger *ledger, struct component c
 	unsigned holder = ledger->holders[component_index(ledger->health->topology, component)];
 
 	return holder ? (struct open_fault *)&ledger->entries[holder - 1] : NULL;
+}
+
+struct open_fault *ledger_covering(const struct ledger *ledger, struct component component)
+{
+	struct open_fault *entry = ledger_holder(ledger, component);
+
+	if (entry || component.type != COMPONENT_LINK)
+		return entry;
+
+	uint32_t reverse = ledger->health->topology->links[component.id].reverse;
+
+	return ledger_holder(ledger,
+	                     (struct component){COMPONENT_CABLE, MIN_OF(component.id, reverse)});
 }
 
 struct open_fault *ledger_find(struct ledger *ledger, struct component component,
@@ -65,7 +79,11 @@ static void set_holder(struct ledger *ledger, const struct open_fault *entry, bo
 
 static struct passes passes_now(const struct ledger *ledger, const struct open_fault *entry)
 {
-	return health_passes(ledger->health, entry->fault.suspects.list[0]);
+	struct component suspect = entry->fault.suspects.list[0];
+
+	if (entry->routed_around || entry->fault.diagnosis.kind == KIND_MISCABLED)
+		return (struct passes){.exact = health_witnessed(ledger->health, suspect)};
+	return health_passes(ledger->health, suspect);
 }
 
 static double losses_missed(const struct ledger *ledger, const struct open_fault *entry)
@@ -102,6 +120,32 @@ double ledger_explain(const struct ledger *ledger, const struct loss *loss,
 	return chance;
 }
 
+bool ledger_dooms(const struct ledger *ledger, const struct path_record *record)
+{
+	const struct topology *topology = ledger->health->topology;
+
+	for (unsigned i = hops_through_last(record->seen); i < record->path.n_hops; i++) {
+		struct component holders[COMPONENTS_PER_LINK];
+		uint32_t segment = record->path.hops[i].segment;
+		unsigned count =
+			segment == NONE
+				? 0
+				: components_of_link(
+					  topology, topology_segment_links(topology, segment).first,
+					  holders);
+
+		while (count-- > 0) {
+			const struct open_fault *entry = ledger_holder(ledger, holders[count]);
+
+			if (entry && entry->rate > DOOMING_RATE &&
+			    entry->fault.diagnosis.kind != KIND_MISCABLED &&
+			    ledger_is_active(ledger, entry))
+				return true;
+		}
+	}
+	return false;
+}
+
 void ledger_note_loss(const struct ledger *ledger, struct open_fault *entry)
 {
 	entry->passes_at_loss = entry->passes_at_tick = passes_now(ledger, entry);
@@ -126,7 +170,8 @@ void ledger_revise(struct ledger *ledger, struct open_fault *entry, const struct
 	revised.open = true;
 	revised.first_seen_ns = MIN_OF(entry->fault.first_seen_ns, verdict->first_seen_ns);
 	revised.located_ns = entry->fault.located_ns;
-	revised.outages = MAX_OF(entry->fault.outages, fault_is_total(verdict));
+	revised.outages =
+		MAX_OF(entry->fault.outages, MAX_OF(verdict->outages, fault_is_total(verdict)));
 	if (verdict->diagnosis.kind != KIND_MTU ||
 	    !suspects_equal(&verdict->suspects, &entry->fault.suspects)) {
 		entry->search = (struct size_search){0};
@@ -164,7 +209,8 @@ struct open_fault *ledger_open(struct ledger *ledger, const struct fault *verdic
 	ledger->n_entries = MAX_OF(ledger->n_entries, at + 1);
 	ledger->entries[at] = (struct open_fault){.fault = {.id = (*ledger->next_id)++,
 	                                                    .first_seen_ns = now_ns,
-	                                                    .located_ns = now_ns}};
+	                                                    .located_ns = now_ns},
+	                                          .outage_ns = now_ns};
 	ledger_revise(ledger, &ledger->entries[at], verdict, rate);
 	return &ledger->entries[at];
 }
@@ -231,6 +277,17 @@ static bool is_outage(const struct fault *verdict)
 	       (verdict->diagnosis.kind == KIND_LOSS && verdict->loss > 0.5);
 }
 
+static void count_outage(struct ledger *ledger, struct open_fault *entry, uint64_t began_ns)
+{
+	if (began_ns < entry->outage_ns)
+		return;
+	entry->outage_ns = ledger->ticked_ns;
+	entry->audit_losses = 0;
+	if (++entry->fault.outages >= FLAP_OUTAGES)
+		entry->fault.diagnosis = (struct diagnosis){.kind = KIND_FLAP};
+	ledger_announce(ledger, entry);
+}
+
 static void continue_fault(struct ledger *ledger, struct open_fault *entry,
                            const struct fault *verdict, double rate)
 {
@@ -243,16 +300,42 @@ static void continue_fault(struct ledger *ledger, struct open_fault *entry,
 	if (again && (!active || open->diagnosis.kind == KIND_FLAP)) {
 		entry->routed_around = verdict->diagnosis.kind == KIND_DOWN;
 		ledger_note_loss(ledger, entry);
-		if (active)
-			return;
-		if (++open->outages >= FLAP_OUTAGES)
-			open->diagnosis = (struct diagnosis){.kind = KIND_FLAP};
-		ledger_announce(ledger, entry);
+		if (!active)
+			count_outage(ledger, entry, verdict->first_seen_ns);
 	} else if (adds_nothing(open, verdict)) {
 		ledger_note_loss(ledger, entry);
 	} else {
 		ledger_revise(ledger, entry, verdict, rate);
 	}
+}
+
+/* Earlier outages that were too brief to report count toward a flap. */
+static struct open_fault *open_after_blips(struct ledger *ledger, struct fault *verdict,
+                                           double rate, uint64_t now_ns)
+{
+	const struct topology *topology = ledger->health->topology;
+	bool routed_around = verdict->diagnosis.kind == KIND_DOWN;
+
+	if (fault_is_total(verdict) &&
+	    blips_find(&ledger->blips, topology, &verdict->suspects, now_ns)) {
+		struct blip *blip = blips_add(&ledger->blips, topology, &verdict->suspects,
+		                              verdict->first_seen_ns, now_ns);
+
+		verdict->outages = blip->count;
+		verdict->first_seen_ns = blip->first_ns;
+		verdict->suspects = blip->suspects;
+		if (blip->count >= FLAP_OUTAGES)
+			verdict->diagnosis = (struct diagnosis){.kind = KIND_FLAP};
+		*blip = (struct blip){0};
+	}
+
+	struct open_fault *entry = ledger_open(ledger, verdict, rate, now_ns);
+
+	if (entry) {
+		entry->routed_around = routed_around;
+		ledger_note_loss(ledger, entry);
+	}
+	return entry;
 }
 
 struct open_fault *ledger_file(struct ledger *ledger, const struct fault *verdict, double rate,
@@ -286,9 +369,35 @@ struct open_fault *ledger_file(struct ledger *ledger, const struct fault *verdic
 		ledger_close(ledger, entry, now_ns);
 	}
 	if (!kept)
-		return ledger_open(ledger, &widened, rate, now_ns);
+		return open_after_blips(ledger, &widened, rate, now_ns);
 	continue_fault(ledger, kept, &widened, rate);
 	return kept;
+}
+
+void ledger_note_blip(struct ledger *ledger, const struct fault *outage, uint64_t now_ns)
+{
+	const struct topology *topology = ledger->health->topology;
+
+	for (struct open_fault *entry = ledger->entries;
+	     entry < ledger->entries + ledger->n_entries; entry++) {
+		if (!ledger_is_from_losses(entry) ||
+		    !suspects_share_link(topology, &entry->fault.suspects, &outage->suspects))
+			continue;
+		if (fault_is_total(&entry->fault)) {
+			entry->clean_ns = 0;
+			count_outage(ledger, entry, outage->first_seen_ns);
+		}
+		return;
+	}
+
+	struct blip *blip = blips_add(&ledger->blips, topology, &outage->suspects,
+	                              outage->first_seen_ns, now_ns);
+
+	if (blip->count >= FLAP_OUTAGES) {
+		struct fault verdict = *outage;
+
+		open_after_blips(ledger, &verdict, 1, now_ns);
+	}
 }
 
 void ledger_tick(struct ledger *ledger, uint64_t now_ns)

@@ -1,6 +1,7 @@
 /* The open faults: one for each cause, opened once, revised as it changes, closed after repair. */
 #pragma once
 
+#include "localizer/locate/blips.h"
 #include "localizer/locate/evidence.h"
 #include "localizer/locate/fault.h"
 
@@ -19,6 +20,7 @@ struct open_fault {
 	double rate;        /* the loss rate that explains its losses */
 	double share;       /* of the probes that may cross it, those that it harms */
 	bool routed_around; /* since its latest loss */
+	uint64_t outage_ns; /* when its latest outage was counted */
 	struct size_search search;
 	struct passes passes_at_loss;
 	struct passes passes_at_tick;
@@ -45,6 +47,7 @@ struct ledger {
 	uint16_t *holders;  /* by component: the entry that suspects it, plus one */
 	uint32_t n_entries; /* all entries in use lie below */
 	struct open_fault entries[OPEN_FAULTS_MAX];
+	struct blips blips;
 };
 
 /* Returns 0 or -ENOMEM. */
@@ -54,6 +57,8 @@ void ledger_fini(struct ledger *ledger);
 
 /* The open fault that suspects a component, or NULL. */
 struct open_fault *ledger_holder(const struct ledger *ledger, struct component component);
+/* Likewise, or for a link the one that suspects its whole cable. */
+struct open_fault *ledger_covering(const struct ledger *ledger, struct component component);
 /* The open fault of one kind whose first suspect is this, or NULL. */
 struct open_fault *ledger_find(struct ledger *ledger, struct component component,
                                enum fault_kind kind);
@@ -63,6 +68,11 @@ bool ledger_is_active(const struct ledger *ledger, const struct open_fault *entr
 /* The chance of a loss under the open faults, and the one that accounts for it alone, or NULL. */
 double ledger_explain(const struct ledger *ledger, const struct loss *loss,
                       struct open_fault **owner);
+/*
+ * Whether a black hole lay ahead of the probe. Where its copies stopped is then no evidence: the
+ * links before a black hole may show no passes to weigh against a few lost copies.
+ */
+bool ledger_dooms(const struct ledger *ledger, const struct path_record *record);
 void ledger_note_loss(const struct ledger *ledger, struct open_fault *entry);
 
 /* Opens a fault as it is. Returns NULL if the ledger is full. */
@@ -71,6 +81,8 @@ struct open_fault *ledger_open(struct ledger *ledger, const struct fault *verdic
 /* Opens a fault, unless it continues or outgrows open ones, which it then revises or absorbs. */
 struct open_fault *ledger_file(struct ledger *ledger, const struct fault *verdict, double rate,
                                uint64_t now_ns);
+/* Counts an outage that is over, and opens a flap if it was one too many. */
+void ledger_note_blip(struct ledger *ledger, const struct fault *outage, uint64_t now_ns);
 /* Replaces the verdict, keeping the fault's id and times. */
 void ledger_revise(struct ledger *ledger, struct open_fault *entry, const struct fault *verdict,
                    double rate);

@@ -5,6 +5,8 @@
 /* Odds are kept as mantissa * RESCALE^scale, since a black hole soon exceeds a double. */
 #define RESCALE 1e100
 #define LOG_RESCALE 230.25850929940458
+/* Smaller factors count as zero, which keeps slow subnormal numbers out. */
+#define LOG_VANISHING (-LOG_RESCALE - 50)
 
 static const struct {
 	double rate, prior;
@@ -29,7 +31,7 @@ static double loss_ratio(const struct observation *observation, double rate)
 
 	if (weight > 1)
 		weight = 1 + (1 - rate) * (weight - 1);
-	return fmax(1, 1 - rate + rate * weight / observation->otherwise);
+	return MAX_OF(1, 1 - rate + rate * weight / observation->otherwise);
 }
 
 struct pass_cost {
@@ -46,7 +48,8 @@ static double log_survival(struct pass_cost cost, struct passes before, struct p
 static struct fit fit_rate(const struct observation *observations, uint32_t count,
                            struct passes passes_now, uint32_t sharing, double rate)
 {
-	struct pass_cost cost = {log1p(-rate), log1p(-rate / sharing)};
+	double exact_cost = log1p(-rate), hazard = FAULT_HAZARD / rate;
+	struct pass_cost cost = {exact_cost, sharing > 1 ? log1p(-rate / sharing) : exact_cost};
 	struct fit fit = {.rate = rate};
 	double odds = 0;
 	int scale = 0;
@@ -59,14 +62,14 @@ static struct fit fit_rate(const struct observation *observations, uint32_t coun
 		for (; scale > 0 && exponent < -LOG_RESCALE; scale--)
 			exponent += LOG_RESCALE;
 
-		double survival = exponent < 0 ? exp(exponent) : 1;
+		double survival = exponent >= 0 ? 1 : exponent < LOG_VANISHING ? 0 : exp(exponent);
 
 		odds *= survival;
 		for (; scale > 0 && odds < 1; scale--)
 			odds *= RESCALE;
 		if (scale == 0) {
 			/* The fault may have begun at any pass since the previous loss. */
-			double newly = FAULT_HAZARD * (1 - survival * (1 - rate)) / rate;
+			double newly = hazard * (1 - survival * (1 - rate));
 
 			if (newly > odds)
 				fit.onset = i;

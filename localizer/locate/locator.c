@@ -37,6 +37,7 @@ struct locator *locator_new(const struct locator_settings *settings, struct loca
 	locator->delays.inquiry.of_delays = true;
 	locator->loops = (struct loops){
 		.health = &locator->health, .ledger = &locator->ledger, .routes = locator->routes};
+	locator->inquiry.loops = &locator->loops;
 	locator->strays.health = &locator->health;
 	locator->strays.ledger = &locator->ledger;
 	if (!locator->routes ||

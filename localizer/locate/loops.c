@@ -114,3 +114,24 @@ void loops_add(struct loops *loops, const struct path_record *record, uint64_t n
 
 	ledger_open(loops->ledger, &verdict, verdict.loss, now_ns);
 }
+
+bool loops_explain(const struct loops *loops, const struct blame *blame,
+                   const struct outcome *probe)
+{
+	const struct health *health = loops->health;
+
+	for (const struct turning_switch *entry = loops->switches;
+	     entry < loops->switches + LOOPS_MAX; entry++) {
+		if (entry->count < PROBES_MIN || probe->sent_ns > entry->last_ns + 2 * NS_PER_S)
+			continue;
+		for (const struct blamed_link *blamed = blame->links;
+		     blamed < blame->links + blame->count; blamed++)
+			if (health->topology->links[blamed->link].from == entry->node &&
+			    blamed->weight >= BLAMED_WEIGHT_MIN &&
+			    (probe->variant.ip_bytes > SMALL_PROBE_BYTES ||
+			     health->segments[blamed->link].witnessed_ns <
+			             entry->first_ns + PERSISTENT_NS))
+				return true;
+	}
+	return false;
+}

@@ -20,3 +20,8 @@ struct loops {
 };
 
 void loops_add(struct loops *loops, const struct path_record *record, uint64_t now_ns);
+
+/* Whether a lost probe was bound for a link that a loop has silenced, and its copies missed that.
+ */
+bool loops_explain(const struct loops *loops, const struct blame *blame,
+                   const struct outcome *probe);

@@ -1,5 +1,5 @@
 locate_lib = static_library('locate',
-  'blame.c', 'coverage.c', 'evidence.c', 'fault.c', 'health.c', 'inquiry.c', 'ledger.c',
+  'blame.c', 'blips.c', 'coverage.c', 'evidence.c', 'fault.c', 'health.c', 'inquiry.c', 'ledger.c',
   'likelihood.c', 'locator.c', 'loops.c', 'reach.c', 'sight.c', 'sizing.c', 'solver.c', 'strays.c',
   'suspects.c', 'symptoms.c', 'verdict.c', 'vigil.c', 'watchlist.c',
   dependencies: model)

@@ -39,6 +39,7 @@ struct solver {
 	uint32_t *places; /* by component: its place among the candidates, if they hold it */
 	struct candidate candidates[HITS_MAX];
 	uint32_t n_candidates;
+	uint32_t work;
 	struct entry entries[HITS_MAX];
 	float otherwise[LOSS_SET_MAX];
 	bool claimed[LOSS_SET_MAX]; /* by the lead being examined */
@@ -124,6 +125,7 @@ static uint32_t observe(struct solver *solver, const struct candidate *candidate
 
 		if (only && !only[entry->loss])
 			continue;
+		solver->work++;
 		solver->observed[count] = entry;
 		solver->observations[count++] = (struct observation){
 			entry->hit->passes, entry->hit->weight, otherwise[entry->loss]};
@@ -281,12 +283,15 @@ static bool cleared_by_passes_alone(struct solver *solver, const struct candidat
 }
 
 /* Parallel links that no copy tells apart. */
-static bool never_separable(const struct health *health, struct component a, struct component b)
+static bool never_separable(const struct health *health, struct component a, struct component b,
+                            bool hidden)
 {
 	const struct link *links = health->topology->links;
 
 	if (a.type != b.type || (a.type != COMPONENT_LINK && a.type != COMPONENT_CABLE))
 		return false;
+	if (hidden)
+		return links[a.id].bundle == links[b.id].bundle;
 	if (a.type == COMPONENT_CABLE &&
 	    health_names_members(health, links[links[a.id].reverse].bundle))
 		return false;
@@ -332,6 +337,8 @@ static bool leaves_silence_unexplained(const struct solver *solver, const struct
 static void break_ties(const struct solver *solver, struct lead *lead)
 {
 	struct suspects tied = lead->suspects;
+	/* A sprayed probe that is lost names no link, so only a stark lack of passes could. */
+	bool hidden_by_spraying = solver->set->losses[0]->record.unstable && lead->rate < 0.5;
 
 	lead->suspects.count = 0;
 	for (uint32_t i = 0; i < tied.count; i++)
@@ -339,7 +346,7 @@ static void break_ties(const struct solver *solver, struct lead *lead)
 			suspects_add(&lead->suspects, tied.list[i]);
 	for (uint32_t i = 1; i < lead->suspects.count; i++)
 		lead->settled &= never_separable(solver->health, lead->suspects.list[0],
-		                                 lead->suspects.list[i]);
+		                                 lead->suspects.list[i], hidden_by_spraying);
 }
 
 /* Names the best and its rivals, and gives the share of the probability that they hold. */
@@ -467,7 +474,7 @@ void solver_run(struct solver *solver, const struct loss_set *set, const float *
 	solver->set = set;
 	memcpy(solver->otherwise, otherwise, set->count * sizeof(*otherwise));
 	memset(solution->lead_of, NO_LEAD, set->count);
-	solution->n_leads = 0;
+	solution->n_leads = solver->work = 0;
 	list_candidates(solver);
 	for (unsigned round = 0; round < ROUNDS_MAX && solution->n_leads < LEADS_MAX; round++) {
 		struct candidate *best = likeliest(solver);
@@ -479,4 +486,5 @@ void solver_run(struct solver *solver, const struct loss_set *set, const float *
 		best->out = true;
 	}
 	join_directions(solver, solution);
+	solution->work = solver->work;
 }

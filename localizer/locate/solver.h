@@ -27,6 +27,7 @@ struct lead {
 struct solution {
 	struct lead leads[LEADS_MAX]; /* the strongest first */
 	uint32_t n_leads;
+	uint32_t work;                 /* how many observations were weighed */
 	uint8_t lead_of[LOSS_SET_MAX]; /* by loss, or NO_LEAD */
 };
 

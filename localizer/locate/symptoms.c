@@ -72,6 +72,7 @@ void symptoms_collect(const struct topology *topology, const struct loss_set *se
 {
 	struct component suspect = solution->leads[lead].suspects.list[0];
 	struct suspects parts = {0};
+	const struct hit *first = NULL;
 	double clearest = 0;
 
 	*symptoms = (struct symptoms){0};
@@ -83,7 +84,10 @@ void symptoms_collect(const struct topology *topology, const struct loss_set *se
 
 		if (!hit)
 			continue;
-		symptoms->lost++;
+		first = first ? first : hit;
+		if (4 * symptoms->lost++ < 3 * solution->leads[lead].n_losses)
+			symptoms->passed_early =
+				passes_total(passes_between(first->passes, hit->passes));
 		symptoms->first_sent_ns = earliest(symptoms->first_sent_ns, probe->sent_ns);
 		symptoms->suspected_ns = earliest(symptoms->suspected_ns, loss->suspected_ns);
 		symptoms->believed_ns = earliest(symptoms->believed_ns, loss->believed_ns);

@@ -8,6 +8,7 @@ struct symptoms {
 	uint32_t lost, first_tries; /* a retry repeats its probe, so it shows nothing new of it */
 	uint32_t lost_in_burst, lost_unseen;
 	uint32_t retries_lost, retries_answered;
+	uint64_t passed_early; /* among the first three quarters of the losses */
 	uint32_t large, smallest_large;
 	uint32_t damaged, damaged_bounces, clocked;
 	uint32_t pathless; /* sprayed, so that a retry takes another way */

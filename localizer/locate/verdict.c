@@ -10,6 +10,11 @@
 #define PATIENCE_LOSSES 48
 #define PATIENCE_NS (400 * NS_PER_MS)
 #define SWITCH_PARTS_MIN 3
+/* A dense run of losses is over after this long, and so many passes that it would have hit. */
+#define BLIP_QUIET_NS (400 * NS_PER_MS)
+#define BLIP_QUIET_LOSSES 14
+#define BLIP_PROBES_MIN 4
+#define BLIP_LOSS_MIN 0.6
 /* Rivals that more probes could separate get this long. */
 #define RIVALS_PATIENCE_NS (2500 * NS_PER_MS)
 /* A delay must hold up most probes for some time, or it is a passing queue. */
@@ -184,6 +189,22 @@ static bool has_stopped(const struct lead *lead, const struct symptoms *symptoms
 	return since * share > QUIET_LOSSES_MAX;
 }
 
+/* A black hole that has just been repaired must not pass for partial loss. */
+static bool may_be_repaired(const struct lead *lead, const struct symptoms *symptoms)
+{
+	return symptoms->passed_early <= symptoms->lost / 32 &&
+	       passes_total(lead->passed) > symptoms->lost / 32;
+}
+
+static bool is_own_link(const struct hearing *hearing, struct component suspect)
+{
+	for (unsigned i = 0; i < hearing->n_planes; i++)
+		if (component_equal(suspect, (struct component){COMPONENT_NIC,
+		                                                hearing->planes[i].prober_nic}))
+			return true;
+	return false;
+}
+
 static bool has_waited(const struct hearing *hearing, const struct symptoms *symptoms,
                        bool place_is_certain)
 {
@@ -203,14 +224,18 @@ enum readiness verdict_reach(const struct hearing *hearing, unsigned number, str
 		return VERDICT_PREMATURE;
 	symptoms_collect(hearing->health->topology, hearing->set, hearing->solution, number,
 	                 &symptoms);
-	if (!symptoms.example || has_stopped(lead, &symptoms) ||
+	if (!symptoms.example || has_stopped(lead, &symptoms) || may_be_repaired(lead, &symptoms) ||
 	    (!hearing->confirmed && symptoms.lost_in_burst < BURST_LOSSES_MIN))
 		return VERDICT_PREMATURE;
 	*fault = (struct fault){0};
 	if (hearing->of_delays && !is_latency(hearing, lead, &symptoms, &fault->diagnosis))
 		return VERDICT_PREMATURE;
 
-	bool place_is_certain = lead->settled && parts_agree(hearing->health, best, symptoms.parts);
+	/* With our own link dead, no probe can ever clear the switch behind it. */
+	bool cut_off = is_own_link(hearing, best) && passes_total(lead->passed) == 0 &&
+	               symptoms.lost_in_burst >= PATIENCE_LOSSES;
+	bool place_is_certain =
+		cut_off || (lead->settled && parts_agree(hearing->health, best, symptoms.parts));
 	bool kind_is_certain =
 		hearing->of_delays ||
 		symptoms_diagnose(&symptoms, lead, health_sharing(hearing->health, best),
@@ -222,4 +247,32 @@ enum readiness verdict_reach(const struct hearing *hearing, unsigned number, str
 		return VERDICT_PREMATURE;
 	write_up(hearing, number, &symptoms, fault);
 	return place_is_certain && kind_is_certain ? VERDICT_CERTAIN : VERDICT_OVERDUE;
+}
+
+enum ending verdict_ending(const struct hearing *hearing, unsigned number, struct fault *outage)
+{
+	const struct lead *lead = &hearing->solution->leads[number];
+	struct symptoms symptoms;
+
+	if (hearing->of_delays || lead->log_odds < STRONG_LOG_ODDS ||
+	    passes_total(lead->passed_since) < BLIP_QUIET_LOSSES)
+		return ENDING_NONE;
+	symptoms_collect(hearing->health->topology, hearing->set, hearing->solution, number,
+	                 &symptoms);
+
+	double density =
+		0.75 * symptoms.lost / (0.75 * symptoms.lost + (double)symptoms.passed_early);
+	uint32_t sharing =
+		lead->passed.shared ? health_sharing(hearing->health, lead->suspects.list[0]) : 1;
+
+	if (!symptoms.example || hearing->now_ns < symptoms.last_sent_ns + BLIP_QUIET_NS ||
+	    (double)passes_total(lead->passed_since) * density < BLIP_QUIET_LOSSES)
+		return ENDING_NONE;
+	if (symptoms.first_tries < BLIP_PROBES_MIN || lead->log_odds < OPEN_LOG_ODDS ||
+	    density * sharing < BLIP_LOSS_MIN)
+		return ENDING_QUIET;
+	*outage = (struct fault){.diagnosis.kind = KIND_BLACKHOLE};
+	write_up(hearing, number, &symptoms, outage);
+	outage->proof.passed = symptoms.passed_early;
+	return ENDING_BLIP;
 }

@@ -27,5 +27,14 @@ struct hearing {
 /* Fills in *fault unless the answer is VERDICT_PREMATURE. */
 enum readiness verdict_reach(const struct hearing *hearing, unsigned lead, struct fault *fault);
 
+enum ending {
+	ENDING_NONE,
+	ENDING_QUIET, /* its losses have stopped, for now */
+	ENDING_BLIP,  /* it was an outage, and that is over */
+};
+
+/* Fills in *outage for ENDING_BLIP. */
+enum ending verdict_ending(const struct hearing *hearing, unsigned lead, struct fault *outage);
+
 /* Whether a lead could be a latency fault at all, and so deserves a burst. */
 bool verdict_may_be_latency(const struct hearing *hearing, const struct lead *lead);

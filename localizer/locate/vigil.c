@@ -13,9 +13,11 @@
 /* A cable that is up has one chance in e^this of missing so many. */
 #define MISSED_MIN 22.0
 #define MISSED_MIN_IF_NEVER_SEEN 80.0
+/* A silence that ends after this many was an outage all the same. */
+#define MISSED_MIN_FOR_BLIP 9.0
 #define LOSS_FREE_NS (300 * NS_PER_MS)
-#define NEARER_FIRST_NS NS_PER_S
-#define RATE_PER_UPLINK 25
+
+#define RATE_PER_UPLINK 60
 
 int vigil_init(struct vigil *vigil, struct health *health, struct ledger *ledger,
                const struct evidence *evidence, const struct strays *strays,
@@ -38,14 +40,13 @@ void vigil_void(struct vigil *vigil)
 
 static uint64_t last_pass_ns(const struct health *health, uint32_t link)
 {
-	return MAX_OF(health->segments[link].passed_ns,
-	              health->segments[health->topology->links[link].reverse].passed_ns);
+	return MAX_OF(health->segments[link].witnessed_ns,
+	              health->segments[health->topology->links[link].reverse].witnessed_ns);
 }
 
 static uint32_t passed_both_ways(const struct health *health, uint32_t link)
 {
-	return health->segments[link].passed +
-	       health->segments[health->topology->links[link].reverse].passed;
+	return health_witnessed(health, (struct component){COMPONENT_CABLE, link});
 }
 
 static bool is_silent(const struct health *health, uint32_t link, uint64_t now_ns)
@@ -111,7 +112,7 @@ static void restart_count(const struct vigil *vigil, struct silent_cable *cable,
 	cable->upper_passed =
 		vigil->health->switch_passed[vigil->health->topology->links[cable->uplink].to];
 	cable->counted_ns = now_ns;
-	cable->convinced_ns = 0;
+	cable->convinced = false;
 	cable->missed = 0;
 }
 
@@ -167,6 +168,7 @@ static bool begin(struct vigil *vigil, uint32_t uplink, uint64_t now_ns)
 
 	*cable = (struct silent_cable){.uplink = uplink,
 	                               .passed = passed_both_ways(health, uplink),
+	                               .passed_ns = last_pass_ns(health, uplink),
 	                               .began_ns = now_ns,
 	                               .ends_ns = now_ns + VIGIL_NS};
 	restart_count(vigil, cable, now_ns);
@@ -193,7 +195,7 @@ static void count_missed(struct vigil *vigil, struct silent_cable *cable, uint64
 	uint32_t reverse = health->topology->links[cable->uplink].reverse;
 	uint64_t blamed_ns = MAX_OF(vigil->evidence->blamed_ns[cable->uplink],
 	                            vigil->evidence->blamed_ns[reverse]);
-	double needed = last_pass_ns(health, cable->uplink) ? MISSED_MIN : MISSED_MIN_IF_NEVER_SEEN;
+	double needed = cable->passed_ns ? MISSED_MIN : MISSED_MIN_IF_NEVER_SEEN;
 	uint32_t n_siblings;
 
 	if (blamed_ns >= cable->counted_ns)
@@ -202,21 +204,30 @@ static void count_missed(struct vigil *vigil, struct silent_cable *cable, uint64
 	uint32_t fresh = fresh_beside(health, cable->uplink, &n_siblings) - cable->fresh_beside;
 
 	cable->missed = fresh / (n_siblings + 1.0);
-	if (!cable->convinced_ns && cable->missed >= needed &&
-	    now_ns > cable->counted_ns + LOSS_FREE_NS)
-		cable->convinced_ns = now_ns;
+	cable->upper_idle = health->switch_passed[health->topology->links[cable->uplink].to] ==
+	                    cable->upper_passed;
+	cable->convinced = cable->missed >= needed && now_ns > cable->counted_ns + LOSS_FREE_NS;
 }
 
-/* One cable near the prober can leave many beyond it idle. */
-static bool waits_for_nearer(const struct vigil *vigil, const struct silent_cable *cable,
-                             uint64_t now_ns)
+/* One silent cable can starve those beyond it. */
+static bool is_shadowed(const struct vigil *vigil, const struct silent_cable *cable)
 {
+	const struct link *links = vigil->health->topology->links;
+	const struct link *link = &links[cable->uplink];
+	unsigned depth = reach_depth(&vigil->reach, cable->uplink);
+	uint32_t nearer = vigil->reach.depths[link->to] == depth ? link->to : link->from;
+
 	for (const struct silent_cable *other = vigil->cables;
-	     other < vigil->cables + vigil->n_cables; other++)
-		if (reach_depth(&vigil->reach, other->uplink) <
-		            reach_depth(&vigil->reach, cable->uplink) &&
-		    (other->convinced_ns || now_ns < cable->convinced_ns + NEARER_FIRST_NS))
+	     other < vigil->cables + vigil->n_cables; other++) {
+		const struct link *upstream = &links[other->uplink];
+		struct component held = {COMPONENT_CABLE, MIN_OF(other->uplink, upstream->reverse)};
+
+		if (reach_depth(&vigil->reach, other->uplink) < depth &&
+		    !ledger_holder(vigil->ledger, held) &&
+		    (upstream->from == nearer || upstream->to == nearer ||
+		     (nearer == link->to && cable->upper_idle)))
 			return true;
+	}
 	return false;
 }
 
@@ -241,19 +252,20 @@ static void suspect_idle_switch(const struct vigil *vigil, uint32_t id, struct s
 	suspects_add(suspects, (struct component){COMPONENT_SWITCH, id});
 }
 
-static void file(struct vigil *vigil, const struct silent_cable *cable, uint64_t now_ns)
+static struct fault write_up(const struct vigil *vigil, const struct silent_cable *cable,
+                             uint64_t now_ns)
 {
 	const struct health *health = vigil->health;
 	const struct link *link = &health->topology->links[cable->uplink];
-	uint64_t passed_ns = last_pass_ns(health, cable->uplink);
 	uint32_t n_siblings;
 	struct fault verdict = {.diagnosis.kind = KIND_DOWN,
 	                        .confidence = 1 - exp(-cable->missed / 2),
-	                        .first_seen_ns = passed_ns ? passed_ns : cable->began_ns,
+	                        .first_seen_ns =
+	                                cable->passed_ns ? cable->passed_ns : cable->began_ns,
 	                        .proof.avoided = fresh_beside(health, cable->uplink, &n_siblings) -
 	                                         cable->fresh_beside};
 
-	if (health->switch_passed[link->to] == cable->upper_passed)
+	if (cable->upper_idle)
 		suspect_idle_switch(vigil, link->to, &verdict.suspects);
 	else
 		suspects_add(
@@ -263,19 +275,30 @@ static void file(struct vigil *vigil, const struct silent_cable *cable, uint64_t
 		verdict.diagnosis.kind = KIND_MISCABLED;
 		verdict.n_strays = 1;
 	}
-	ledger_file(vigil->ledger, &verdict, 1, now_ns);
+	return verdict;
 }
 
 /* Returns true if the vigil is over. */
 static bool review(struct vigil *vigil, struct silent_cable *cable, uint64_t now_ns)
 {
-	if (passed_both_ways(vigil->health, cable->uplink) != cable->passed ||
-	    now_ns > cable->ends_ns || !is_worth_watching(vigil, cable->uplink, now_ns))
+	struct fault verdict;
+
+	if (passed_both_ways(vigil->health, cable->uplink) != cable->passed) {
+		if (cable->passed_ns && cable->missed >= MISSED_MIN_FOR_BLIP) {
+			verdict = write_up(vigil, cable, now_ns);
+			ledger_note_blip(vigil->ledger, &verdict, now_ns);
+		}
+		return true;
+	}
+	if (now_ns > cable->ends_ns || !is_worth_watching(vigil, cable->uplink, now_ns))
 		return true;
 	count_missed(vigil, cable, now_ns);
-	if (!cable->convinced_ns || waits_for_nearer(vigil, cable, now_ns))
+	if (is_shadowed(vigil, cable))
+		restart_count(vigil, cable, now_ns);
+	if (!cable->convinced)
 		return false;
-	file(vigil, cable, now_ns);
+	verdict = write_up(vigil, cable, now_ns);
+	ledger_file(vigil->ledger, &verdict, 1, now_ns);
 	return true;
 }
 

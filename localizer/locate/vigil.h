@@ -17,7 +17,10 @@ struct silent_cable {
 	uint32_t passed;       /* both ways, when the silence began */
 	uint32_t fresh_beside; /* on its siblings, when the evidence was last spoiled */
 	uint32_t upper_passed; /* likewise, by the switch above */
-	uint64_t began_ns, counted_ns, convinced_ns;
+	bool upper_idle;       /* that one has passed nothing since */
+	bool convinced;
+	uint64_t passed_ns; /* its last pass, or 0 */
+	uint64_t began_ns, counted_ns;
 	uint64_t ends_ns;
 	double missed; /* probes that it would have carried since counted_ns */
 };
