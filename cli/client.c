@@ -207,6 +207,14 @@ void client_say(const char *format, ...)
 	puts(line);
 }
 
+void client_add_age(struct table *table, const json_t *object)
+{
+	if (json_is_number(json_object_get(object, "age_s")))
+		table_cell(table, "%.1f s ago", member_real(object, "age_s"));
+	else
+		table_cell(table, "never");
+}
+
 int client_print_list(struct table *table, const json_t *answer, const char *list)
 {
 	long long shown = (long long)json_array_size(json_object_get(answer, list));

@@ -39,5 +39,8 @@ void client_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 struct table;
 
+/* Adds a cell that tells the object's "age_s". */
+void client_add_age(struct table *table, const json_t *object);
+
 /* Prints and frees the table of a list's rows, and says if there are more. 0 or -ENOMEM. */
 int client_print_list(struct table *table, const json_t *answer, const char *list);

@@ -20,3 +20,4 @@ extern const struct command paths_command;
 extern const struct command run_command;
 extern const struct command skeleton_command;
 extern const struct command status_command;
+extern const struct command trace_command;

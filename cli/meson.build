@@ -16,6 +16,7 @@ programs += {'faultline': [
     'skeleton.c',
     'status.c',
     'table.c',
+    'trace.c',
   ),
   [counts, jobs, lab, model, report, service, dependency('libcurl'), dependency('libpcap')],
 ]}

@@ -9,14 +9,6 @@
 
 #define NAMES_PER_LINE 6
 
-static void add_age(struct table *table, const json_t *object)
-{
-	if (json_is_number(json_object_get(object, "age_s")))
-		table_cell(table, "%.1f s ago", member_real(object, "age_s"));
-	else
-		table_cell(table, "never");
-}
-
 static void add_percent(struct table *table, const json_t *object, const char *key)
 {
 	if (json_is_number(json_object_get(object, key)))
@@ -83,7 +75,7 @@ static int print_streams(const json_t *mirrors)
 		table_cell(table, "%s", member_text(stream, "state"));
 		table_cell(table, "%s", member_text(stream, "format"));
 		add_percent(table, stream, "copy_loss");
-		add_age(table, stream);
+		client_add_age(table, stream);
 	}
 
 	int status = table_print(table, stdout);
@@ -168,7 +160,7 @@ static int print_links(json_t *answer)
 		else
 			table_cell(table, "-");
 		add_percent(table, link, "detectable_loss");
-		add_age(table, link);
+		client_add_age(table, link);
 		if (member_count(link, "fault"))
 			table_cell(table, "fault %lld", member_count(link, "fault"));
 		else

@@ -5,6 +5,7 @@
 #include "collector/circle.h"
 #include "collector/copies.h"
 #include "collector/memory.h"
+#include "collector/shadow.h"
 #include "collector/tallies.h"
 #include "collector/timing.h"
 
@@ -29,6 +30,7 @@ struct collector {
 	struct tallies tallies;
 	struct memory memory;
 	struct timing timing;
+	struct shadow_copies shadows;
 
 	uint64_t trusted_ns; /* probes sent earlier are void */
 	uint64_t ticked_ns, report_ns;
@@ -56,6 +58,7 @@ struct collector *collector_new(const struct topology *topology, const struct pl
 	    streams_init(&collector->streams, topology) ||
 	    tallies_init(&collector->tallies, topology) ||
 	    timing_init(&collector->timing, topology, plane) ||
+	    shadow_copies_init(&collector->shadows, topology, plane, &collector->streams) ||
 	    memory_init(&collector->memory, topology, plane, &collector->streams)) {
 		collector_free(collector);
 		return NULL;
@@ -68,6 +71,7 @@ void collector_free(struct collector *collector)
 	if (!collector)
 		return;
 	memory_fini(&collector->memory);
+	shadow_copies_fini(&collector->shadows);
 	timing_fini(&collector->timing);
 	tallies_fini(&collector->tallies);
 	streams_fini(&collector->streams);
@@ -98,10 +102,12 @@ void collector_receive(struct collector *collector, const uint8_t *const frames[
 		enum drop drop = copies_read(&collector->reader, cursor_over(frames[i], lengths[i]),
 		                             now_ns, &copies[n_copies]);
 
-		if (drop)
-			drops[drop]++;
-		else
+		if (!drop)
 			__builtin_prefetch(join_slot(&collector->join, copies[n_copies++].id), 1);
+		else if (drop != DROP_NOT_PROBE ||
+		         !shadow_copies_receive(&collector->shadows,
+		                                cursor_over(frames[i], lengths[i])))
+			drops[drop]++;
 	}
 	for (unsigned i = 0; i < n_copies; i++)
 		if (!join_add(&collector->join, &copies[i]) || copies[i].damaged)
@@ -307,6 +313,9 @@ void collector_handle(struct collector *collector, const struct batch *batch, ui
 		retire(collector, &outcomes[i], now_ns);
 	}
 	batch_flush(&collector->to_prober);
+	if (batch->header.type == RECORD_SHADOW_NOTICE)
+		shadow_copies_report(&collector->shadows, batch, collector->memory.unstable,
+		                     &collector->to_localizer);
 }
 
 void collector_tick(struct collector *collector, uint64_t now_ns)

@@ -33,7 +33,7 @@ void collector_receive(struct collector *collector, const uint8_t *const frames[
 /* We dropped copies ourselves: no probe sent so far may count. */
 void collector_void(struct collector *collector, uint64_t now_ns);
 
-/* Takes outcomes from the prober, already through batch_check(). */
+/* Takes outcomes and notices from the prober, already through batch_check(). */
 void collector_handle(struct collector *collector, const struct batch *batch, uint64_t now_ns);
 
 /* Reports what is due. Call it at least every 10 ms, and before collector_handle(). */

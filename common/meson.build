@@ -5,7 +5,7 @@ base = declare_dependency(link_with: base_lib, include_directories: top,
   dependencies: [jansson, libm])
 
 wire_lib = static_library('wire',
-  'wire/arp.c', 'wire/drop.c', 'wire/mirror.c', 'wire/packet.c', 'wire/probe.c',
+  'wire/arp.c', 'wire/drop.c', 'wire/mirror.c', 'wire/packet.c', 'wire/probe.c', 'wire/shadow.c',
   dependencies: base)
 wire = declare_dependency(link_with: wire_lib, dependencies: base)
 

@@ -4,3 +4,4 @@ clos = declare_dependency(link_with: clos_lib, dependencies: model)
 subdir('netns')
 subdir('sim')
 subdir('trials')
+suites += {'shadow': [sim, trace]}

@@ -2,6 +2,7 @@ subdir('locate')
 subdir('counts')
 subdir('jobs')
 subdir('report')
+subdir('trace')
 subdir('store')
 subdir('api')
 subdir('export')
@@ -10,3 +11,4 @@ subdir('daemon')
 # The lab is declared later, so these suites compile its Clos generator themselves.
 test_fabric = declare_dependency(sources: files('../lab/clos.c'))
 suites += {'report': [report, test_fabric], 'store': [handoff, store, test_fabric]}
+suites += {'trace': [handoff, trace, test_fabric]}

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "prober/schedule.h"
+#include "prober/shadow.h"
 
 #define FLUSH_INTERVAL_NS (10 * NS_PER_MS)
 #define REPORT_INTERVAL_NS (100 * NS_PER_MS)
@@ -24,6 +25,7 @@ struct prober {
 
 	uint64_t ticked_ns, flush_ns, report_ns;
 	struct prober_report report;
+	struct shadows shadows;
 	struct batch_writer to_collector, to_localizer;
 };
 
@@ -45,7 +47,8 @@ struct prober *prober_new(const struct topology *topology, const struct plane *p
 	batch_writer_init(&prober->to_localizer, sinks.localizer, topology, plane->index, seed);
 	if (!prober->in_flight || flows_init(&prober->flows, topology, plane) ||
 	    targets_init(&prober->targets, topology, plane) ||
-	    schedule_init(&prober->schedule, &prober->flows, &prober->targets, seed, now_ns)) {
+	    schedule_init(&prober->schedule, &prober->flows, &prober->targets, seed, now_ns) ||
+	    shadows_init(&prober->shadows, &prober->schedule, &prober->to_collector, seed)) {
 		prober_free(prober);
 		return NULL;
 	}
@@ -56,6 +59,7 @@ void prober_free(struct prober *prober)
 {
 	if (!prober)
 		return;
+	shadows_fini(&prober->shadows);
 	schedule_fini(&prober->schedule);
 	targets_fini(&prober->targets);
 	flows_fini(&prober->flows);
@@ -86,6 +90,9 @@ unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const fram
 
 	if (prober->report.port.state != PORT_READY)
 		return 0;
+	if (prober->shadows.n_traces && max &&
+	    (lengths[0] = shadows_send(&prober->shadows, frames[0], prober->ethernet, now_ns)))
+		return 1;
 
 	unsigned count = schedule_take(&prober->schedule, now_ns, choices, MIN_OF(max, room));
 
@@ -177,7 +184,7 @@ bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, 
 	}
 	if (!drop)
 		drop = match(prober, &view, now_ns);
-	if (drop)
+	if (drop && !shadows_receive(&prober->shadows, cursor_over(frame, length)))
 		prober->report.port.drops[drop]++;
 	return false;
 }
@@ -239,6 +246,7 @@ void prober_tick(struct prober *prober, uint64_t now_ns)
 		uint32_t flows = plan_size(prober->flows.plan) / (NS_PER_S / FLUSH_INTERVAL_NS) + 1;
 
 		prober->flush_ns = now_ns + FLUSH_INTERVAL_NS;
+		shadows_tick(&prober->shadows, now_ns);
 		batch_flush(&prober->to_collector);
 		for (uint32_t i = 0; i < MIN_OF(flows, PRUNE_FLOWS_MAX); i++)
 			flows_prune(&prober->flows);
@@ -270,6 +278,8 @@ void prober_handle(struct prober *prober, const struct batch *batch, uint64_t no
 
 	if (batch->header.type == RECORD_WATCH)
 		schedule_watch(&prober->schedule, records, batch->header.count, now_ns);
+	else if (batch->header.type == RECORD_SHADOW_FLOW)
+		shadows_request(&prober->shadows, batch, prober->report.port.state, now_ns);
 	else if (batch->header.type == RECORD_PATH)
 		for (uint32_t i = 0; i < batch->header.count; i++)
 			learn(prober, (const struct path_record *)records + i);

@@ -45,7 +45,7 @@ bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, 
 /* We dropped something ourselves: no probe now in flight may count. */
 void prober_void(struct prober *prober);
 
-/* Takes paths from the collector or watches from the localizer, already through batch_check(). */
+/* Takes the collector's paths or the localizer's watches and flows, through batch_check(). */
 void prober_handle(struct prober *prober, const struct batch *batch, uint64_t now_ns);
 
 /* Judges the probes whose time is up, and reports. Call it at least every 10 ms. */

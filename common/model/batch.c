@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "common/model/shadow.h"
+
 #define BATCH_MAGIC 0x464c4e42
 
 static const uint32_t record_sizes[RECORD_TYPES] = {
@@ -12,6 +14,9 @@ static const uint32_t record_sizes[RECORD_TYPES] = {
 	[RECORD_WATCH] = sizeof(struct watch),
 	[RECORD_PROBER_REPORT] = sizeof(struct prober_report),
 	[RECORD_COLLECTOR_REPORT] = sizeof(struct collector_report),
+	[RECORD_SHADOW_FLOW] = sizeof(struct shadow_flow),
+	[RECORD_SHADOW_NOTICE] = sizeof(struct shadow_notice),
+	[RECORD_SHADOW_RESULT] = sizeof(struct shadow_result),
 };
 
 void batch_writer_init(struct batch_writer *writer, struct batch_sink sink,
@@ -52,6 +57,11 @@ void batch_begin(struct batch_writer *writer, enum record_type type)
 	writer->capacity = sizeof(writer->batch.records) / writer->record_bytes;
 }
 
+static bool is_cabled(const struct topology *topology, uint32_t nic)
+{
+	return nic < topology->n_nics && topology->nics[nic].uplink != NONE;
+}
+
 static bool outcome_valid(const struct outcome *outcome, const struct topology *topology)
 {
 	const struct flow_key *key = &outcome->key;
@@ -63,7 +73,20 @@ static bool outcome_valid(const struct outcome *outcome, const struct topology *
 		return false;
 	if (key->nic == NONE)
 		return key->via[0] != NO_SWITCH;
-	return key->nic < topology->n_nics && topology->nics[key->nic].uplink != NONE;
+	return is_cabled(topology, key->nic);
+}
+
+static bool hops_valid(const struct path *path, const struct topology *topology)
+{
+	if (path->n_hops == 0 || path->n_hops > PATH_HOPS_MAX ||
+	    path->hops[0].segment >= topology->n_links)
+		return false;
+	for (unsigned i = 0; i < path->n_hops; i++)
+		if (path->hops[i].to >= topology->n_nodes ||
+		    (path->hops[i].segment != NONE &&
+		     path->hops[i].segment >= topology->n_segments))
+			return false;
+	return true;
 }
 
 static bool path_valid(const struct path_record *record, const struct topology *topology)
@@ -72,8 +95,7 @@ static bool path_valid(const struct path_record *record, const struct topology *
 
 	const struct stray *stray = &record->stray;
 
-	if (path->n_hops == 0 || path->n_hops > PATH_HOPS_MAX || record->reason >= PATH_REASONS ||
-	    path->hops[0].segment >= topology->n_links)
+	if (!hops_valid(path, topology) || record->reason >= PATH_REASONS)
 		return false;
 	if (record->reason == PATH_STRAYED &&
 	    (!topology_is_switch(topology, stray->from) ||
@@ -83,12 +105,28 @@ static bool path_valid(const struct path_record *record, const struct topology *
 	for (unsigned leg = 0; leg <= LEG_REPLY; leg++)
 		if (path->leg_starts[leg] > path->n_hops)
 			return false;
-	for (unsigned i = 0; i < path->n_hops; i++)
-		if (path->hops[i].to >= topology->n_nodes ||
-		    (path->hops[i].segment != NONE &&
-		     path->hops[i].segment >= topology->n_segments))
-			return false;
 	return outcome_valid(&record->probe, topology);
+}
+
+static bool shadow_flow_valid(const struct shadow_flow *flow, const struct topology *topology)
+{
+	return is_cabled(topology, flow->source) && is_cabled(topology, flow->destination);
+}
+
+static bool shadow_notice_valid(const struct shadow_notice *notice, const struct topology *topology)
+{
+	return shadow_flow_valid(&notice->flow, topology) && notice->sent <= SHADOW_PROBES &&
+	       notice->status < SHADOW_STATUSES;
+}
+
+static bool shadow_result_valid(const struct shadow_result *result, const struct topology *topology)
+{
+	if (result->n_paths > SHADOW_PROBES)
+		return false;
+	for (unsigned i = 0; i < result->n_paths; i++)
+		if (!hops_valid(&result->paths[i].path, topology))
+			return false;
+	return shadow_notice_valid(&result->notice, topology);
 }
 
 static bool record_valid(enum record_type type, const void *record, const struct topology *topology)
@@ -102,6 +140,12 @@ static bool record_valid(enum record_type type, const void *record, const struct
 		return ((const struct tally *)record)->segment < topology->n_segments;
 	case RECORD_STREAM:
 		return topology_is_switch(topology, ((const struct stream_record *)record)->node);
+	case RECORD_SHADOW_FLOW:
+		return shadow_flow_valid(record, topology);
+	case RECORD_SHADOW_NOTICE:
+		return shadow_notice_valid(record, topology);
+	case RECORD_SHADOW_RESULT:
+		return shadow_result_valid(record, topology);
 	case RECORD_WATCH:
 		return ((const struct watch *)record)->link < topology->n_links;
 	default:

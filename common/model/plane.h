@@ -15,6 +15,7 @@ struct plane {
 	uint16_t mtu;                       /* the largest probe, in IP bytes */
 	uint8_t dscps[PLANE_DSCPS_MAX];
 	unsigned n_dscps;
+	uint8_t shadow_dscp;              /* reserved for shadow probes; 0 forbids them */
 	uint32_t first_source, n_sources; /* outer addresses of tunnels; at most 65,536 */
 	uint32_t rate, max_rate;          /* probes a second: steady, and with bursts */
 	uint32_t max_per_nic, max_per_switch;

@@ -121,6 +121,15 @@ static void read_dscps(const struct field *entry, struct plane *plane)
 		field_fail(&dscp, "is empty; list at least one value");
 }
 
+static void read_shadow_dscp(const struct field *entry, struct plane *plane)
+{
+	plane->shadow_dscp = field_get_uint(entry, "shadow_dscp", 1, DSCP_MAX, 0);
+	if (plane->shadow_dscp && memchr(plane->dscps, plane->shadow_dscp, plane->n_dscps))
+		field_fail_at(entry, "shadow_dscp",
+		              "%u is also in \"dscp\"; reserve a value that no other traffic uses",
+		              plane->shadow_dscp);
+}
+
 /* A device other than the prober whose address is among the plane's sources, or NONE. */
 static uint32_t device_among_sources(const struct topology *topology, const struct plane *plane)
 {
@@ -186,6 +195,7 @@ static void read_probing(const struct field *entry, const struct topology *topol
                          struct plane *plane)
 {
 	read_dscps(entry, plane);
+	read_shadow_dscp(entry, plane);
 	read_sources(entry, topology, plane);
 	read_rates(entry, plane);
 	plane->mtu = field_get_uint(entry, "mtu", MTU_MIN, PROBE_MTU_MAX, plane->mtu);
@@ -257,12 +267,12 @@ static void check_connected(const struct field *collector, const struct topology
 static void read_plane(const struct field *prober, const struct field *collector, unsigned index,
                        struct config *config)
 {
-	static const char *const prober_keys[] = {"port",       "address",     "gateway",
-	                                          "dscp",       "rate",        "max_rate",
-	                                          "sources",    "max_per_nic", "max_per_switch",
-	                                          "timeout_ms", "latency_us",  "target_port",
-	                                          "mtu",        "cpu",         "eal",
-	                                          NULL};
+	static const char *const prober_keys[] = {"port",        "address",     "gateway",
+	                                          "dscp",        "rate",        "max_rate",
+	                                          "sources",     "max_per_nic", "max_per_switch",
+	                                          "timeout_ms",  "latency_us",  "target_port",
+	                                          "mtu",         "cpu",         "eal",
+	                                          "shadow_dscp", NULL};
 	static const char *const collector_keys[] = {"port", "address", "gateway",
 	                                             "cpu",  "eal",     NULL};
 	struct port_config *probe_port = &config->prober.ports[index];

@@ -289,7 +289,8 @@ static __always_inline void mirror(struct __sk_buff *skb, const struct switch_en
 	struct iphdr ip;
 
 	if (owner->format == MIRROR_NONE || !load_ip(skb, ETH_HLEN, &ip) ||
-	    !(is_probers(owner, ip.saddr) || is_probers(owner, ip.daddr)))
+	    !(is_probers(owner, ip.saddr) || is_probers(owner, ip.daddr) ||
+	      ip.tos >> 2 == LAB_SHADOW_DSCP))
 		return;
 	skb->mark = skb->ifindex;
 	bpf_clone_redirect(skb, IFINDEX_CLONES, 0);

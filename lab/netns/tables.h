@@ -16,6 +16,9 @@
 /* The interface that sends link n has this index plus n, so one table serves all namespaces. */
 #define IFINDEX_FIRST_LINK 100
 
+/* Switches mirror this class whatever its addresses, as shadow probes need. */
+#define LAB_SHADOW_DSCP 7
+
 #define SHARE_ALL 1000000
 #define MATCH_ANY (-1)
 

@@ -214,7 +214,9 @@ static uint64_t hash_header(const uint8_t *ip)
 {
 	uint64_t hash = random_mix((uint64_t)load_be32(ip + 12) << 32 | load_be32(ip + 16));
 
-	return ip[9] == IPPROTO_TCP ? random_mix(hash + load_be32(ip + IPV4_BYTES)) : hash;
+	return ip[9] == IPPROTO_TCP || ip[9] == IPPROTO_UDP
+	               ? random_mix(hash + load_be32(ip + IPV4_BYTES))
+	               : hash;
 }
 
 static void inspect(struct journey *journey, const struct frame *frame)

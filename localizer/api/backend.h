@@ -1,6 +1,7 @@
 /* What the API asks of the rest of the localizer. Several threads call it at once. */
 #pragma once
 
+#include "common/model/shadow.h"
 #include "localizer/report/reporter.h"
 #include "localizer/report/snapshot.h"
 
@@ -28,4 +29,6 @@ struct api_backend {
 	void (*snapshot)(void *context, struct snapshot *snapshot);
 	size_t (*counters)(void *context, const struct snapshot *snapshot,
 	                   struct own_counter counters[OWN_COUNTERS_MAX]);
+	/* May take seconds, so call it with no lock held. */
+	void (*shadow)(void *context, const struct shadow_flow *flow, struct shadow_result *result);
 };

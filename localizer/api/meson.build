@@ -1,3 +1,3 @@
 api_lib = static_library('api', 'exchange.c', 'metrics.c', 'page.c', 'routes.c', 'server.c',
-  dependencies: [report, service, threads, dependency('libmicrohttpd')])
-api = declare_dependency(link_with: api_lib, dependencies: [report, service, threads])
+  dependencies: [report, trace, service, threads, dependency('libmicrohttpd')])
+api = declare_dependency(link_with: api_lib, dependencies: [report, trace, service, threads])

@@ -9,6 +9,7 @@
 #include "localizer/api/page.h"
 #include "localizer/report/path_report.h"
 #include "localizer/report/status_report.h"
+#include "localizer/trace/answer.h"
 
 #define LIMIT_MAX 10000
 #define LIMIT_DEFAULT 2048
@@ -229,6 +230,8 @@ static unsigned status_for(int code)
 		return MHD_HTTP_BAD_REQUEST;
 	case ENOENT:
 		return MHD_HTTP_NOT_FOUND;
+	case ENOMEM:
+		return MHD_HTTP_SERVICE_UNAVAILABLE;
 	case E2BIG:
 		return MHD_HTTP_CONFLICT;
 	default:
@@ -267,6 +270,36 @@ static void delete_job(struct api_routes *routes, struct exchange *exchange)
 	else
 		exchange_answer(exchange, MHD_HTTP_OK,
 		                json_pack("{ss}", "removed", exchange->operand));
+}
+
+static json_t *run_trace(struct api_routes *routes, const struct trace_request *request)
+{
+	struct shadow_result result;
+
+	routes->backend.shadow(routes->backend.context, &request->flow, &result);
+
+	json_t *faults = open_faults(routes);
+	json_t *answer =
+		trace_answer(routes->reporter, hold_snapshot(routes), request, &result, faults);
+
+	release_snapshot(routes);
+	json_decref(faults);
+	return answer;
+}
+
+/* A POST, since it may send packets: a foreign web page cannot make one with a JSON body. */
+static void post_trace(struct api_routes *routes, struct exchange *exchange)
+{
+	struct trace_request request;
+	struct error error;
+	int status = trace_request_read(&request, routes->reporter->topology, exchange->body,
+	                                exchange->body_bytes, &error);
+
+	if (status)
+		exchange_fail(exchange, status_for(status), "%s", error.text);
+	else
+		exchange_answer(exchange, MHD_HTTP_OK, run_trace(routes, &request));
+	trace_request_fini(&request);
 }
 
 /* Opens a text answer about the open faults. Returns NULL if it has been answered otherwise. */
@@ -325,6 +358,7 @@ static const struct route {
 	{"GET", "/api/v1/faults/*", {NULL}, get_fault},
 	{"GET", "/api/v1/links", {"state", "device", "limit", "offset"}, get_links},
 	{"GET", "/api/v1/paths", {"reason", "limit", "offset"}, get_paths},
+	{"POST", "/api/v1/trace", {NULL}, post_trace},
 	{"GET", "/api/v1/jobs", {"limit", "offset"}, get_jobs},
 	{"POST", "/api/v1/jobs", {NULL}, post_job},
 	{"DELETE", "/api/v1/jobs/*", {NULL}, delete_job},

@@ -13,6 +13,7 @@ struct detector {
 	struct bus_listener *listener;
 	struct bus_sender *to_probers;
 	struct handoff *handoff;
+	struct tracer *tracer;
 	struct locator *locator;
 	/* Whoever waits for the lock holds the gate, so nobody takes the lock twice in a row. */
 	pthread_mutex_t gate, lock;
@@ -43,6 +44,8 @@ static void *detect(void *context)
 		lock(detector);
 		for (unsigned taken = 1; batch; taken++) {
 			locator_handle(detector->locator, batch, clock_now_ns());
+			if (batch->header.type == RECORD_SHADOW_RESULT)
+				tracer_handle(detector->tracer, batch);
 			batch = taken < BATCHES_PER_TICK_MAX ? bus_receive(detector->listener, 0)
 			                                     : NULL;
 		}
@@ -88,8 +91,8 @@ static void free_detector(struct detector *detector)
 }
 
 struct detector *detector_start(const struct config *config, struct bus_listener *listener,
-                                struct handoff *handoff, uint32_t first_fault_id,
-                                struct error *error)
+                                struct handoff *handoff, struct tracer *tracer,
+                                uint32_t first_fault_id, struct error *error)
 {
 	struct detector *detector = calloc(1, sizeof(*detector));
 
@@ -100,6 +103,7 @@ struct detector *detector_start(const struct config *config, struct bus_listener
 	pthread_mutex_init(&detector->lock, NULL);
 	detector->listener = listener;
 	detector->handoff = handoff;
+	detector->tracer = tracer;
 	detector->to_probers = bus_sender_new(config->state_dir, BUS_PROBER, error);
 	if (detector->to_probers)
 		detector->locator = new_locator(detector, config, first_fault_id);

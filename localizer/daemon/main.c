@@ -22,6 +22,8 @@ struct localizer {
 	struct path_log *paths;
 	struct handoff *handoff;
 	struct exporter *exporter; /* NULL without Kafka */
+	struct bus_sender *trace_sender;
+	struct tracer *tracer;
 	struct detector *detector;
 	struct api_server *api;
 	struct fault open[OPEN_FAULTS_MAX];
@@ -67,6 +69,11 @@ static json_t *list_paths(void *context, enum path_reason reason, size_t offset,
 static void take_snapshot(void *context, struct snapshot *snapshot)
 {
 	detector_snapshot(((struct localizer *)context)->detector, snapshot);
+}
+
+static void run_shadow(void *context, const struct shadow_flow *flow, struct shadow_result *result)
+{
+	tracer_run(((struct localizer *)context)->tracer, *flow, result);
 }
 
 static size_t list_counters(void *context, const struct snapshot *snapshot,
@@ -117,17 +124,23 @@ static void revisions_delivered(void *store, const json_t *revisions)
 /* The listener comes first: it makes the state folder, and keeps a second instance out of it. */
 static bool start(struct localizer *localizer, const struct config *config, struct error *error)
 {
-	struct api_backend backend = {localizer,  list_faults, list_jobs,     put_job,
-	                              remove_job, list_paths,  take_snapshot, list_counters};
+	struct api_backend backend = {localizer,     list_faults,   list_jobs,
+	                              put_job,       remove_job,    list_paths,
+	                              take_snapshot, list_counters, run_shadow};
 
 	localizer->listener = bus_listen(config->state_dir, BUS_LOCALIZER, config->topology,
 	                                 config->n_planes, error);
 	if (!localizer->listener)
 		return false;
+	localizer->trace_sender = bus_sender_new(config->state_dir, BUS_PROBER, error);
+	if (!localizer->trace_sender)
+		return false;
+	localizer->tracer = tracer_new(config->topology, config->planes, config->n_planes,
+	                               bus_sink(localizer->trace_sender), bus_new_epoch());
 	localizer->paths = path_log_new();
 	localizer->handoff = handoff_new();
 	if (reporter_init(&localizer->reporter, config->topology, (int64_t)clock_to_unix_ns(0)) ||
-	    !localizer->paths || !localizer->handoff) {
+	    !localizer->paths || !localizer->handoff || !localizer->tracer) {
 		error_format(error, "out of memory");
 		return false;
 	}
@@ -142,8 +155,9 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 		if (!localizer->exporter)
 			return false;
 	}
-	localizer->detector = detector_start(config, localizer->listener, localizer->handoff,
-	                                     store_next_fault_id(localizer->store), error);
+	localizer->detector =
+		detector_start(config, localizer->listener, localizer->handoff, localizer->tracer,
+	                       store_next_fault_id(localizer->store), error);
 	if (localizer->detector)
 		localizer->api = api_start(&config->api, &localizer->reporter, backend, error);
 	return localizer->api != NULL;
@@ -191,6 +205,7 @@ static void serve(struct localizer *localizer)
 
 static void stop(struct localizer *localizer)
 {
+	tracer_close(localizer->tracer);
 	api_stop(localizer->api);
 	detector_stop(localizer->detector);
 	localizer->detector = NULL;
@@ -198,6 +213,8 @@ static void stop(struct localizer *localizer)
 		keep_faults(localizer);
 	exporter_close(localizer->exporter);
 	store_close(localizer->store);
+	tracer_free(localizer->tracer);
+	bus_sender_free(localizer->trace_sender);
 	handoff_free(localizer->handoff);
 	path_log_free(localizer->paths);
 	reporter_fini(&localizer->reporter);

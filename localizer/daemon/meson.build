@@ -1,4 +1,4 @@
-handoff_lib = static_library('handoff', 'handoff.c', dependencies: [locate, threads])
+handoff_lib = static_library('handoff', 'handoff.c', 'tracer.c', dependencies: [locate, threads])
 handoff = declare_dependency(link_with: handoff_lib, dependencies: [locate, threads])
 
 programs += {'faultline-localizer': [

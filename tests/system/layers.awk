@@ -22,8 +22,9 @@ BEGIN {
 	core("localizer/jobs", "common/base common/model localizer/locate")
 	core("localizer/advise", "common/base common/model localizer/locate localizer/jobs")
 	core("localizer/report", plain " localizer/locate localizer/jobs localizer/advise")
+	core("localizer/trace", plain " localizer/report")
 	adapter = hosted " localizer/locate localizer/jobs localizer/advise localizer/report"
-	edge("localizer/api", adapter)
+	edge("localizer/api", adapter " localizer/trace")
 	edge("localizer/export", adapter)
 	edge("localizer/store", adapter)
 	edge("localizer/daemon", hosted " localizer/*")
@@ -31,7 +32,7 @@ BEGIN {
 	core("lab/sim", plain " lab " cores)
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
-	edge("cli", hosted " lab lab/* localizer/counts " cores)
+	edge("cli", hosted " lab lab/* localizer/counts localizer/trace " cores)
 
 	# inet.h and in.h are for addresses as text and protocol numbers, and time.h for dates as text.
 	for_cores = "^(assert|ctype|endian|errno|float|fnmatch|inttypes|jansson|limits|math|std[a-z]+|" \

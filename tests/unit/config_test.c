@@ -132,6 +132,8 @@ START_TEST(reads_every_key)
 static const char *const refusals[][2] = {
 	{"{'statedir': 'x'}", "top level: unknown key \"statedir\"; did you mean \"state_dir\""},
 	{"{'switches': []}", "this is a topology"},
+	{"{'prober': {'shadow_dscp': 5}}", "prober.shadow_dscp: 5 is also in \"dscp\""},
+	{"{'prober': {'shadow_dscp': 0}}", "prober.shadow_dscp"},
 	{"{'state_dir': ''}", "state_dir: is empty"},
 	{"{'topology': 'absent.json'}", "/absent.json: cannot read it"},
 	{"{'api': {'listen': '0.0.0.0:9470'}}", "api.listen: 0.0.0.0:9470 is not a loopback"},
