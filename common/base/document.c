@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/base/text_place.h"
 #include "common/base/units.h"
 
 #define PLACE_DEPTH_MAX 16
@@ -31,32 +32,45 @@ static int read_all(FILE *file, size_t max_bytes, char **text, size_t *length)
 	}
 }
 
-json_t *document_load(const char *path, size_t max_bytes, struct error *error)
+bool document_open(struct document *document, const char *path, size_t max_bytes,
+                   struct error *error)
 {
 	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-	json_t *root = NULL;
-	char *text = NULL;
-	size_t length = 0;
 
+	*document = (struct document){0};
 	if (!file) {
 		error_format(error, "%s: cannot read it: %s", path, strerror(errno));
-		return NULL;
+		return false;
 	}
 
-	int status = read_all(file, max_bytes, &text, &length);
+	int status = read_all(file, max_bytes, &document->text, &document->length);
 
 	if (status == -EFBIG)
 		error_format(error, "larger than the limit of %zu KiB", max_bytes >> 10);
 	else if (status)
 		error_format(error, "cannot read it: %s", strerror(-status));
 	else
-		root = document_parse(text, length, error);
-	if (!root)
+		document->root = document_parse(document->text, document->length, error);
+	if (!document->root)
 		error_prefix(error, "%s", path);
 	if (file != stdin)
 		fclose(file);
-	free(text);
-	return root;
+	return document->root;
+}
+
+void document_close(struct document *document)
+{
+	json_decref(document->root);
+	free(document->text);
+}
+
+json_t *document_load(const char *path, size_t max_bytes, struct error *error)
+{
+	struct document document;
+
+	document_open(&document, path, max_bytes, error);
+	free(document.text);
+	return document.root;
 }
 
 json_t *document_parse(const char *text, size_t length, struct error *error)
@@ -92,6 +106,14 @@ struct field field_root(json_t *value, struct error *error)
 	return (struct field){.value = value, .error = error};
 }
 
+struct field field_root_of(const struct document *document, struct error *error)
+{
+	struct field root = field_root(document->root, error);
+
+	root.document = document;
+	return root;
+}
+
 struct field field_member(const struct field *object, const char *key)
 {
 	return (struct field){.value = json_object_get(object->value, key),
@@ -108,19 +130,41 @@ struct field field_element(const struct field *array, size_t index)
 	                      .error = array->error};
 }
 
+/* Lists the fields from this one up to, but without, the root. */
+static size_t ancestry(const struct field *field, const struct field *chain[PLACE_DEPTH_MAX])
+{
+	size_t depth = 0;
+
+	for (; field->parent && depth < PLACE_DEPTH_MAX; field = field->parent)
+		chain[depth++] = field;
+	return depth;
+}
+
+/* An absent field has the line of the object that lacks it. */
+static void prefix_line(const struct field *field)
+{
+	const struct field *chain[PLACE_DEPTH_MAX];
+	size_t depth = ancestry(field, chain);
+	const struct document *document = (depth ? chain[depth - 1]->parent : field)->document;
+
+	if (!document)
+		return;
+
+	struct text_place place = text_place_root(document->text, document->length);
+
+	while (depth-- && text_place_enter(&place, chain[depth]->key, chain[depth]->index))
+		continue;
+	error_prefix(field->error, "line %zu", text_place_line(&place));
+}
+
 static void complain(const struct field *field, const char *format, va_list args)
 {
 	const struct field *chain[PLACE_DEPTH_MAX];
 	struct error *error = field->error;
 	char message[sizeof(error->text)];
 	char place[256] = "";
-	size_t depth = 0;
 
-	if (field_failed(field))
-		return;
-	for (; field->parent && depth < PLACE_DEPTH_MAX; field = field->parent)
-		chain[depth++] = field;
-	while (depth--) {
+	for (size_t depth = ancestry(field, chain); depth--;) {
 		if (chain[depth]->key)
 			text_append(place, sizeof(place), "%s%s", *place ? "." : "",
 			            chain[depth]->key);
@@ -131,12 +175,32 @@ static void complain(const struct field *field, const char *format, va_list args
 	error_format(error, "%s: %s", *place ? place : "top level", message);
 }
 
+/* Complains about `field`, on the line of `culprit`. */
+static void complain_once(const struct field *field, const struct field *culprit,
+                          const char *format, va_list args)
+{
+	if (field_failed(field))
+		return;
+	complain(field, format, args);
+	prefix_line(culprit);
+}
+
+__attribute__((format(printf, 3, 4))) static void
+fail_because(const struct field *field, const struct field *culprit, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	complain_once(field, culprit, format, args);
+	va_end(args);
+}
+
 void field_fail(const struct field *field, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	complain(field, format, args);
+	complain_once(field, field, format, args);
 	va_end(args);
 }
 
@@ -146,7 +210,7 @@ void field_fail_at(const struct field *object, const char *key, const char *form
 	va_list args;
 
 	va_start(args, format);
-	complain(&member, format, args);
+	complain_once(&member, &member, format, args);
 	va_end(args);
 }
 
@@ -163,20 +227,20 @@ static int position(const char *word, const char *const *words)
 	return -1;
 }
 
-static void fail_unknown(const struct field *field, const char *what, const char *word,
-                         const char *const *words)
+static void fail_unknown(const struct field *field, const struct field *culprit, const char *what,
+                         const char *word, const char *const *words)
 {
 	const char *closest = text_closest(word, words);
 	char list[512] = "";
 
 	if (closest) {
-		field_fail(field, "unknown %s \"%.64s\"; did you mean \"%s\"?", what, word,
-		           closest);
+		fail_because(field, culprit, "unknown %s \"%.64s\"; did you mean \"%s\"?", what,
+		             word, closest);
 		return;
 	}
 	for (size_t i = 0; words[i]; i++)
 		text_append(list, sizeof(list), "%s%s", i ? ", " : "", words[i]);
-	field_fail(field, "unknown %s \"%.64s\"; use one of: %s", what, word, list);
+	fail_because(field, culprit, "unknown %s \"%.64s\"; use one of: %s", what, word, list);
 }
 
 bool field_object(const struct field *field, const char *const *keys, size_t n_required)
@@ -189,8 +253,10 @@ bool field_object(const struct field *field, const char *const *keys, size_t n_r
 	if (!json_is_object(field->value))
 		field_fail(field, "expected an object in braces");
 	json_object_foreach(field->value, key, value) {
+		struct field member = field_member(field, key);
+
 		if (position(key, keys) < 0)
-			fail_unknown(field, "key", key, keys);
+			fail_unknown(field, &member, "key", key, keys);
 	}
 	for (size_t i = 0; i < n_required; i++)
 		if (!json_object_get(field->value, keys[i]))
@@ -324,7 +390,7 @@ unsigned field_get_choice(const struct field *object, const char *key, const cha
 	int found = word ? position(word, choices) : -1;
 
 	if (word && found < 0)
-		fail_unknown(&member, "value", word, choices);
+		fail_unknown(&member, &member, "value", word, choices);
 	return found < 0 ? fallback : (unsigned)found;
 }
 

@@ -14,7 +14,22 @@
 
 #define NAME_MAX_BYTES 127
 
-/* Reads a whole file ("-" is standard input) of at most max_bytes. NULL on failure. */
+/* A file with its text, so that a complaint can name the line as well. */
+struct document {
+	json_t *root;
+	char *text;
+	size_t length;
+};
+
+/*
+ * Reads a whole file ("-" is standard input) of at most max_bytes. Returns false on failure;
+ * document_close() is due either way.
+ */
+bool document_open(struct document *document, const char *path, size_t max_bytes,
+                   struct error *error);
+void document_close(struct document *document);
+
+/* Likewise, but keeps only the value. NULL on failure. */
 json_t *document_load(const char *path, size_t max_bytes, struct error *error);
 /* Accepts a UTF-8 byte order mark and refuses duplicate keys. NULL on failure. */
 json_t *document_parse(const char *text, size_t length, struct error *error);
@@ -26,10 +41,13 @@ struct field {
 	const char *key; /* NULL for an element of an array */
 	size_t index;
 	struct error *error;
+	const struct document *document; /* of a root, or NULL */
 };
 
 /* Clears *error. */
 struct field field_root(json_t *value, struct error *error);
+/* Likewise; complaints then begin with "line N". */
+struct field field_root_of(const struct document *document, struct error *error);
 struct field field_member(const struct field *object, const char *key);
 struct field field_element(const struct field *array, size_t index);
 
