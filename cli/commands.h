@@ -18,6 +18,7 @@ extern const struct command links_command;
 extern const struct command localize_command;
 extern const struct command paths_command;
 extern const struct command run_command;
+extern const struct command sim_command;
 extern const struct command skeleton_command;
 extern const struct command status_command;
 extern const struct command trace_command;

@@ -5,8 +5,10 @@
 
 #include "cli/commands.h"
 #include "cli/paths_file.h"
+#include "cli/print.h"
 #include "cli/table.h"
 #include "localizer/counts/findings.h"
+#include "localizer/report/accused.h"
 #include "localizer/report/fault_report.h"
 #include "localizer/report/wording.h"
 
@@ -37,27 +39,14 @@ static json_t *tell_evidence(const struct topology *topology, const struct findi
 	                                        suspects->count));
 }
 
-static uint16_t *mark_accused(const struct topology *topology, const struct findings *findings)
-{
-	uint16_t *accused = calloc(topology->n_links + 1, sizeof(*accused));
-
-	for (uint32_t i = 0; accused && i < findings->count; i++) {
-		const struct suspects *suspects = &findings->list[i].fault.suspects;
-
-		for (uint32_t j = 0; j < suspects->count; j++)
-			for (uint32_t k = 0; k < component_n_links(topology, suspects->list[j]);
-			     k++)
-				accused[component_link(topology, suspects->list[j], k)] = 1;
-	}
-	return accused;
-}
-
 static json_t *report_findings(const struct topology *topology, const struct findings *findings)
 {
 	struct reporter reporter;
-	uint16_t *accused = mark_accused(topology, findings);
+	uint16_t *accused = calloc(topology->n_links + 1, sizeof(*accused));
 	json_t *list = !reporter_init(&reporter, topology, 0) && accused ? json_array() : NULL;
 
+	for (uint32_t i = 0; list && i < findings->count; i++)
+		accused_count(topology, &findings->list[i].fault, 1, accused);
 	for (uint32_t i = 0; list && i < findings->count; i++) {
 		const struct finding *finding = &findings->list[i];
 		json_t *json = report_fault(&reporter, &finding->fault, accused);
@@ -83,12 +72,7 @@ static int print_json(const struct paths_file *file, const struct findings *find
 	                         report_rounded(findings->background.spread, 2), "unknown_paths",
 	                         file->unknown, "truncated", findings->full);
 
-	if (!json)
-		return -ENOMEM;
-	json_dumpf(json, stdout, REPORT_DUMP_FLAGS);
-	putchar('\n');
-	json_decref(json);
-	return 0;
+	return print_json_line(json);
 }
 
 static int print_table(const struct paths_file *file, const struct findings *findings,

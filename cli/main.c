@@ -20,6 +20,7 @@ static const struct command *const commands[] = {
 	&skeleton_command,
 	&decode_command,
 	&localize_command,
+	&sim_command,
 	&lab_up_command,
 	&lab_break_command,
 	&lab_repair_command,

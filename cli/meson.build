@@ -13,10 +13,11 @@ programs += {'faultline': [
     'main.c',
     'paths_file.c',
     'run.c',
+    'sim.c',
     'skeleton.c',
     'status.c',
     'table.c',
     'trace.c',
   ),
-  [counts, jobs, lab, model, report, service, dependency('libcurl'), dependency('libpcap')],
+  [counts, jobs, lab, model, report, service, sim, dependency('libcurl'), dependency('libpcap')],
 ]}

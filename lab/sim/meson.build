@@ -1,5 +1,5 @@
 sim_lib = static_library('sim',
   'defect.c', 'fabric.c', 'frames.c', 'journey.c', 'post.c', 'scenario.c', 'scenario_fault.c',
-  'wiring.c', 'world.c',
+  'scenario_text.c', 'wiring.c', 'world.c',
   dependencies: model)
 sim = declare_dependency(link_with: sim_lib, dependencies: [clos, prober, collector, locate])

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "lab/clos.h"
 
@@ -150,14 +151,17 @@ static void read_devices(struct scenario *scenario, const struct field *root)
 static void read_plane(const struct field *prober, struct plane *plane)
 {
 	struct field dscps = field_member(prober, "dscp");
+	bool listed = json_is_array(dscps.value);
 	uint32_t n_sources = field_get_uint(prober, "sources", 1, 4096, 0);
 
 	plane->rate = field_get_uint(prober, "rate", 1, 50000000, plane->rate);
 	plane->max_rate = 2 * plane->rate;
 	plane->mtu = field_get_uint(prober, "mtu", 576, PROBE_MTU_MAX, plane->mtu);
-	plane->n_dscps = MAX_OF(field_array(&dscps, PLANE_DSCPS_MAX), 1);
+	plane->latency_ns = NS_PER_US * field_get_uint(prober, "latency_us", 1, 1000000,
+	                                               plane->latency_ns / NS_PER_US);
+	plane->n_dscps = listed ? MAX_OF(field_array(&dscps, PLANE_DSCPS_MAX), 1) : 1;
 	for (unsigned i = 0; i < plane->n_dscps; i++) {
-		struct field dscp = field_element(&dscps, i);
+		struct field dscp = listed ? field_element(&dscps, i) : dscps;
 
 		plane->dscps[i] = field_uint(&dscp, 0, 63, 5);
 	}
@@ -170,7 +174,7 @@ static void read_plane(const struct field *prober, struct plane *plane)
 /* Each pair of a probe server's NICs is the prober and the collector of one plane. */
 static void read_planes(struct scenario *scenario, const struct field *root)
 {
-	static const char *const keys[] = {"rate", "dscp", "sources", "mtu", NULL};
+	static const char *const keys[] = {"rate", "dscp", "sources", "mtu", "latency_us", NULL};
 	const struct topology *topology = scenario->topology;
 	struct field prober = field_member(root, "prober");
 
@@ -230,25 +234,54 @@ static void read_scenario(struct scenario *scenario, const struct field *root, c
 	read_planes(scenario, root);
 	for (size_t i = 0; i < field_array(&faults, DEFECTS_MAX); i++) {
 		struct field fault = field_element(&faults, i);
+		struct defect *defect = &scenario->defects[scenario->n_defects++];
 
-		scenario_read_defect(scenario->topology, &fault,
-		                     &scenario->defects[scenario->n_defects++]);
+		scenario_read_defect(scenario->topology, &fault, defect);
+		if (defect->start_ns >= SCENARIO_START_NS + scenario->duration_ns)
+			field_fail_at(&fault, "start_s",
+			              "the run is over by then; raise duration_s");
 	}
+}
+
+static struct scenario *scenario_from_field(const struct field *root, const char *folder)
+{
+	struct scenario *scenario = calloc(1, sizeof(*scenario));
+
+	if (scenario)
+		read_scenario(scenario, root, folder);
+	else
+		field_fail(root, "out of memory");
+	if (!field_failed(root))
+		return scenario;
+	scenario_free(scenario);
+	return NULL;
 }
 
 struct scenario *scenario_from_json(json_t *json, const char *folder, struct error *error)
 {
-	struct scenario *scenario = calloc(1, sizeof(*scenario));
 	struct field root = field_root(json, error);
 
-	if (scenario)
-		read_scenario(scenario, &root, folder);
-	else
-		field_fail(&root, "out of memory");
-	if (!field_failed(&root))
-		return scenario;
-	scenario_free(scenario);
-	return NULL;
+	return scenario_from_field(&root, folder);
+}
+
+struct scenario *scenario_load(const char *path, struct error *error)
+{
+	const char *slash = strrchr(path, '/');
+	struct scenario *scenario = NULL;
+	struct document document;
+	char folder[PATH_MAX] = ".";
+
+	if (slash)
+		snprintf(folder, sizeof(folder), "%.*s", (int)(slash - path), path);
+	if (document_open(&document, path, SCENARIO_FILE_MAX_BYTES, error)) {
+		struct field root = field_root_of(&document, error);
+
+		scenario = scenario_from_field(&root, folder);
+		if (!scenario)
+			error_prefix(error, "%s", path);
+	}
+	document_close(&document);
+	return scenario;
 }
 
 void scenario_free(struct scenario *scenario)

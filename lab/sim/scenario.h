@@ -23,9 +23,19 @@ struct scenario {
 
 /* A relative topology file starts at `folder`. Returns NULL with a message in *error. */
 struct scenario *scenario_from_json(json_t *root, const char *folder, struct error *error);
+/* Likewise from a file ("-" is standard input); the message names the line. */
+struct scenario *scenario_load(const char *path, struct error *error);
 /* Accepts NULL. */
 void scenario_free(struct scenario *scenario);
 
 /* Reads one element of "faults". */
 void scenario_read_defect(const struct topology *topology, const struct field *object,
                           struct defect *defect);
+
+#define DEFECT_TEXT_SIZE (2 * COMPONENT_TEXT_SIZE + 512)
+
+/* The name of an effect in a scenario file. */
+const char *scenario_effect_name(enum effect effect);
+/* "leaf1:swp1 to spine0:swp5 drops 1% of packets larger than 1400 bytes, from 2 s". */
+const char *scenario_defect_text(const struct topology *topology, const struct defect *defect,
+                                 char text[DEFECT_TEXT_SIZE]);

@@ -3,6 +3,14 @@
 
 #define SECONDS_MAX 1e6
 
+static const char *const effects[EFFECTS + 1] = {"drop", "dead", "corrupt", "delay",
+                                                 "loop", "swap", "mute"};
+
+const char *scenario_effect_name(enum effect effect)
+{
+	return effects[effect];
+}
+
 static uint64_t read_ns(const struct field *object, const char *key, double unit_ns)
 {
 	return (uint64_t)(field_get_real(object, key, 0, SECONDS_MAX, 0) * unit_ns + 0.5);
@@ -65,6 +73,9 @@ static void read_selection(const struct field *object, struct defect *defect)
 static void read_swap(const struct topology *topology, const struct field *object,
                       struct defect *defect)
 {
+	if (!field_member(object, "with").value)
+		field_fail(object, "a swap needs \"with\", a port of the other cable");
+
 	struct component other = find_component(topology, object, "with");
 
 	if (field_failed(object))
@@ -95,6 +106,27 @@ static void read_place(const struct topology *topology, const struct field *obje
 	                                      is_switch ? topology->n_switches - place->id : 1, 1);
 }
 
+static void refuse_unless(bool meant, const struct field *object, const char *key, const char *what)
+{
+	if (!meant && field_member(object, key).value)
+		field_fail_at(object, key, "it applies only to %s; remove it", what);
+}
+
+/* A key that would change nothing is most likely a mistake. */
+static void refuse_idle_keys(const struct field *object, const struct defect *defect)
+{
+	static const char *const selectors[] = {"share", "flow_share", "larger_than", "dscp",
+	                                        "pattern"};
+	enum component_type type = defect->component.type;
+
+	refuse_unless(defect->effect == EFFECT_SWAP, object, "with", "the effect \"swap\"");
+	refuse_unless(defect->effect == EFFECT_DELAY, object, "ramp_s", "the effect \"delay\"");
+	refuse_unless(type != COMPONENT_SWITCH && type != COMPONENT_HOST, object, "both", "a port");
+	for (unsigned i = 0; i < ARRAY_SIZE(selectors); i++)
+		refuse_unless(defect->effect != EFFECT_SWAP, object, selectors[i],
+		              "an effect on packets");
+}
+
 void scenario_read_defect(const struct topology *topology, const struct field *object,
                           struct defect *defect)
 {
@@ -102,8 +134,6 @@ void scenario_read_defect(const struct topology *topology, const struct field *o
 		"at",    "effect",     "both",        "count",      "with",     "start_s",
 		"end_s", "period_s",   "outage_s",    "reroute_ms", "delay_ms", "ramp_s",
 		"share", "flow_share", "larger_than", "dscp",       "pattern",  NULL};
-	static const char *const effects[] = {"drop", "dead", "corrupt", "delay",
-	                                      "loop", "swap", "mute",    NULL};
 
 	if (!field_object(object, keys, 1))
 		return;
@@ -111,6 +141,7 @@ void scenario_read_defect(const struct topology *topology, const struct field *o
 	                    find_component(topology, object, "at"), 0);
 	read_timing(object, defect);
 	read_selection(object, defect);
+	refuse_idle_keys(object, defect);
 	if (!field_failed(object))
 		read_place(topology, object, defect);
 }
