@@ -14,6 +14,7 @@
 #define DSCP_MAX 63
 #define DELAY_MIN_US 100
 #define DELAY_MAX_US 1000000
+#define FLAP_MAX_MS 3600000
 
 static int read_share(const struct invocation *invocation, const char *name, uint32_t *share,
                       struct error *error)
@@ -113,6 +114,12 @@ static int read_fault(const struct invocation *invocation, struct lab_fault *fau
 	    read_match(invocation, "dscp", DSCP_MAX, &entry->dscp, error) ||
 	    read_match(invocation, "pattern", UINT8_MAX, &entry->pattern, error))
 		return -EINVAL;
+	if (command_uint(invocation, "flap", 1, FLAP_MAX_MS, &entry->flap_ms, error))
+		return -EINVAL;
+	if (entry->flap_ms && entry->effect == EFFECT_DOWN)
+		return error_set(error, EINVAL,
+		                 "routes cannot follow --flap; alternate `lab break --down` and "
+		                 "`lab repair`");
 	return command_uint(invocation, "larger-than", 1, PROBE_MTU_MAX, &entry->larger_than,
 	                    error);
 }
@@ -171,6 +178,7 @@ static const struct command_option break_options[] = {
 	{"larger-than", 0, "BYTES", "Strike only IP packets larger than this"},
 	{"dscp", 0, "N", "Strike only this class"},
 	{"pattern", 0, "BYTE", "Strike only payloads filled with this byte, such as 0xaa"},
+	{"flap", 0, "MS", "Strike for this long, rest as long, and so on"},
 	{"both", 0, NULL, "Strike both directions of the link"},
 	{"corrupt", 0, NULL, "Flip a bit of the payload instead of dropping"},
 	{"delay", 0, "MS", "Hold packets back instead of dropping them"},

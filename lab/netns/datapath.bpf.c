@@ -166,6 +166,12 @@ static __always_inline bool in_scope(const struct __sk_buff *skb, const struct f
 	}
 }
 
+static __always_inline bool is_resting(const struct fault_entry *fault)
+{
+	return fault->flap_ms &&
+	       (bpf_ktime_get_ns() - fault->began_ns) / (fault->flap_ms * 1000000ULL) % 2;
+}
+
 static __always_inline bool selects(const struct fault_entry *fault, const struct traits *traits)
 {
 	return (!fault->larger_than || traits->ip_bytes > fault->larger_than) &&
@@ -222,7 +228,8 @@ __noinline int apply_fault(struct __sk_buff *skb, __u32 slot, struct crossing *c
 	struct traits traits;
 
 	if (!crossing || !fault || fault->effect == EFFECT_NONE ||
-	    stage_of(fault->effect) != crossing->stage || !in_scope(skb, fault, crossing))
+	    stage_of(fault->effect) != crossing->stage || !in_scope(skb, fault, crossing) ||
+	    is_resting(fault))
 		return TC_ACT_OK;
 	read_traits(skb, &traits);
 	if (!selects(fault, &traits))

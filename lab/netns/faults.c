@@ -100,11 +100,18 @@ static int reroute(const struct lab *lab, const struct fault_entry table[LAB_FAU
 	return routing_install(lab->fabric, down, error);
 }
 
+static uint64_t read_clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
 int lab_break(const struct lab *lab, const char *target, const struct lab_fault *fault,
               uint64_t *injected_ns, struct error *error)
 {
 	struct fault_entry table[LAB_FAULTS_MAX];
-	struct timespec now;
 	uint32_t slot = 0;
 
 	if (read_table(lab, table, error))
@@ -116,10 +123,10 @@ int lab_break(const struct lab *lab, const char *target, const struct lab_fault 
 		                 LAB_FAULTS_MAX);
 	if (aim(lab->fabric->topology, target, fault, &table[slot], error))
 		return -EINVAL;
+	table[slot].began_ns = read_clock_ns(CLOCK_MONOTONIC);
 	if (set_effect(lab, slot, &table[slot], EFFECT_NONE, error))
 		return -EIO;
-	clock_gettime(CLOCK_REALTIME, &now);
-	*injected_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
+	*injected_ns = read_clock_ns(CLOCK_REALTIME);
 	if (set_effect(lab, slot, &table[slot], fault->entry.effect, error))
 		return -EIO;
 	return fault->entry.effect == EFFECT_DOWN ? reroute(lab, table, error) : 0;

@@ -65,6 +65,8 @@ struct fault_entry {
 	__u32 larger_than;        /* IP bytes */
 	__s32 dscp, pattern;      /* or MATCH_ANY */
 	__u32 delay_us;
+	__u32 flap_ms;  /* it strikes this long, rests as long, and so on; 0 if it never rests */
+	__u64 began_ns; /* on the monotonic clock */
 };
 
 struct held_header {

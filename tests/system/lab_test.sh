@@ -82,6 +82,10 @@ test_link_faults() {
 	expect "  --dscp" "$none" --to $gpu04_eth1 --dscp 7
 	expect "  --larger-than" "$none" --to $gpu04_eth1 --payload 961
 	expect "  --pattern" "$none" --to $gpu04_eth1 --pattern 3
+	only_fault leaf3:swp6 --flap 3600000
+	expect "--flap strikes first" "$none"
+	only_fault leaf3:swp6 --flap 1
+	expect "  and then rests" "$some"
 	only_fault leaf0:swp7 --corrupt
 	expect "--corrupt" "$all and .damaged == 100" --via $leaf1
 	only_fault leaf3:swp6 --delay 40
@@ -151,6 +155,7 @@ test_refusals() {
 	refuses 1 'already up' up
 	refuses 2 'no port "leaf0:swp99"' break leaf0:swp99
 	refuses 2 'percentage' break leaf0 --loss 101
+	refuses 2 'routes cannot follow' break leaf0:swp1 --down --flap 500
 	refuses 2 'needs a switch' break gpu01 --dead
 	refuses 2 'no switch or host' exec gpu99 true
 	refuses 1 'no lab is up' repair --dir absent
