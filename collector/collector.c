@@ -224,11 +224,14 @@ static void retire_answered(struct collector *collector, const struct outcome *o
                             const struct joined *joined, const struct recollection *recalled)
 {
 	uint32_t delay_ns = timing_judge(&collector->timing, outcome, joined);
-	/* One late answer is most likely our own scheduling; two on one path are worth a look. */
-	bool slow = delay_ns && (recalled->flow->was_slow || collector->memory.unstable);
+	bool doubtful = delay_ns && timing_may_be_own(&collector->timing, outcome, delay_ns);
+	/* One late answer is most likely a passing queue; two on one path are worth a look. */
+	bool slow =
+		delay_ns && !doubtful && (recalled->flow->was_slow || collector->memory.unstable);
 	struct path_record *record;
 
-	recalled->flow->was_slow = delay_ns;
+	if (!doubtful)
+		recalled->flow->was_slow = delay_ns;
 	credit(collector, outcome, recalled, delay_ns == 0);
 	publish_path(collector, outcome, recalled);
 	if (slow && (record = tell_localizer(collector, outcome, recalled, PATH_SLOW))) {

@@ -35,6 +35,11 @@ static void follow_quartile(uint32_t *usual_ns, uint32_t round_trip_ns)
 		*usual_ns -= MIN_OF(3 * step, *usual_ns - 1);
 }
 
+static uint32_t own_ns(const struct outcome *outcome)
+{
+	return (uint64_t)outcome->round_trip_ns * outcome->own_share / UINT8_MAX;
+}
+
 static void measure_offsets(struct timing *timing, const struct outcome *outcome,
                             const struct joined *joined)
 {
@@ -52,7 +57,9 @@ uint32_t timing_judge(struct timing *timing, const struct outcome *outcome,
 {
 	uint32_t *usual_ns = &timing->usual_ns[outcome->key.nic == NONE];
 
-	follow_quartile(usual_ns, outcome->round_trip_ns);
+	/* Hold-ups would raise it until real delays hid below. */
+	if (own_ns(outcome) <= PROBER_GAP_MAX_NS || *usual_ns == 0)
+		follow_quartile(usual_ns, outcome->round_trip_ns);
 
 	uint32_t delay_ns = elapsed_ns(outcome->round_trip_ns, *usual_ns);
 
@@ -60,6 +67,13 @@ uint32_t timing_judge(struct timing *timing, const struct outcome *outcome,
 	    delay_ns < timing->threshold_ns / 4)
 		measure_offsets(timing, outcome, joined);
 	return delay_ns > (uint64_t)*usual_ns + timing->threshold_ns ? delay_ns : 0;
+}
+
+bool timing_may_be_own(const struct timing *timing, const struct outcome *outcome,
+                       uint32_t delay_ns)
+{
+	return outcome->own_share > UINT8_MAX / 2 ||
+	       delay_ns <= (uint64_t)own_ns(outcome) + timing->threshold_ns;
 }
 
 static uint32_t hop_bit(const struct remembered *flow, uint32_t sighting)

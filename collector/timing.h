@@ -28,6 +28,11 @@ void timing_fini(struct timing *timing);
 uint32_t timing_judge(struct timing *timing, const struct outcome *outcome,
                       const struct joined *joined);
 
+/* Whether the prober's own waiting could explain a delay. Such a probe is neither slow nor timely.
+ */
+bool timing_may_be_own(const struct timing *timing, const struct outcome *outcome,
+                       uint32_t delay_ns);
+
 /* Sets a slow probe's `seen` and `late` from the switches' clocks, with their offsets removed. */
 void timing_place(const struct timing *timing, const struct joined *joined,
                   const struct remembered *flow, struct path_record *record);

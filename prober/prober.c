@@ -23,7 +23,11 @@ struct prober {
 	struct outcome *in_flight;
 	uint32_t id_mask, oldest_id, trusted_id, next_id;
 
-	uint64_t ticked_ns, flush_ns, report_ns;
+	/* The sum of all hold-ups, which wraps, and its value when each probe in flight was sent.
+	 */
+	uint32_t held_up_ns, *held_up_before_ns;
+
+	uint64_t looked_ns, ticked_ns, flush_ns, report_ns;
 	struct prober_report report;
 	struct shadows shadows;
 	struct batch_writer to_collector, to_localizer;
@@ -40,12 +44,14 @@ struct prober *prober_new(const struct topology *topology, const struct plane *p
 	prober->identity = plane_identity(plane, topology);
 	prober->id_mask = plane_probes_in_flight(plane) - 1;
 	prober->in_flight = calloc(prober->id_mask + 1, sizeof(*prober->in_flight));
+	prober->held_up_before_ns = calloc(prober->id_mask + 1, sizeof(uint32_t));
 	prober->oldest_id = prober->trusted_id = prober->next_id = random_mix(seed);
 	prober->ticked_ns = now_ns;
 	prober->report.port.state = PORT_NO_GATEWAY;
 	batch_writer_init(&prober->to_collector, sinks.collector, topology, plane->index, seed);
 	batch_writer_init(&prober->to_localizer, sinks.localizer, topology, plane->index, seed);
-	if (!prober->in_flight || flows_init(&prober->flows, topology, plane) ||
+	if (!prober->in_flight || !prober->held_up_before_ns ||
+	    flows_init(&prober->flows, topology, plane) ||
 	    targets_init(&prober->targets, topology, plane) ||
 	    schedule_init(&prober->schedule, &prober->flows, &prober->targets, seed, now_ns) ||
 	    shadows_init(&prober->shadows, &prober->schedule, &prober->to_collector, seed)) {
@@ -63,6 +69,7 @@ void prober_free(struct prober *prober)
 	schedule_fini(&prober->schedule);
 	targets_fini(&prober->targets);
 	flows_fini(&prober->flows);
+	free(prober->held_up_before_ns);
 	free(prober->in_flight);
 	free(prober);
 }
@@ -71,6 +78,15 @@ void prober_void(struct prober *prober)
 {
 	prober->trusted_id = prober->next_id;
 	prober->report.port.own_drops++;
+}
+
+void prober_look(struct prober *prober, uint64_t now_ns)
+{
+	uint64_t gap_ns = elapsed_ns(now_ns, prober->looked_ns);
+
+	if (gap_ns > PROBER_GAP_MAX_NS)
+		prober->held_up_ns += gap_ns;
+	prober->looked_ns = now_ns;
 }
 
 void prober_set_port(struct prober *prober, enum port_state state, const struct mac *own,
@@ -113,6 +129,7 @@ unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const fram
 		                            .retries = choice->retries,
 		                            .wants_path = !flow->has_path};
 		outcome->variant.ip_bytes = lengths[i] - ETHERNET_BYTES;
+		prober->held_up_before_ns[id & prober->id_mask] = prober->held_up_ns;
 		prober->report.burst += choice->burst;
 	}
 	prober->report.sent += count;
@@ -122,6 +139,19 @@ unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const fram
 static bool in_flight(const struct prober *prober, uint32_t id)
 {
 	return id - prober->oldest_id < prober->next_id - prober->oldest_id;
+}
+
+/* The answer may have waited since the last round, and the probe through any hold-up. */
+static uint8_t own_share(const struct prober *prober, const struct outcome *outcome,
+                         uint64_t now_ns)
+{
+	uint32_t held_up_ns =
+		prober->held_up_ns - prober->held_up_before_ns[outcome->id & prober->id_mask];
+	uint64_t own_ns =
+		held_up_ns + MIN_OF(elapsed_ns(now_ns, prober->ticked_ns), PROBER_GAP_MAX_NS);
+
+	return own_ns >= outcome->round_trip_ns ? UINT8_MAX
+	                                        : own_ns * UINT8_MAX / outcome->round_trip_ns;
 }
 
 static enum drop match(struct prober *prober, const struct probe_view *view, uint64_t now_ns)
@@ -141,6 +171,8 @@ static enum drop match(struct prober *prober, const struct probe_view *view, uin
 		return DROP_NOT_PROBE;
 	outcome->result = view->damaged ? RESULT_DAMAGED : RESULT_ANSWERED;
 	outcome->round_trip_ns = MIN_OF(elapsed_ns(now_ns, outcome->sent_ns), UINT32_MAX);
+	if (prober->looked_ns)
+		outcome->own_share = own_share(prober, outcome, now_ns);
 	return DROP_NONE;
 }
 

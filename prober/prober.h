@@ -42,6 +42,12 @@ unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const fram
 bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, uint64_t now_ns,
                     uint8_t reset[ETHERNET_MIN_BYTES]);
 
+/*
+ * On a real clock, call this with every reading of it. Outcomes then say how much of a round
+ * trip may be the process's own sleep or hold-up.
+ */
+void prober_look(struct prober *prober, uint64_t now_ns);
+
 /* We dropped something ourselves: no probe now in flight may count. */
 void prober_void(struct prober *prober);
 

@@ -14,6 +14,8 @@
 #define NO_SWITCH UINT16_MAX
 /* A larger probe counts as large: its copy may not fit the way to the collector. */
 #define SMALL_PROBE_BYTES 128
+/* Twice the prober's idle sleep. A longer gap between its looks at the port is a hold-up. */
+#define PROBER_GAP_MAX_NS NS_PER_MS
 
 /* Probes with one key have the same hashed fields, and so the same path. */
 struct flow_key {
@@ -51,9 +53,10 @@ struct outcome {
 	struct probe_variant variant;
 	uint32_t round_trip_ns;
 	uint8_t result;
-	uint8_t retries; /* how many losses in a row led to this probe */
-	bool wants_path; /* the prober does not know this flow's path */
-	uint8_t unused;
+	uint8_t retries;   /* how many losses in a row led to this probe */
+	bool wants_path;   /* the prober does not know this flow's path */
+	uint8_t own_share; /* of the round trip, in 255ths, that the prober's own waiting may have
+	                      added */
 };
 
 struct hop {

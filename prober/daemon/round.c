@@ -4,13 +4,21 @@
 
 _Static_assert(PORT_BURST_MAX <= PROBER_BURST_MAX, "the prober must be able to fill a burst");
 
+static uint64_t look(struct prober *prober)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	prober_look(prober, now_ns);
+	return now_ns;
+}
+
 static unsigned take_answers(struct prober *prober, struct port *port)
 {
 	uint8_t reset[ETHERNET_MIN_BYTES];
 	struct port_burst burst;
 
 	for (burst.total = 0; port_receive(port, &burst);) {
-		uint64_t now_ns = clock_now_ns();
+		uint64_t now_ns = look(prober);
 
 		for (unsigned i = 0; i < burst.count; i++)
 			if (prober_receive(prober, burst.frames[i], burst.lengths[i], now_ns,
@@ -28,7 +36,7 @@ static unsigned send_probes(struct prober *prober, struct port *port)
 	if (!frames)
 		return 0;
 
-	unsigned count = prober_send(prober, clock_now_ns(), frames, lengths, PORT_BURST_MAX);
+	unsigned count = prober_send(prober, look(prober), frames, lengths, PORT_BURST_MAX);
 
 	port_send(port, lengths, count);
 	return count;
@@ -40,7 +48,7 @@ static unsigned send_probes(struct prober *prober, struct port *port)
  */
 unsigned prober_round(struct prober *prober, struct port *port, const struct batch *batch)
 {
-	uint64_t now_ns = clock_now_ns();
+	uint64_t now_ns = look(prober);
 	unsigned received = take_answers(prober, port);
 	struct port_status status = port_poll(port, now_ns);
 

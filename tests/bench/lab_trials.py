@@ -14,8 +14,8 @@ POLL_S = 0.025
 HOLD_S = 0.6
 GIVE_UP_S = 20
 LATEST = "state=all&limit=16"
-# A lab takes about a fifth of a core.
-LABS_AT_ONCE = min(2 * len(os.sched_getaffinity(0)), 8)
+# A lab takes up to half a core during a burst.
+LABS_AT_ONCE = min(3 * len(os.sched_getaffinity(0)) // 2, 8)
 
 
 class Verdict(typing.NamedTuple):
@@ -59,8 +59,8 @@ class Trial:
 @dataclasses.dataclass
 class Outcome:
     seconds: float  # until the verdict was right; infinite if it never was
-    errors: list
-    drafts: set  # other verdicts that were revised or merged into the right ones
+    right: bool
+    revised: bool  # another verdict came first
 
 
 class Observer:
@@ -110,42 +110,38 @@ class Observer:
                 if fault["closed_reason"] != "merged"]
 
 
-def judge(lab, trial, began, known_id):
-    """Waits for the verdict on faults that are present, repairs them, and waits for the closing."""
-    observer = Observer(lab, trial, known_id)
+def run_trial(name, observer, injected, repair):
+    """Waits for the verdict on faults that are present, and for their closing after `repair`."""
+    trial = observer.trial
+    began = injected + trial.counts_after_s
     right = observer.settles(began + GIVE_UP_S)
-    errors = [] if right else [f"it said {observer.summaries()}"]
-    drafts = set(observer.drafts)
-    lab.command("repair")
-    wait_until(observer.all_closed, f"the faults of {trial.breaks} close")
-    if right and len(observer.summaries()) != len(trial.expected):
-        errors.append(f"other faults opened: {observer.summaries()}")
     seconds = max(observer.right_since.values()) - began if right else math.inf
-    return Outcome(seconds, errors, drafts)
-
-
-def latest_id(lab):
-    return max((fault["id"] for fault in lab.faults(LATEST)), default=0)
-
-
-def log_outcome(name, trial, outcome):
-    expected = "; ".join(map(str, trial.expected))
-    drafts = "".join(f", first {draft}" for draft in outcome.drafts)
-    errors = "".join(f", WRONG: {error}" for error in outcome.errors)
-    note(f"{name}: {outcome.seconds:.3f} s, {expected}{drafts}{errors}")
-    return outcome
+    drafts = set(observer.drafts)
+    said = observer.summaries()
+    if repair:
+        observer.lab.command("repair")
+        wait_until(observer.all_closed, f"the faults of {trial.breaks} close")
+    if right:
+        said = observer.summaries()
+        right = len(said) == len(trial.expected) and min(observer.right_since.values()) > injected
+    note(f"{name}: {seconds:.3f} s, {'; '.join(trial.breaks)}: "
+         + "; ".join(map(str, trial.expected))
+         + "".join(f", first {draft}" for draft in drafts)
+         + ("" if right else f", WRONG: it said {said}"))
+    return Outcome(seconds, right, revised=bool(drafts))
 
 
 def run_trials(name, lab, trials, chance):
     """Runs them in turn. Whatever opens between two trials counts against the second."""
     outcomes = []
-    known_id = latest_id(lab)
+    known_id = 0
     for trial in trials:
         lab.wait_for_coverage()
         pause(chance.uniform(0.2, 0.5))
-        began = min(map(lab.inject, trial.breaks)) + trial.counts_after_s
-        outcomes.append(log_outcome(name, trial, judge(lab, trial, began, known_id)))
-        known_id = latest_id(lab)
+        observer = Observer(lab, trial, known_id)
+        injected = min(map(lab.inject, trial.breaks))
+        outcomes.append(run_trial(name, observer, injected, repair=True))
+        known_id = max([known_id] + [fault["id"] for fault in observer.faults])
     return outcomes
 
 
@@ -153,20 +149,15 @@ def run_from_start(name, lab, trial):
     """The fault is older than the services, and the time counts from their launch."""
     for arguments in trial.breaks:
         lab.inject(arguments)
-    began = time.time()
+    launched = time.time()
     lab.start()
-    observer = Observer(lab, trial, 0)
-    right = observer.settles(began + GIVE_UP_S) and \
-        len(observer.summaries()) == len(trial.expected)
-    seconds = max(observer.right_since.values()) - began if right else math.inf
-    errors = [] if right else [f"it said {observer.summaries()}"]
-    return log_outcome(name, trial, Outcome(seconds, errors, observer.drafts))
+    return run_trial(name, Observer(lab, trial, 0), launched, repair=False)
 
 
 def summarize(name, outcomes, target_s):
     """The 99th percentile by nearest rank, which is the slowest of up to 100 trials."""
     times = sorted(min(outcome.seconds, GIVE_UP_S) for outcome in outcomes)
     return result(name, "s", times[math.ceil(0.99 * len(times)) - 1], target_s,
-                  wrong=sum(bool(outcome.errors) for outcome in outcomes), trials=len(times),
+                  wrong=sum(not outcome.right for outcome in outcomes), trials=len(times),
                   median=round(times[len(times) // 2], 3),
-                  revised=sum(bool(outcome.drafts) for outcome in outcomes))
+                  revised=sum(outcome.revised for outcome in outcomes))

@@ -57,11 +57,12 @@ def enter_network(namespace):
 class Lab(contextlib.AbstractContextManager):
     """`options` are those of `faultline lab up`. The files may be edited until start()."""
 
-    def __init__(self, options=""):
+    def __init__(self, options="", clear_after_s=1):
         self.temporary = tempfile.TemporaryDirectory()
         self.folder = pathlib.Path(self.temporary.name)
         self.services = {}
-        self.command("up", f"--owner {os.getpid()} --rate 2000 --clear-after 1 {options}")
+        self.command(
+            "up", f"--owner {os.getpid()} --rate 2000 --clear-after {clear_after_s} {options}")
         topology = json.loads((self.folder / "topology.json").read_text())
         self.switches = [switch["name"] for switch in topology["switches"]]
         hosts = [host for host in topology["hosts"] if "role" not in host]
@@ -142,12 +143,12 @@ class Lab(contextlib.AbstractContextManager):
     def faults(self, query="state=open"):
         return self.get("faults?" + query)["faults"]
 
-    def wait_for_coverage(self, parts=("links", "nics")):
+    def wait_for_coverage(self):
         def covered():
             status = self.get("status")
-            return all(status[part]["covered"] == status[part]["total"] for part in parts)
+            return all(status[part]["covered"] == status[part]["total"] for part in ("links", "nics"))
 
-        wait_until(covered, f"all {' and '.join(parts)} are covered")
+        wait_until(covered, "all links and NICs are covered")
 
     def peak_memory_mib(self):
         """The sum of each service's peak resident size, so shared libraries count repeatedly."""
