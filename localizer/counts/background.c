@@ -24,19 +24,33 @@ struct sums {
 	double residuals_squared, sent_squared;
 };
 
-static double estimate_mean(const struct trace *trace, const bool *tainted)
+/* Keeps a few huge flows from deciding an estimate. The spread is not known yet. */
+static double weight_of(const struct counted_path *path, double mean)
+{
+	return background_weight((struct background){mean, 1}, path->sent);
+}
+
+static double weighted_mean(const struct trace *trace, const bool *tainted, double earlier_mean)
 {
 	double lost = 0.5, crossings = 1, n_lossy = 0; /* Jeffreys' prior */
 
 	for (uint32_t i = 0; i < trace->n_paths; i++) {
+		const struct counted_path *path = &trace->paths[i];
+		double weight = weight_of(path, earlier_mean);
+
 		if (tainted[i])
 			continue;
-		lost += trace->paths[i].lost;
-		crossings += trace->paths[i].sent * trace->paths[i].n_hops;
-		n_lossy += trace->paths[i].lost > 0;
+		lost += weight * path->lost;
+		crossings += weight * path->sent * path->n_hops;
+		n_lossy += path->lost > 0;
 	}
 	return CLAMP(lost / crossings, MEAN_MIN,
 	             CLAMP(n_lossy * MEAN_PER_LOSSY_PATH, MEAN_UNVOUCHED, MEAN_MAX));
+}
+
+static double estimate_mean(const struct trace *trace, const bool *tainted)
+{
+	return weighted_mean(trace, tainted, weighted_mean(trace, tainted, 0));
 }
 
 static struct sums *sum_segments(const struct trace *trace, const bool *tainted, double mean)
@@ -45,17 +59,18 @@ static struct sums *sum_segments(const struct trace *trace, const bool *tainted,
 
 	for (uint32_t i = 0; all && i < trace->n_paths; i++) {
 		const struct counted_path *path = &trace->paths[i];
-		double expected = path->sent * path->n_hops * mean;
+		double weight = weight_of(path, mean);
+		double sent = weight * path->sent, lost = weight * path->lost;
+		double expected = sent * path->n_hops * mean;
 
 		for (uint32_t hop = 0; !tainted[i] && hop < path->n_hops; hop++) {
 			struct sums *sums = &all[trace_hops(trace, path)[hop]];
 
-			sums->lost += path->lost;
+			sums->lost += lost;
 			sums->expected += expected;
-			sums->sent += path->sent;
-			sums->residuals_squared +=
-				(path->lost - expected) * (path->lost - expected);
-			sums->sent_squared += path->sent * path->sent;
+			sums->sent += sent;
+			sums->residuals_squared += (lost - expected) * (lost - expected);
+			sums->sent_squared += sent * sent;
 		}
 	}
 	return all;
