@@ -3,3 +3,5 @@ sim_lib = static_library('sim',
   'scenario_text.c', 'wiring.c', 'world.c',
   dependencies: model)
 sim = declare_dependency(link_with: sim_lib, dependencies: [clos, prober, collector, locate])
+
+suites += {'collector': sim, 'prober': sim, 'scenario': sim}
