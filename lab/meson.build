@@ -5,3 +5,4 @@ subdir('netns')
 subdir('sim')
 subdir('trials')
 suites += {'shadow': [sim, trace]}
+suites += {'timing': [clos, collector, prober]}
