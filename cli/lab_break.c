@@ -80,6 +80,7 @@ static int read_effect(const struct invocation *invocation, enum fault_effect *e
 		{"copies", EFFECT_DROP_COPIES, false}, {"corrupt", EFFECT_CORRUPT, false},
 		{"loop", EFFECT_LOOP, false},          {"dead", EFFECT_DROP, true},
 		{"down", EFFECT_DOWN, true},           {"delay", EFFECT_DELAY, false},
+		{"swap", EFFECT_SWAP, true},
 	};
 	const struct kind *chosen = NULL;
 
@@ -94,7 +95,7 @@ static int read_effect(const struct invocation *invocation, enum fault_effect *e
 	}
 	for (size_t i = 0; chosen && chosen->total && i < ARRAY_SIZE(conditions); i++)
 		if (command_value(invocation, conditions[i]))
-			return error_set(error, EINVAL, "--%s stops every packet; leave out --%s",
+			return error_set(error, EINVAL, "--%s strikes every packet; leave out --%s",
 			                 chosen->name, conditions[i]);
 	*effect = chosen ? chosen->effect : EFFECT_DROP;
 	return 0;
@@ -105,7 +106,8 @@ static int read_fault(const struct invocation *invocation, struct lab_fault *fau
 {
 	struct fault_entry *entry = &fault->entry;
 
-	*fault = (struct lab_fault){.both = command_value(invocation, "both"),
+	*fault = (struct lab_fault){.swap_with = command_value(invocation, "swap"),
+	                            .both = command_value(invocation, "both"),
 	                            .dead = command_value(invocation, "dead")};
 	if (read_effect(invocation, &entry->effect, error) ||
 	    read_delay(invocation, &entry->delay_us, error) ||
@@ -116,7 +118,7 @@ static int read_fault(const struct invocation *invocation, struct lab_fault *fau
 		return -EINVAL;
 	if (command_uint(invocation, "flap", 1, FLAP_MAX_MS, &entry->flap_ms, error))
 		return -EINVAL;
-	if (entry->flap_ms && entry->effect == EFFECT_DOWN)
+	if (entry->flap_ms && (entry->effect == EFFECT_DOWN || entry->effect == EFFECT_SWAP))
 		return error_set(error, EINVAL,
 		                 "routes cannot follow --flap; alternate `lab break --down` and "
 		                 "`lab repair`");
@@ -186,6 +188,7 @@ static const struct command_option break_options[] = {
 	{"copies", 0, NULL, "Drop only the switch's own mirror copies"},
 	{"dead", 0, NULL, "Let nothing into or out of the switch; routes stay"},
 	{"down", 0, NULL, "Let nothing pass, and route around it"},
+	{"swap", 0, "PORT", "Trade far ends with this port's cable; routes follow"},
 	{"json", 0, NULL, "Print the time of injection as JSON"},
 	{0},
 };

@@ -65,6 +65,7 @@ struct crossing {
 	enum stage stage;
 	__u32 link, reverse, from, to;
 	__u32 delay_us; /* the sum of the faults so far */
+	__u32 detour;   /* the link that leads where this one now does */
 };
 
 /* What faults select on. */
@@ -219,6 +220,25 @@ static __always_inline int send_back(struct __sk_buff *skb)
 	return bpf_redirect(skb->ifindex, 0);
 }
 
+/* A packet for one cable of a swap is sent over the other, to the address of that one's far end. */
+static __always_inline int divert(struct __sk_buff *skb, const struct fault_entry *fault,
+                                  struct crossing *crossing)
+{
+	bool on_first = fault->target == crossing->link || fault->target == crossing->reverse;
+	bool forward = fault->target == crossing->link || fault->other == crossing->link;
+	__u32 partner = on_first ? fault->other : fault->target;
+	const struct port_entry *port = bpf_map_lookup_elem(&ports, &partner);
+
+	if (!port || !(on_first || forward || fault->other == crossing->reverse))
+		return TC_ACT_OK;
+
+	__be16 mac_end = bpf_htons(IFINDEX_FIRST_LINK + (forward ? port->reverse : partner));
+
+	crossing->detour = forward ? partner : port->reverse;
+	bpf_skb_store_bytes(skb, ETH_ALEN - sizeof(mac_end), &mac_end, sizeof(mac_end), 0);
+	return TC_ACT_OK;
+}
+
 int apply_fault(struct __sk_buff *skb, __u32 slot, struct crossing *crossing);
 
 /* Not static, so that the verifier checks it once and not for every slot. */
@@ -228,8 +248,11 @@ __noinline int apply_fault(struct __sk_buff *skb, __u32 slot, struct crossing *c
 	struct traits traits;
 
 	if (!crossing || !fault || fault->effect == EFFECT_NONE ||
-	    stage_of(fault->effect) != crossing->stage || !in_scope(skb, fault, crossing) ||
-	    is_resting(fault))
+	    stage_of(fault->effect) != crossing->stage)
+		return TC_ACT_OK;
+	if (fault->effect == EFFECT_SWAP)
+		return divert(skb, fault, crossing);
+	if (!in_scope(skb, fault, crossing) || is_resting(fault))
 		return TC_ACT_OK;
 	read_traits(skb, &traits);
 	if (!selects(fault, &traits))
@@ -258,7 +281,7 @@ static __always_inline int hold(struct __sk_buff *skb, const struct crossing *cr
 	    bpf_skb_load_bytes(skb, 0, record->frame, bytes))
 		return TC_ACT_OK;
 	record->header = (struct held_header){bpf_ktime_get_ns() + crossing->delay_us * 1000ULL,
-	                                      crossing->link, bytes};
+	                                      crossing->detour, bytes};
 	bpf_ringbuf_output(&held, record, sizeof(record->header) + bytes, 0);
 	return TC_ACT_STOLEN;
 }
@@ -275,13 +298,15 @@ static __always_inline int apply_faults(struct __sk_buff *skb, struct crossing *
 static __always_inline struct crossing outward(const struct place *place)
 {
 	return (struct crossing){STAGE_CABLE,       place->link,     place->port->reverse,
-	                         place->port->from, place->port->to, 0};
+	                         place->port->from, place->port->to, 0,
+	                         place->link};
 }
 
 static __always_inline struct crossing inward(const struct place *place)
 {
-	return (struct crossing){STAGE_CABLE,     place->port->reverse, place->link,
-	                         place->port->to, place->port->from,    0};
+	return (struct crossing){STAGE_CABLE,         place->port->reverse, place->link,
+	                         place->port->to,     place->port->from,    0,
+	                         place->port->reverse};
 }
 
 static __always_inline bool is_probers(const struct switch_entry *owner, __be32 address)
@@ -352,7 +377,9 @@ int port_egress(struct __sk_buff *skb)
 	struct crossing crossing = outward(&place);
 	int verdict = apply_faults(skb, &crossing);
 
-	return verdict == TC_ACT_OK && crossing.delay_us ? hold(skb, &crossing) : verdict;
+	if (verdict == TC_ACT_OK && (crossing.delay_us || crossing.detour != crossing.link))
+		return hold(skb, &crossing);
+	return verdict;
 }
 
 /* Fills in GRE and what follows it, up to the mirrored frame. Returns their length in bytes. */

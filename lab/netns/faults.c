@@ -35,10 +35,17 @@ static bool on_link(const struct fault_entry *entry)
 	return entry->scope == SCOPE_LINK || entry->scope == SCOPE_CABLE;
 }
 
+static bool same_cable(const struct topology *topology, uint32_t a, uint32_t b)
+{
+	return a == b || a == topology->links[b].reverse;
+}
+
 static bool covers(const struct topology *topology, const struct fault_entry *entry, uint32_t id)
 {
 	const struct link *link = &topology->links[id];
 
+	if (entry->effect == EFFECT_SWAP && same_cable(topology, entry->other, id))
+		return true;
 	if (on_link(entry))
 		return entry->target == id ||
 		       (entry->scope == SCOPE_CABLE && entry->target == link->reverse);
@@ -67,6 +74,29 @@ static int aim(const struct topology *topology, const char *target, const struct
 	return 0;
 }
 
+static int aim_swap(const struct topology *topology, const char *other,
+                    const struct fault_entry table[LAB_FAULTS_MAX], struct fault_entry *entry,
+                    struct error *error)
+{
+	struct fault_entry second = {0};
+
+	if (find_target(topology, other, &second, error))
+		return -EINVAL;
+	if (!on_link(entry) || !on_link(&second) || topology->links[entry->target].nic != NONE ||
+	    topology->links[second.target].nic != NONE ||
+	    same_cable(topology, entry->target, second.target))
+		return error_set(error, EINVAL,
+		                 "--swap needs ports of two cables between switches");
+	for (const struct fault_entry *old = table; old < table + LAB_FAULTS_MAX; old++)
+		if (old != entry && old->effect == EFFECT_SWAP &&
+		    (covers(topology, old, entry->target) || covers(topology, old, second.target)))
+			return error_set(error, EINVAL,
+			                 "one of the cables is swapped already; repair it first");
+	entry->scope = SCOPE_CABLE;
+	entry->other = second.target;
+	return 0;
+}
+
 static int read_table(const struct lab *lab, struct fault_entry table[LAB_FAULTS_MAX],
                       struct error *error)
 {
@@ -86,18 +116,42 @@ static int set_effect(const struct lab *lab, uint32_t slot, struct fault_entry *
 	return 0;
 }
 
+static bool changes_routes(enum fault_effect effect)
+{
+	return effect == EFFECT_DOWN || effect == EFFECT_SWAP;
+}
+
+static uint32_t far_end(const struct topology *topology,
+                        const struct fault_entry table[LAB_FAULTS_MAX], uint32_t id)
+{
+	const struct link *links = topology->links;
+	uint32_t to = links[id].to;
+
+	for (const struct fault_entry *entry = table; entry < table + LAB_FAULTS_MAX; entry++) {
+		if (!changes_routes(entry->effect) || links[id].nic != NONE ||
+		    !covers(topology, entry, id))
+			continue;
+		if (entry->effect == EFFECT_DOWN)
+			return links[id].from;
+
+		uint32_t partner =
+			same_cable(topology, entry->target, id) ? entry->other : entry->target;
+
+		to = id == entry->target || id == entry->other ? links[partner].to
+		                                               : links[partner].from;
+	}
+	return to;
+}
+
 static int reroute(const struct lab *lab, const struct fault_entry table[LAB_FAULTS_MAX],
                    struct error *error)
 {
 	const struct topology *topology = lab->fabric->topology;
-	bool down[LAB_LINKS_MAX] = {0};
+	uint32_t far_ends[LAB_LINKS_MAX];
 
 	for (uint32_t link = 0; link < topology->n_links; link++)
-		for (uint32_t slot = 0; slot < LAB_FAULTS_MAX; slot++)
-			down[link] |= table[slot].effect == EFFECT_DOWN &&
-			              topology->links[link].nic == NONE &&
-			              covers(topology, &table[slot], link);
-	return routing_install(lab->fabric, down, error);
+		far_ends[link] = far_end(topology, table, link);
+	return routing_install(lab->fabric, far_ends, error);
 }
 
 static uint64_t read_clock_ns(clockid_t clock)
@@ -121,7 +175,9 @@ int lab_break(const struct lab *lab, const char *target, const struct lab_fault 
 	if (slot == LAB_FAULTS_MAX)
 		return error_set(error, ENOSPC, "the lab has %d faults already; repair one first",
 		                 LAB_FAULTS_MAX);
-	if (aim(lab->fabric->topology, target, fault, &table[slot], error))
+	if (aim(lab->fabric->topology, target, fault, &table[slot], error) ||
+	    (fault->swap_with &&
+	     aim_swap(lab->fabric->topology, fault->swap_with, table, &table[slot], error)))
 		return -EINVAL;
 	table[slot].began_ns = read_clock_ns(CLOCK_MONOTONIC);
 	if (set_effect(lab, slot, &table[slot], EFFECT_NONE, error))
@@ -129,7 +185,7 @@ int lab_break(const struct lab *lab, const char *target, const struct lab_fault 
 	*injected_ns = read_clock_ns(CLOCK_REALTIME);
 	if (set_effect(lab, slot, &table[slot], fault->entry.effect, error))
 		return -EIO;
-	return fault->entry.effect == EFFECT_DOWN ? reroute(lab, table, error) : 0;
+	return changes_routes(fault->entry.effect) ? reroute(lab, table, error) : 0;
 }
 
 /* Either end names a cable. */
@@ -146,7 +202,7 @@ int lab_repair(const struct lab *lab, const char *target, unsigned *repaired, st
 {
 	const struct topology *topology = lab->fabric->topology;
 	struct fault_entry table[LAB_FAULTS_MAX], named = {0};
-	bool was_down = false;
+	bool rerouted = false;
 
 	*repaired = 0;
 	if (target && find_target(topology, target, &named, error))
@@ -158,10 +214,10 @@ int lab_repair(const struct lab *lab, const char *target, unsigned *repaired, st
 
 		if (entry->effect == EFFECT_NONE || (target && !is_on(topology, entry, &named)))
 			continue;
-		was_down |= entry->effect == EFFECT_DOWN;
+		rerouted |= changes_routes(entry->effect);
 		if (set_effect(lab, slot, entry, EFFECT_NONE, error))
 			return -EIO;
 		++*repaired;
 	}
-	return was_down ? reroute(lab, table, error) : 0;
+	return rerouted ? reroute(lab, table, error) : 0;
 }

@@ -5,6 +5,7 @@
 
 struct lab_fault {
 	struct fault_entry entry; /* but for its scope and target */
+	const char *swap_with;    /* the port whose cable trades far ends with the target's */
 	bool both;                /* directions of a link */
 	bool dead;                /* a switch, which then receives and mirrors nothing either */
 };

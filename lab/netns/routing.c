@@ -27,6 +27,8 @@ static void write_next_hops(const struct router *router, const uint8_t *distance
 {
 	const struct topology *live = &router->live;
 	const struct node *node = &live->nodes[router->node];
+	/* A port keeps its fixed neighbour entry wherever its cable leads. */
+	const struct link *planned = router->fabric->topology->links;
 	unsigned count = 0;
 
 	for (uint32_t link = node->first_link; link < node->first_link + node->n_links; link++) {
@@ -34,7 +36,7 @@ static void write_next_hops(const struct router *router, const uint8_t *distance
 
 		if (topology_is_switch(live, to) && distances[to] < distances[router->node] &&
 		    count++ < ROUTING_NEXT_HOPS_MAX)
-			write_next_hop(router, link, live->nodes[to].address);
+			write_next_hop(router, link, live->nodes[planned[link].to].address);
 	}
 }
 
@@ -93,15 +95,15 @@ static int install_all(struct router *router, struct error *error)
 	return 0;
 }
 
-int routing_install(const struct fabric *fabric, const bool *down, struct error *error)
+int routing_install(const struct fabric *fabric, const uint32_t *far_ends, struct error *error)
 {
 	struct router router = {.fabric = fabric, .live = *fabric->topology};
 	struct link *links = calloc(router.live.n_links, sizeof(*links));
 
 	for (uint32_t id = 0; links && id < router.live.n_links; id++) {
 		links[id] = fabric->topology->links[id];
-		if (down && down[id])
-			links[id].to = links[id].from;
+		if (far_ends)
+			links[id].to = far_ends[id];
 	}
 	router.live.links = links;
 	router.routes = links ? routes_new(&router.live) : NULL;

@@ -47,6 +47,7 @@ enum fault_effect {
 	EFFECT_CORRUPT,
 	EFFECT_LOOP,
 	EFFECT_DELAY,
+	EFFECT_SWAP, /* two cables have each other's far ends, and routes follow */
 };
 
 enum fault_scope {
@@ -64,6 +65,7 @@ struct fault_entry {
 	__u32 share, flows_share; /* of SHARE_ALL */
 	__u32 larger_than;        /* IP bytes */
 	__s32 dscp, pattern;      /* or MATCH_ANY */
+	__u32 other;              /* the second link of a swap */
 	__u32 delay_us;
 	__u32 flap_ms;  /* it strikes this long, rests as long, and so on; 0 if it never rests */
 	__u64 began_ns; /* on the monotonic clock */
@@ -75,7 +77,7 @@ struct held_header {
 	__u32 bytes;
 };
 
-/* A delayed frame on its way to the keeper, cut to its length. */
+/* A delayed or diverted frame on its way to the keeper, cut to its length. */
 struct held_frame {
 	struct held_header header;
 	__u8 frame[LAB_FRAME_MAX];

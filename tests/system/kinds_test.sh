@@ -49,12 +49,9 @@ check "the services stop cleanly" stop "$pid"
 lab_down
 
 lab_up --clear-after 10
-jq '(.links[].b | select(. == "spine0:swp3" or . == "spine3:swp1")) |=
-	if . == "spine0:swp3" then "spine3:swp1" else "spine0:swp3" end' \
-	"$lab/topology.json" >"$work/swapped.json"
-mv "$work/swapped.json" "$lab/topology.json"
+lab break leaf1:swp1 --swap leaf2:swp3
 start faultline run
-located miscabled leaf1:swp1=spine3:swp1 leaf2:swp3=spine0:swp3
+located miscabled leaf1:swp1=spine0:swp3 leaf2:swp3=spine3:swp1
 
 lab break leaf3:swp1 --both --flap 1000
 eventually "a flapping cable is one more fault, with its count" '.faults | length == 2 and

@@ -95,6 +95,10 @@ test_link_faults() {
 	check "  runs the TTL down" copies_hold 'map(.ttl) | min == 1'
 	only_fault leaf0:swp7 --both --dscp 5
 	expect "--both" "$none and .copies == {}"
+	only_fault leaf3:swp1 --swap leaf2:swp3
+	expect "--swap is routed over" "$all"
+	check "  so spine2 no longer reaches leaf3 by that port" copies_hold \
+		'map(select(.sport == 19470).port) | index("spine3:swp1") and (index("spine2:swp3") | not)'
 	only_fault leaf3:swp1 --down
 	expect "--down is routed around" "$all"
 	check "  and carries nothing" copies_hold 'all(.port != "leaf3:swp1")'
@@ -156,6 +160,7 @@ test_refusals() {
 	refuses 2 'no port "leaf0:swp99"' break leaf0:swp99
 	refuses 2 'percentage' break leaf0 --loss 101
 	refuses 2 'routes cannot follow' break leaf0:swp1 --down --flap 500
+	refuses 2 'two cables' break leaf0:swp1 --swap spine0:swp1
 	refuses 2 'needs a switch' break gpu01 --dead
 	refuses 2 'no switch or host' exec gpu99 true
 	refuses 1 'no lab is up' repair --dir absent
