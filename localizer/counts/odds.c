@@ -124,3 +124,22 @@ struct odds odds_of_fault(const struct counts_seen *seen, struct background back
 
 	return (struct odds){if_faulty - if_healthy, exp(peak)};
 }
+
+/* With x more hazard, the losses grow at most (1 + x * pull / lost)^lost times likelier (Jensen).
+ */
+double odds_ceiling(const struct counts_seen *seen, struct background background)
+{
+	double lost = 0, pull = 0;
+
+	for (const struct lossy_path *path = seen->lossy; path < seen->lossy + seen->n_lossy;
+	     path++) {
+		lost += path->lost;
+		pull += path->lost * path->crossings /
+		        (path->elsewhere + path->crossings * background.mean);
+	}
+	if (pull <= seen->passed)
+		return -HUGE_VAL;
+	if (seen->passed == 0)
+		return HUGE_VAL;
+	return lost * (log(pull / seen->passed) - 1 + seen->passed / pull);
+}

@@ -25,3 +25,6 @@ struct odds {
 };
 
 struct odds odds_of_fault(const struct counts_seen *seen, struct background background);
+
+/* About the most that log_ratio can be, at a hundredth of the cost. */
+double odds_ceiling(const struct counts_seen *seen, struct background background);

@@ -12,6 +12,7 @@
 /* Rivals this close are named beside the best, if the fault is then all but sure. */
 #define RIVAL_ODDS 2
 #define RIVALS_CONFIDENCE_MIN 0.9
+#define NEGLIGIBLE (-7.0) /* log odds */
 #define BACKGROUND_ROUNDS 2
 #define ROUNDS_MAX 6
 #define REFITS_MAX 64
@@ -19,8 +20,15 @@
 
 struct standing {
 	double passed;
-	struct odds odds; /* given the chosen candidates, but for itself */
-	bool fresh, chosen;
+	/* These two are given the chosen candidates, but for itself. */
+	double ceiling;
+	struct odds odds;
+	enum {
+		KNOWN_NOTHING,
+		KNOWN_CEILING,
+		KNOWN_ODDS
+	} known;
+	bool chosen;
 	uint32_t visit;
 };
 
@@ -41,12 +49,12 @@ static const struct crossing *crossings_of(const struct search *search, uint32_t
 	return search->candidates->crossings + search->candidates->list[id].first_crossing;
 }
 
-static void fit(struct search *search, uint32_t id)
+/* Valid until the next call. */
+static struct counts_seen counts_of(struct search *search, uint32_t id)
 {
 	const struct crossing *crossings = crossings_of(search, id);
-	struct standing *standing = &search->standings[id];
 	struct counts_seen seen = {search->lossy, search->candidates->list[id].n_crossings,
-	                           standing->passed};
+	                           search->standings[id].passed};
 
 	for (uint32_t i = 0; i < seen.n_lossy; i++) {
 		const struct counted_path *path = &search->trace->paths[crossings[i].path];
@@ -57,20 +65,35 @@ static void fit(struct search *search, uint32_t id)
 			(path->n_hops - crossings[i].times) * search->background.mean +
 				search->explained[crossings[i].path]};
 	}
-	standing->odds = odds_of_fault(&seen, search->background);
-	standing->fresh = true;
+	return seen;
 }
 
-/* Of adding a candidate to the chosen ones. Faults are equally likely anywhere. */
-static double log_odds(struct search *search, uint32_t id)
+/* Of adding a candidate to the chosen ones. Odds below `needed` may come out as -HUGE_VAL. */
+static double log_odds(struct search *search, uint32_t id, double needed)
 {
-	if (search->standings[id].chosen || search->candidates->list[id].n_crossings == 0)
+	const struct candidate *candidate = &search->candidates->list[id];
+	struct standing *standing = &search->standings[id];
+
+	if (standing->chosen || candidate->n_crossings == 0)
 		return -HUGE_VAL;
-	if (!search->standings[id].fresh)
-		fit(search, id);
-	return search->standings[id].odds.log_ratio +
-	       log(search->candidates->list[id].weight * FAULTS_EXPECTED /
-	           search->trace->topology->n_links);
+
+	double prior = log(candidate->weight * FAULTS_EXPECTED / search->trace->topology->n_links);
+
+	if (standing->known == KNOWN_NOTHING) {
+		struct counts_seen seen = counts_of(search, id);
+
+		standing->ceiling = odds_ceiling(&seen, search->background);
+		standing->known = KNOWN_CEILING;
+	}
+	if (standing->ceiling + prior < needed)
+		return -HUGE_VAL;
+	if (standing->known == KNOWN_CEILING) {
+		struct counts_seen seen = counts_of(search, id);
+
+		standing->odds = odds_of_fault(&seen, search->background);
+		standing->known = KNOWN_ODDS;
+	}
+	return standing->odds.log_ratio + prior;
 }
 
 /* Adds or removes a fault, and lists as neighbours the candidates that share a loss with it. */
@@ -95,7 +118,7 @@ static void set_chosen(struct search *search, uint32_t id, bool chosen)
 			if (other->visit == search->visit)
 				continue;
 			other->visit = search->visit;
-			other->fresh = false;
+			other->known = KNOWN_NOTHING;
 			search->neighbours[search->n_neighbours++] = ids[n];
 		}
 	}
@@ -108,7 +131,7 @@ static bool add_likeliest(struct search *search)
 
 	for (uint32_t id = 0; search->n_chosen < CAUSES_MAX && id < search->candidates->count;
 	     id++) {
-		double odds = log_odds(search, id);
+		double odds = log_odds(search, id, best_odds);
 
 		if (odds > best_odds) {
 			best = id;
@@ -133,10 +156,10 @@ static bool reconsider(struct search *search, uint32_t slot, bool exchange)
 
 	set_chosen(search, id, false);
 
-	double best_odds = log_odds(search, id);
+	double best_odds = log_odds(search, id, -HUGE_VAL);
 
 	for (uint32_t i = 0; exchange && i < search->n_neighbours; i++) {
-		double odds = log_odds(search, search->neighbours[i]);
+		double odds = log_odds(search, search->neighbours[i], best_odds);
 
 		if (odds > best_odds) {
 			best = search->neighbours[i];
@@ -204,11 +227,11 @@ static struct cause assess(struct search *search, uint32_t id)
 
 	set_chosen(search, id, false);
 
-	double own = log_odds(search, id), without = exp(-own);
+	double own = log_odds(search, id, -HUGE_VAL), without = exp(-own);
 
 	for (uint32_t i = 0; i < search->n_neighbours; i++) {
 		uint32_t rival = search->neighbours[i];
-		double share = exp(fmin(log_odds(search, rival) - own, 0));
+		double share = exp(fmin(log_odds(search, rival, own + NEGLIGIBLE) - own, 0));
 
 		without += share;
 		if (share * RIVAL_ODDS > 1 && cause.n_candidates < CAUSE_RIVALS_MAX) {
@@ -218,7 +241,7 @@ static struct cause assess(struct search *search, uint32_t id)
 	}
 	set_chosen(search, id, true);
 	for (uint32_t i = 0; i < search->n_neighbours; i++)
-		with += exp(fmin(log_odds(search, search->neighbours[i]), 0));
+		with += exp(fmin(log_odds(search, search->neighbours[i], NEGLIGIBLE), 0));
 	if ((with + named) / (with + without) < RIVALS_CONFIDENCE_MIN) {
 		cause.n_candidates = 1;
 		named = 0;

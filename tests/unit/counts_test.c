@@ -207,6 +207,7 @@ START_TEST(the_odds_match_a_plain_fine_sum)
 	}
 	ck_assert_double_eq_tol(odds_of_fault(&seen, background).log_ratio, log(faulty / healthy),
 	                        0.1);
+	ck_assert_double_ge(odds_ceiling(&seen, background), log(faulty / healthy));
 }
 END_TEST
 
