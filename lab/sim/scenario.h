@@ -22,7 +22,7 @@ struct scenario {
 };
 
 /* A relative topology file starts at `folder`. Returns NULL with a message in *error. */
-struct scenario *scenario_from_json(json_t *root, const char *folder, struct error *error);
+struct scenario *scenario_from_json(json_t *json, const char *folder, struct error *error);
 /* Likewise from a file ("-" is standard input); the message names the line. */
 struct scenario *scenario_load(const char *path, struct error *error);
 /* Accepts NULL. */

@@ -149,9 +149,9 @@ static void assert_round_trip(const struct rig *rig, const struct path_record *r
 static const char *const mirrors[] = {
 	"{}",
 	"{'switches': [{'match': '*', 'mirror': 'erspan1', 'snap_bytes': 128}]}",
-	"{'switches': [{'match': '*', 'mirror': 'erspan3'}, {'match': 'spine*', 'egress': true}]}",
-	"{'switches': [{'match': 'leaf*', 'mirror': 'nvidia'}, {'match': 'core*', 'mirror': "
-	"'gre'}]}",
+	"{'switches': [{'match': 'spine*', 'mirror': 'erspan3', 'egress': true}]}",
+	"{'switches': [{'match': 'leaf*', 'mirror': 'nvidia'}]}",
+	"{'switches': [{'match': 'core*', 'mirror': 'gre'}]}",
 };
 
 START_TEST(copies_in_any_order_join_to_the_same_path)
