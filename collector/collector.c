@@ -12,6 +12,7 @@
 #define REPORT_INTERVAL_NS (20 * NS_PER_MS)
 /* Odd probes wait for the next report, which comes early if this many are waiting. */
 #define WAITING_PATHS_MAX 4096
+#define TIMELY_RUN_MIN 2
 #define PREFETCH_AHEAD 8
 
 /* Exploring finds new paths without end, so a report carries only so many of each sort. */
@@ -31,6 +32,7 @@ struct collector {
 	struct memory memory;
 	struct timing timing;
 	struct shadow_copies shadows;
+	uint64_t timely_run; /* answers since the last late one */
 
 	uint64_t trusted_ns; /* probes sent earlier are void */
 	uint64_t ticked_ns, report_ns;
@@ -225,13 +227,16 @@ static void retire_answered(struct collector *collector, const struct outcome *o
 {
 	uint32_t delay_ns = timing_judge(&collector->timing, outcome, joined);
 	bool doubtful = delay_ns && timing_may_be_own(&collector->timing, outcome, delay_ns);
-	/* One late answer is most likely a passing queue; two on one path are worth a look. */
-	bool slow =
-		delay_ns && !doubtful && (recalled->flow->was_slow || collector->memory.unstable);
+	/* Late answers in a row most likely met a passing queue, unless their paths were slow
+	 * before. */
+	bool slow = delay_ns && !doubtful &&
+	            (recalled->flow->was_slow || collector->timely_run >= TIMELY_RUN_MIN ||
+	             collector->memory.unstable);
 	struct path_record *record;
 
 	if (!doubtful)
 		recalled->flow->was_slow = delay_ns;
+	collector->timely_run = delay_ns ? 0 : collector->timely_run + 1;
 	credit(collector, outcome, recalled, delay_ns == 0);
 	publish_path(collector, outcome, recalled);
 	if (slow && (record = tell_localizer(collector, outcome, recalled, PATH_SLOW))) {
@@ -256,6 +261,7 @@ static void retire_unanswered(struct collector *collector, const struct outcome 
 	    (record = tell_localizer(collector, outcome, recalled, PATH_LOST))) {
 		record->damaged = joined->damaged || outcome->result == RESULT_DAMAGED;
 		record->unplaced = unplaced;
+		record->outdated = recalled->flow->reroutes != collector->memory.reroutes;
 	}
 }
 

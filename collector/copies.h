@@ -73,6 +73,7 @@ static inline enum drop copies_read(const struct copy_reader *reader, struct cur
 	if (!view.damaged)
 		stream->heard_ns = now_ns;
 	stream->copies++;
+	stream->patterns |= view.patterns;
 	stream->format = mirror.format;
 	stream->names_ports = port != NONE;
 	stream->egress = mirror.egress;

@@ -136,7 +136,7 @@ struct recollection memory_update(struct memory *memory, const struct outcome *o
 	uint32_t matched;
 
 	if (stale)
-		*flow = (struct remembered){.key = outcome->key};
+		*flow = (struct remembered){.key = outcome->key, .reroutes = memory->reroutes};
 	if (now_ns >= flow->expires_ns && forget_unrenewed(flow, now_ns)) {
 		stale = true;
 		flow->repeats = 0;
@@ -162,6 +162,9 @@ struct recollection memory_update(struct memory *memory, const struct outcome *o
 		stale |= ++flow->repeats == SETTLED_REPEATS && flow->resolved.partial;
 	if (stale && resolve(memory, flow, now_ns))
 		news = agreement == CONTRADICTS ? NEWS_CHANGED : NEWS_REFINED;
+	memory->reroutes += news == NEWS_CHANGED;
+	if (answered)
+		flow->reroutes = memory->reroutes;
 	if (answered && !flow->answered)
 		news = NEWS_FIRST;
 	flow->answered = answered || (flow->answered && news == NEWS_NONE);

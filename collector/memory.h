@@ -14,6 +14,7 @@ struct remembered {
 	bool was_slow;     /* the previous probe */
 	uint8_t repeats;   /* answered probes since the last new sighting */
 	uint32_t renewed;  /* a bit for each sighting made again since expires_ns was set */
+	uint32_t reroutes; /* the count when it was last answered */
 	uint64_t expires_ns;
 	struct sightings sightings;
 	struct resolved resolved;
@@ -23,8 +24,9 @@ struct memory {
 	struct remembered *flows;
 	uint32_t n_flows;
 	struct resolver resolver;
-	double churn;  /* the recent share of probes whose flow keeps changing its path */
-	bool unstable; /* spraying or adaptive routing: a flow has no path to remember */
+	uint32_t reroutes; /* flows that changed their path; wraps */
+	double churn;      /* the recent share of probes whose flow keeps changing its path */
+	bool unstable;     /* spraying or adaptive routing: a flow has no path to remember */
 };
 
 enum news {

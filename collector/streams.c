@@ -36,7 +36,7 @@ void streams_report(struct streams *streams, struct batch_writer *writer)
 		if (!record->copies && !record->due[0] && !record->due[1])
 			continue;
 		*(struct stream_record *)batch_append(writer, RECORD_STREAM) = *record;
-		record->copies = 0;
+		record->copies = record->patterns = 0;
 		memset(record->due, 0, sizeof(record->due));
 		memset(record->missed, 0, sizeof(record->missed));
 	}

@@ -127,7 +127,8 @@ struct path_record {
 	bool unplaced; /* a missing copy says nothing of where it happened */
 	bool partial;  /* more probes of this flow may fill in what is missing */
 	bool unstable; /* this fabric gives a flow no fixed path */
-	uint8_t unused[7];
+	bool outdated; /* other flows have been rerouted since this one was last answered */
+	uint8_t unused[6];
 };
 
 /* Collector to localizer: probes proven to have crossed a segment since the last tally. */
@@ -149,7 +150,8 @@ struct stream_record {
 	uint8_t format;             /* enum mirror_format */
 	bool names_ports;
 	bool egress;
-	uint8_t unused[5];
+	uint8_t patterns; /* a bit for each that some copy carried */
+	uint8_t unused[4];
 };
 
 /* Localizer to prober: probe this link harder. Each batch replaces the whole list. */

@@ -116,6 +116,14 @@ static inline bool is_damaged(const uint8_t *tcp, uint64_t address_sum, uint32_t
 	return memcmp(payload, payload + 1, at_hand - 1) != 0;
 }
 
+/* The two lowest bits tell the four bytes apart. */
+static inline uint8_t patterns_of(const struct cursor *payload)
+{
+	static const uint8_t by_low_bits[] = {0, 2, 3, 1};
+
+	return payload->left ? 1U << by_low_bits[payload->at[0] & 3] : (1U << PROBE_PATTERNS) - 1;
+}
+
 enum drop probe_read(struct cursor *cursor, const struct probe_identity *identity,
                      struct probe_view *view)
 {
@@ -152,6 +160,7 @@ enum drop probe_read(struct cursor *cursor, const struct probe_identity *identit
 	if (view->tcp_flags == TCP_FLAG_SYN && load_be16(tcp + 2) == identity->port) {
 		view->flow_port = load_be16(tcp);
 		view->id = load_be32(tcp + 4) + (ip.payload_bytes - TCP_BYTES) + 1;
+		view->patterns = patterns_of(cursor);
 		view->damaged |= is_damaged(tcp, (uint64_t)source + destination,
 		                            ip.payload_bytes - TCP_BYTES, cursor->left);
 		return DROP_NONE;
@@ -162,6 +171,7 @@ enum drop probe_read(struct cursor *cursor, const struct probe_identity *identit
 	    view->leg != LEG_BARE)
 		return DROP_NOT_PROBE;
 	view->leg = LEG_REPLY;
+	view->patterns = 0;
 	view->damaged = view->tcp_flags & TCP_FLAG_RST && ip.payload_bytes == TCP_BYTES &&
 	                checksum_finish((uint64_t)source + destination + IPPROTO_TCP + TCP_BYTES +
 	                                sum_of_header(tcp)) != 0;

@@ -72,7 +72,8 @@ struct probe_view {
 	uint8_t leg, ttl;   /* ttl: of the outermost header */
 	uint8_t dscp;
 	uint8_t tcp_flags;
-	bool damaged; /* as far as the bytes at hand show */
+	uint8_t patterns; /* a bit for each that it may be filled with; none for a reply */
+	bool damaged;     /* as far as the bytes at hand show */
 };
 
 /* Reads from the outermost IPv4 header on, and leaves the cursor at the payload. */

@@ -55,8 +55,8 @@ static unsigned finding_at(const struct run *run, const struct suspects *suspect
 {
 	for (unsigned i = 0; i < run->score->n_findings; i++)
 		if (run->world->now_ns > run->trial->scenario->defects[i].start_ns &&
-		    (suspects_equal(&run->score->findings[i].truth.suspects, suspects) ||
-		     suspects_equal(&run->score->findings[i].truth.exact, suspects)))
+		    suspects_within(&run->score->findings[i].truth.exact, suspects) &&
+		    suspects_within(suspects, &run->score->findings[i].truth.suspects))
 			return i;
 	return NONE;
 }
@@ -133,9 +133,8 @@ static bool names_a_fault(const struct run *run, const struct suspects *suspects
 	return false;
 }
 
-static void sample_candidates(struct run *run)
+static void sample_candidates(struct run *run, const struct inquiry *inquiry)
 {
-	const struct inquiry *inquiry = &run->world->locator->inquiry;
 
 	for (uint32_t i = 0; i < inquiry->leads.n_leads && inquiry->solved_ns == run->world->now_ns;
 	     i++) {
@@ -155,7 +154,8 @@ static void run_until(struct run *run, uint64_t until_ns)
 {
 	while (run->world->now_ns < until_ns) {
 		world_step(run->world);
-		sample_candidates(run);
+		sample_candidates(run, &run->world->locator->inquiry);
+		sample_candidates(run, &run->world->locator->delays.inquiry);
 	}
 }
 

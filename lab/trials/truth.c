@@ -66,25 +66,63 @@ static void add_parallel(const struct scenario *scenario, const struct defect *d
 		                               : (struct component){COMPONENT_LINK, id});
 }
 
-/* Without tunnels, a switch with one way in from the prober is never tried apart from it. */
-static void add_only_way_in(const struct scenario *scenario, const struct defect *defect,
-                            struct suspects *suspects)
+/* Likewise for all the uplinks of a switch, unless a bounce can be pinned to one of them. */
+static void add_sprayed_uplinks(const struct scenario *scenario, const struct defect *defect,
+                                struct suspects *suspects)
 {
 	const struct topology *topology = scenario->topology;
 	struct component place = defect->component;
-	uint32_t link;
 
-	if (scenario->switches[0].decap || !visible_is_total(defect))
+	if (scenario->settings.balancing == BALANCE_ECMP || visible_is_total(defect) ||
+	    place.type != COMPONENT_LINK)
 		return;
-	if (place.type == COMPONENT_SWITCH &&
-	    (link = visible_only_way_in(scenario, place.id)) != NONE)
-		suspects_add(suspects, cable_of(topology, link));
-	for (unsigned end = 0; end < 2 && place.type == COMPONENT_CABLE; end++) {
-		uint32_t node = end ? topology->links[place.id].to : topology->links[place.id].from;
 
-		link = visible_only_way_in(scenario, node);
-		if (link != NONE && component_has_link(topology, place, link))
-			suspects_add(suspects, (struct component){COMPONENT_SWITCH, node});
+	const struct link *link = &topology->links[place.id];
+	const struct node *from = &topology->nodes[link->from];
+	const struct switch_traits *traits = scenario->switches;
+
+	if (link->to < link->from || (traits[link->from].decap && traits[link->to].decap))
+		return;
+	for (uint32_t id = from->first_link; id < from->first_link + from->n_links; id++)
+		if (topology->links[id].nic == NONE && topology->links[id].to > link->from)
+			suspects_add(suspects, (struct component){COMPONENT_LINK, id});
+}
+
+/*
+ * It takes a tunnel, and two more neighbours, to cross a switch without its only way in. Where
+ * nothing is lost, a cable that is down also idles a switch that has no other way on.
+ */
+static void add_series(const struct scenario *scenario, const struct defect *defect, uint32_t node,
+                       struct suspects *suspects)
+{
+	const struct topology *topology = scenario->topology;
+	const struct node *device = &topology->nodes[node];
+	uint32_t way_in = visible_only_way_in(scenario, node);
+	bool tunnels = scenario->switches[0].decap, in_series = device->n_links == 2;
+
+	if (way_in == NONE || (tunnels && (!in_series || defect->reroute_ns)))
+		return;
+	if (defect->reroute_ns && in_series) {
+		suspects_add(suspects, cable_of(topology, device->first_link));
+		suspects_add(suspects, cable_of(topology, device->first_link + 1));
+	} else if (defect->component.type == COMPONENT_CABLE &&
+	           !component_has_link(topology, defect->component, way_in)) {
+		return;
+	}
+	suspects_add(suspects, cable_of(topology, way_in));
+	suspects_add(suspects, (struct component){COMPONENT_SWITCH, node});
+}
+
+static void add_only_way_in(const struct scenario *scenario, const struct defect *defect,
+                            struct suspects *suspects)
+{
+	struct component place = defect->component;
+
+	if (visible_is_total(defect) && place.type == COMPONENT_SWITCH)
+		add_series(scenario, defect, place.id, suspects);
+	if (visible_is_total(defect) && place.type == COMPONENT_CABLE) {
+		add_series(scenario, defect, scenario->topology->links[place.id].from, suspects);
+		add_series(scenario, defect, scenario->topology->links[place.id].to, suspects);
 	}
 }
 
@@ -109,6 +147,7 @@ struct truth truth_of(const struct scenario *scenario, const struct defect *defe
 	truth.exact = truth.suspects;
 	if (defect->effect != EFFECT_LOOP && defect->effect != EFFECT_SWAP) {
 		add_parallel(scenario, defect, &truth.suspects);
+		add_sprayed_uplinks(scenario, defect, &truth.suspects);
 		add_only_way_in(scenario, defect, &truth.suspects);
 	}
 	if (defect->period_ns)

@@ -57,6 +57,14 @@ static bool touches(const struct topology *topology, const struct defect *defect
 	return false;
 }
 
+static bool blames_switch(const struct topology *topology, const struct defect *defect,
+                          uint32_t node)
+{
+	return defect->component.type == COMPONENT_SWITCH ||
+	       (defect->effect == EFFECT_LOOP &&
+	        topology->links[defect->component.id].from == node);
+}
+
 /* Links may meet at a switch. What contains or parallels another fault is not a second one. */
 static bool overlap(const struct topology *topology, const struct defect *a, const struct defect *b)
 {
@@ -65,8 +73,8 @@ static bool overlap(const struct topology *topology, const struct defect *a, con
 	for (uint32_t node = 0; node < topology->n_nodes; node++) {
 		if (!touches(topology, a, node) || !touches(topology, b, node))
 			continue;
-		if (!topology_is_switch(topology, node) || a->component.type == COMPONENT_SWITCH ||
-		    b->component.type == COMPONENT_SWITCH || a->effect == EFFECT_SWAP ||
+		if (!topology_is_switch(topology, node) || blames_switch(topology, a, node) ||
+		    blames_switch(topology, b, node) || a->effect == EFFECT_SWAP ||
 		    b->effect == EFFECT_SWAP || ++shared == 2)
 			return true;
 	}

@@ -17,7 +17,7 @@ struct search {
 	const struct path_record *record;
 	struct blame *blame;
 	uint32_t sighted; /* the node of the last copy, until the search has left it */
-	bool large;
+	bool with_payload;
 };
 
 /* The chances that a node's copy went missing, as they bear on its own links and on later ones. */
@@ -33,7 +33,7 @@ static struct unseen unseen_at(const struct search *search, uint32_t node)
 	    !topology_is_switch(health->topology, node))
 		return (struct unseen){1, 1};
 
-	double missed = health_copy_miss(health, node, search->record, search->large);
+	double missed = health_copy_miss(health, node, search->record, search->with_payload);
 
 	/* A port that drops a packet may do so before it makes an egress copy. */
 	return (struct unseen){health->streams[node].egress ? 1 : missed, missed};
@@ -204,8 +204,7 @@ void blame_lost_probe(const struct health *health, struct routes *routes,
 	for (unsigned i = first; i < end && chance >= NEGLIGIBLE; i++) {
 		const struct hop *hop = &path->hops[i];
 
-		search.large = record->probe.variant.ip_bytes > SMALL_PROBE_BYTES &&
-		               i < path->leg_starts[LEG_REPLY];
+		search.with_payload = i < path->leg_starts[LEG_REPLY];
 		if (hop->segment != NONE)
 			chance = cross_known(&search, at, hop->segment, chance);
 		else if (topology_is_switch(topology, hop->to))

@@ -106,25 +106,3 @@ enum nic_sight coverage_of_nic(const struct locator *locator, uint32_t nic, uint
 	               ? NIC_SILENT_BESIDE_OTHERS
 	               : NIC_SILENT;
 }
-
-struct coverage coverage_total(const struct locator *locator, uint64_t now_ns)
-{
-	const struct topology *topology = locator->settings.topology;
-	struct coverage total = {0};
-
-	for (uint32_t link = 0; link < topology->n_links; link++) {
-		if (topology->links[link].nic != NONE)
-			continue;
-		total.links++;
-		total.links_covered +=
-			coverage_of_link(locator, link, now_ns).state != LINK_UNKNOWN;
-	}
-	for (uint32_t nic = 0; nic < topology->n_nics; nic++) {
-		if (!coverage_counts_nic(locator, nic))
-			continue;
-		total.nics++;
-		total.nics_covered +=
-			coverage_of_nic(locator, nic, now_ns) <= NIC_REPLIES_ELSEWHERE;
-	}
-	return total;
-}

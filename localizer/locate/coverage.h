@@ -43,5 +43,3 @@ struct coverage {
 	uint32_t links, links_covered; /* directed, between switches */
 	uint32_t nics, nics_covered;
 };
-
-struct coverage coverage_total(const struct locator *locator, uint64_t now_ns);

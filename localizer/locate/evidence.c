@@ -77,7 +77,7 @@ static void implicate_destination(struct evidence *evidence, struct component de
 }
 
 struct loss *evidence_draft(struct evidence *evidence, const struct path_record *record,
-                            const struct blame *blame, uint64_t now_ns)
+                            const struct blame *blame)
 {
 	struct loss *draft = &evidence->draft;
 
@@ -92,8 +92,6 @@ struct loss *evidence_draft(struct evidence *evidence, const struct path_record 
 			implicate(evidence, holders[j], blamed);
 		draft->total_weight += blamed->weight;
 		draft->top_weight = MAX_OF(draft->top_weight, blamed->weight);
-		if (blamed->weight >= BLAMED_WEIGHT_MIN * draft->top_weight)
-			evidence->blamed_ns[blamed->link] = now_ns;
 	}
 	if (blame->short_of_destination)
 		implicate_destination(evidence, blame->destination);

@@ -70,7 +70,7 @@ void evidence_fini(struct evidence *evidence);
 
 /* Works out what a loss implicates. The draft is valid until the next one. */
 struct loss *evidence_draft(struct evidence *evidence, const struct path_record *record,
-                            const struct blame *blame, uint64_t now_ns);
+                            const struct blame *blame);
 /* Stores the draft. */
 void evidence_keep(struct evidence *evidence);
 void evidence_forget_all(struct evidence *evidence);

@@ -11,6 +11,7 @@
 #define RECENT_COPIES 32.0f
 #define STEADY_COPIES 512.0f
 #define MISS_MARGIN 1.5
+#define STREAM_FAILING 0.6
 #define MISS_FLOOR 0.01
 /* Copies that left a switch just before its stream broke may arrive this much later. */
 #define COPY_DELAY_NS (40 * NS_PER_MS)
@@ -50,6 +51,8 @@ int health_init(struct health *health, const struct topology *topology, const st
 	if (!health->segments || !health->streams || !health->switch_passed ||
 	    !health->nic_answers || !health->tiers || !health->depths)
 		return -ENOMEM;
+	for (uint32_t node = 0; node < topology->n_switches; node++)
+		health->tunnels |= topology->nodes[node].decap;
 	return 0;
 }
 
@@ -127,6 +130,9 @@ void health_add_stream(struct health *health, const struct stream_record *record
 	struct stream_health *stream = &health->streams[record->node];
 
 	stream->copies += record->copies;
+	for (unsigned pattern = 0; pattern < PROBE_PATTERNS; pattern++)
+		if (record->patterns >> pattern & 1)
+			stream->pattern_ns[pattern] = record->heard_ns;
 	if (record->copies) {
 		stream->heard_ns = record->heard_ns;
 		stream->format = record->format;
@@ -208,13 +214,20 @@ static double share_missed(struct miss_rate rate)
 }
 
 double health_copy_miss(const struct health *health, uint32_t node,
-                        const struct path_record *record, bool large)
+                        const struct path_record *record, bool with_payload)
 {
 	const struct stream_health *stream = &health->streams[node];
 	double missed = fmax(share_missed(stream->recent), share_missed(stream->steady));
+	const struct probe_variant *variant = &record->probe.variant;
+	bool large = with_payload && variant->ip_bytes > SMALL_PROBE_BYTES;
+	/* A link that selects on the pattern drops the copies that carry it too. */
+	uint64_t heard_ns = with_payload
+	                            ? MIN_OF(stream->heard_ns,
+	                                     stream->pattern_ns[variant->pattern % PROBE_PATTERNS])
+	                            : stream->heard_ns;
 
 	/* The fault that took the probe may have taken the stream too, before any rate shows it. */
-	if (stream->heard_ns < record->probe.sent_ns + COPY_DELAY_NS)
+	if (heard_ns < record->probe.sent_ns + COPY_DELAY_NS)
 		return 1;
 	/* Not even the first switch's copy fitted the way to the collector. */
 	if (large && !record->seen)
@@ -252,4 +265,9 @@ double health_background_loss(const struct health *health)
 		return BACKGROUND_FLOOR;
 	qsort(rates, count, sizeof(rates[0]), compare_doubles);
 	return CLAMP(2.5 * rates[count / 3], BACKGROUND_FLOOR, BACKGROUND_CEILING);
+}
+
+bool health_stream_is_failing(const struct health *health, uint32_t node)
+{
+	return share_missed(health->streams[node].recent) > STREAM_FAILING;
 }

@@ -26,6 +26,7 @@ struct miss_rate {
 
 struct stream_health {
 	uint64_t heard_ns;
+	uint64_t pattern_ns[PROBE_PATTERNS]; /* when a copy with each was last heard */
 	uint64_t copies;
 	struct miss_rate recent, steady, large;
 	uint8_t format;
@@ -41,6 +42,7 @@ struct health {
 	uint8_t *tiers,
 		*depths; /* by switch: hops from the nearest leaf, and from its plane's prober */
 	struct miss_rate leaves[2]; /* over all leaves: small copies and large ones */
+	bool tunnels;               /* some switch decapsulates */
 	uint64_t first_pass_ns;
 	struct {
 		double passed, lost;
@@ -88,9 +90,11 @@ bool health_names_members(const struct health *health, uint32_t bundle);
 /* How many of a host's NICs have been known to answer. */
 unsigned health_answering_nics(const struct health *health, uint32_t host);
 
+/* Whether most copies of the latest answered probes through a switch were missing. */
+bool health_stream_is_failing(const struct health *health, uint32_t node);
 /* An upper estimate of the chance that a switch's copy of a probe did not reach us. */
 double health_copy_miss(const struct health *health, uint32_t node,
-                        const struct path_record *record, bool large);
+                        const struct path_record *record, bool with_payload);
 
 /* Counts a share of a lost probe that no known fault explains. */
 void health_add_stray_loss(struct health *health, uint32_t link, double share, uint64_t now_ns);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "localizer/locate/doom.h"
 #include "localizer/locate/likelihood.h"
 #include "localizer/locate/sizing.h"
 #include "localizer/locate/verdict.h"
@@ -22,6 +23,7 @@
 #define WEAK_LEADS_WATCHED 4
 #define AUDIT_LOSSES 96
 #define AUDIT_LOSSES_MIN 24
+#define AUDIT_MAJORITY 0.6
 #define AUDIT_SPAN_NS NS_PER_S
 #define AUDIT_INTERVAL_MAX_NS (4 * NS_PER_S)
 
@@ -73,26 +75,16 @@ static void add_owned(struct inquiry *inquiry, struct open_fault *owner, struct 
 	evidence_keep(&inquiry->evidence);
 }
 
-/* A host drops a damaged probe, even where no copy was whole enough to show the damage. */
-static bool crossed_corruption(const struct inquiry *inquiry, const struct path_record *record)
+/* A loss that a fault owns casts no doubt on other links. */
+static void note_blamed(struct inquiry *inquiry, const struct blame *blame,
+                        const struct open_fault *owner, uint64_t now_ns)
 {
-	const struct ledger *ledger = inquiry->ledger;
-	const struct topology *topology = inquiry->health->topology;
-
-	for (const struct open_fault *entry = ledger->entries;
-	     entry < ledger->entries + ledger->n_entries; entry++) {
-		if (!entry->fault.id || entry->fault.diagnosis.kind != KIND_CORRUPTION)
-			continue;
-		for (const struct hop *hop = record->path.hops;
-		     hop < record->path.hops + record->path.n_hops; hop++)
-			if (hop->segment == NONE ||
-			    suspects_have_link(
-				    topology, &entry->fault.suspects,
-				    topology_segment_links(topology, hop->segment).first))
-				return record->probe.variant.ip_bytes > SMALL_PROBE_BYTES ||
-				       hop->segment != NONE;
-	}
-	return false;
+	for (const struct blamed_link *blamed = blame->links; blamed < blame->links + blame->count;
+	     blamed++)
+		if (blamed->weight >= BLAMED_WEIGHT_MIN * inquiry->evidence.draft.top_weight &&
+		    (!owner || suspects_have_link(inquiry->health->topology, &owner->fault.suspects,
+		                                  blamed->link)))
+			inquiry->evidence.blamed_ns[blamed->link] = now_ns;
 }
 
 void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record, uint64_t now_ns)
@@ -110,14 +102,15 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 	    (inquiry->loops && loops_explain(inquiry->loops, &blame, &record->probe)))
 		return;
 
-	struct loss *draft = evidence_draft(&inquiry->evidence, record, &blame, now_ns);
+	struct loss *draft = evidence_draft(&inquiry->evidence, record, &blame);
 	double explained = ledger_explain(inquiry->ledger, draft, &owner);
 
-	if (!owner && (ledger_dooms(inquiry->ledger, record) ||
-	               (!record->damaged && crossed_corruption(inquiry, record))))
+	if (!owner && doom_awaited(inquiry->ledger, inquiry->routes, record))
 		return;
 
 	draft->explained = explained;
+	if (owner || explained < 0.1)
+		note_blamed(inquiry, &blame, owner, now_ns);
 	if (owner) {
 		add_owned(inquiry, owner, draft, now_ns);
 		return;
@@ -236,7 +229,8 @@ static void settle_losses(struct inquiry *inquiry, unsigned number, uint32_t fau
 			if (suspects_contain(&lead->suspects, hit->component))
 				weight = fmax(weight, EXPLAINED_MARGIN * hit->weight);
 		loss->explained += fmin(weight, 1) * (fault == BLIP_ID ? 1 : lead->rate);
-		if (weight >= loss->top_weight || ledger_dooms(inquiry->ledger, &loss->record))
+		if (weight >= loss->top_weight ||
+		    doom_awaited(inquiry->ledger, inquiry->routes, &loss->record))
 			loss->fault = fault;
 	}
 }
@@ -344,7 +338,8 @@ static void audit(struct inquiry *inquiry, struct open_fault *entry, uint64_t no
 		                         suspects))
 			continue;
 		/* A repair during the audit makes any fault look like partial loss. */
-		if (entry->clean_ns == 0 || entry->fault.loss < 0.5)
+		if ((entry->clean_ns == 0 || entry->fault.loss < 0.5) &&
+		    solution.leads[i].n_losses >= AUDIT_MAJORITY * inquiry->set.count)
 			if (outdates(&verdict, verdict_reach(&hearing, i, &verdict), &entry->fault))
 				ledger_revise(inquiry->ledger, entry, &verdict,
 				              solution.leads[i].rate);

@@ -13,7 +13,6 @@
 #define CLEAN_GAP_NS (2 * NS_PER_S)
 #define FIRST_AUDIT_NS (250 * NS_PER_MS)
 #define FLAP_OUTAGES 3
-#define DOOMING_RATE 0.9
 
 int ledger_init(struct ledger *ledger, const struct health *health, struct fault_sink sink,
                 uint64_t clear_after_ns, uint32_t *next_id)
@@ -118,32 +117,6 @@ double ledger_explain(const struct ledger *ledger, const struct loss *loss,
 		}
 	}
 	return chance;
-}
-
-bool ledger_dooms(const struct ledger *ledger, const struct path_record *record)
-{
-	const struct topology *topology = ledger->health->topology;
-
-	for (unsigned i = hops_through_last(record->seen); i < record->path.n_hops; i++) {
-		struct component holders[COMPONENTS_PER_LINK];
-		uint32_t segment = record->path.hops[i].segment;
-		unsigned count =
-			segment == NONE
-				? 0
-				: components_of_link(
-					  topology, topology_segment_links(topology, segment).first,
-					  holders);
-
-		while (count-- > 0) {
-			const struct open_fault *entry = ledger_holder(ledger, holders[count]);
-
-			if (entry && entry->rate > DOOMING_RATE &&
-			    entry->fault.diagnosis.kind != KIND_MISCABLED &&
-			    ledger_is_active(ledger, entry))
-				return true;
-		}
-	}
-	return false;
 }
 
 void ledger_note_loss(const struct ledger *ledger, struct open_fault *entry)

@@ -68,11 +68,6 @@ bool ledger_is_active(const struct ledger *ledger, const struct open_fault *entr
 /* The chance of a loss under the open faults, and the one that accounts for it alone, or NULL. */
 double ledger_explain(const struct ledger *ledger, const struct loss *loss,
                       struct open_fault **owner);
-/*
- * Whether a black hole lay ahead of the probe. Where its copies stopped is then no evidence: the
- * links before a black hole may show no passes to weigh against a few lost copies.
- */
-bool ledger_dooms(const struct ledger *ledger, const struct path_record *record);
 void ledger_note_loss(const struct ledger *ledger, struct open_fault *entry);
 
 /* Opens a fault as it is. Returns NULL if the ledger is full. */

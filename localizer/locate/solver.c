@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "localizer/locate/likelihood.h"
+#include "localizer/locate/ties.h"
 
 /* Hits beyond this are left out, the oldest losses first. */
 #define HITS_MAX (1U << 16)
@@ -11,6 +12,10 @@
 #define SEPARATION 6.0
 /* A link is far likelier to be faulty once its other direction is. */
 #define REVERSE_LOG_ODDS (-4.0)
+
+#define LIKE_WEIGHT 0.75
+/* Rates lie between those tried and differ by port, which costs one wide fault this much a loss. */
+#define MISFIT_PER_LOSS 0.15
 #define SPLIT_PARTS_MAX 8
 #define ROUNDS_MAX (3 * LEADS_MAX)
 
@@ -25,6 +30,7 @@ struct candidate {
 	struct fit local;
 	uint32_t n_local;
 	bool all_guessed;
+	double local_weight;
 };
 
 /* One candidate's hit. A candidate's entries are adjacent and in order of time. */
@@ -202,9 +208,13 @@ static void fit_claimed(struct solver *solver)
 		candidate->n_local = observe(solver, candidate, solver->claimed, solver->otherwise);
 		candidate->local = fit_observed(solver, candidate, candidate->n_local);
 		candidate->all_guessed = true;
-		for (uint32_t j = 0; j < candidate->n_local; j++)
-			candidate->all_guessed &= solver->observed[j]->hit->guessed ||
-			                          solver->observed[j]->hit->weight < 0.1;
+		candidate->local_weight = 0;
+		for (uint32_t j = 0; j < candidate->n_local; j++) {
+			const struct hit *hit = solver->observed[j]->hit;
+
+			candidate->all_guessed &= hit->guessed || hit->weight < 0.1;
+			candidate->local_weight += hit->weight;
+		}
 	}
 }
 
@@ -265,88 +275,26 @@ static struct passes passes_since_first(struct solver *solver, const struct cand
 	return passes_between(solver->observations[0].passes, candidate->passes);
 }
 
+static const struct path_record *latest_loss(const struct solver *solver)
+{
+	return &solver->set->losses[solver->set->count - 1]->record;
+}
+
 /*
  * Where both are only guesses for the same losses, the likelihood compares their passes as if
- * routing had spread those evenly. The plan chose them, so only a stark difference counts.
+ * routing had spread those evenly. Unless it sprays, the plan chose them, so only a stark
+ * difference counts.
  */
 static bool cleared_by_passes_alone(struct solver *solver, const struct candidate *best,
                                     const struct candidate *rival)
 {
-	if (!best->all_guessed || !rival->all_guessed || rival->n_local < best->n_local ||
-	    rival->component.type != best->component.type)
+	if (latest_loss(solver)->unstable || !best->all_guessed || !rival->all_guessed ||
+	    rival->n_local < best->n_local || rival->component.type != best->component.type)
 		return false;
-	if (rival->local.rate == best->local.rate &&
-	    rival->local.log_odds < best->local.log_odds / 2)
+	if (rival->local_weight < LIKE_WEIGHT * best->local_weight)
 		return false;
 	return passes_total(passes_since_first(solver, rival)) <
 	       3 * passes_total(passes_since_first(solver, best)) + 8;
-}
-
-/* Parallel links that no copy tells apart. */
-static bool never_separable(const struct health *health, struct component a, struct component b,
-                            bool hidden)
-{
-	const struct link *links = health->topology->links;
-
-	if (a.type != b.type || (a.type != COMPONENT_LINK && a.type != COMPONENT_CABLE))
-		return false;
-	if (hidden)
-		return links[a.id].bundle == links[b.id].bundle;
-	if (a.type == COMPONENT_CABLE &&
-	    health_names_members(health, links[links[a.id].reverse].bundle))
-		return false;
-	return links[a.id].bundle == links[b.id].bundle &&
-	       !health_names_members(health, links[a.id].bundle);
-}
-
-/* Whether a link leads to a switch whose copies another of the suspects would have stopped. */
-static bool leaves_silence_unexplained(const struct solver *solver, const struct suspects *tied,
-                                       struct component suspect)
-{
-	const struct health *health = solver->health;
-	const struct link *links = health->topology->links;
-	uint64_t latest_ns = solver->set->losses[solver->set->count - 1]->record.probe.sent_ns;
-
-	if (suspect.type != COMPONENT_LINK && suspect.type != COMPONENT_CABLE)
-		return false;
-
-	const struct link *link = &links[suspect.id];
-	uint32_t nearer =
-		health->depths[link->to] < health->depths[link->from] ? link->to : link->from;
-
-	if (health->streams[nearer].heard_ns > latest_ns ||
-	    health->topology->nodes[nearer].mirror.format == MIRROR_NONE)
-		return false;
-	for (const struct component *other = tied->list; other < tied->list + tied->count;
-	     other++) {
-		if (other->type != suspect.type)
-			continue;
-
-		uint32_t onward = other->type == COMPONENT_CABLE && links[other->id].to == nearer
-		                          ? links[other->id].reverse
-		                          : other->id;
-
-		if (links[onward].from == nearer &&
-		    health->depths[links[onward].to] < health->depths[nearer])
-			return true;
-	}
-	return false;
-}
-
-/* Among suspects that the losses cannot separate, one that also explains a silent stream wins. */
-static void break_ties(const struct solver *solver, struct lead *lead)
-{
-	struct suspects tied = lead->suspects;
-	/* A sprayed probe that is lost names no link, so only a stark lack of passes could. */
-	bool hidden_by_spraying = solver->set->losses[0]->record.unstable && lead->rate < 0.5;
-
-	lead->suspects.count = 0;
-	for (uint32_t i = 0; i < tied.count; i++)
-		if (lead->rate < 0.5 || !leaves_silence_unexplained(solver, &tied, tied.list[i]))
-			suspects_add(&lead->suspects, tied.list[i]);
-	for (uint32_t i = 1; i < lead->suspects.count; i++)
-		lead->settled &= never_separable(solver->health, lead->suspects.list[0],
-		                                 lead->suspects.list[i], hidden_by_spraying);
 }
 
 /* Names the best and its rivals, and gives the share of the probability that they hold. */
@@ -354,6 +302,7 @@ static double name_suspects(struct solver *solver, struct candidate *best, struc
 {
 	double named = 1, others = 0;
 
+	lead->guessed = best->all_guessed;
 	suspects_add(&lead->suspects, best->component);
 	for (uint32_t i = 0; i < solver->n_candidates; i++) {
 		struct candidate *rival = &solver->candidates[i];
@@ -369,7 +318,7 @@ static double name_suspects(struct solver *solver, struct candidate *best, struc
 		suspects_add(&lead->suspects, rival->component);
 		named += share;
 	}
-	break_ties(solver, lead);
+	ties_break(solver->health, latest_loss(solver), lead);
 	return named / (named + others);
 }
 
@@ -381,7 +330,8 @@ static bool examine(struct solver *solver, struct candidate *best, struct lead *
 		return false;
 	fit_claimed(solver);
 
-	double lead_over_split = best->local.log_odds - split_log_odds(solver, best);
+	double lead_over_split = best->local.log_odds + MISFIT_PER_LOSS * lead->n_losses -
+	                         split_log_odds(solver, best);
 
 	if (lead_over_split < 0 && best->local.log_odds > 0)
 		return false;
@@ -435,7 +385,7 @@ static void absorb(const struct solver *solver, struct solution *solution, unsig
 
 	lead->suspects = *cables;
 	lead->settled = true;
-	break_ties(solver, lead);
+	ties_break(solver->health, latest_loss(solver), lead);
 	lead->log_odds += other->log_odds;
 	lead->confidence = fmax(lead->confidence, other->confidence);
 	lead->n_losses += other->n_losses;

@@ -19,6 +19,7 @@ struct lead {
 	double confidence;        /* that there is one, and it is among the suspects */
 	double rate;              /* the loss rate that fits best */
 	bool settled;             /* more probes could not narrow it down */
+	bool guessed;             /* no loss is known to have taken the first suspect */
 	uint32_t n_losses;
 	struct passes passed;       /* by the first suspect, since the fault began */
 	struct passes passed_since; /* since its latest loss */

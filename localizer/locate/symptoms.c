@@ -9,6 +9,7 @@
 #define LARGE_SHARE 0.25
 /* Damage to a reply or to a probe's id looks like plain loss. */
 #define DAMAGED_SHARE_MIN 0.15
+#define PART_WEIGHT_MIN 0.1
 #define TOTAL_LOSS_MIN 0.85
 /* Five-tuples fall unevenly on parallel links. */
 #define MEMBER_LOSS_MIN 0.6
@@ -40,25 +41,32 @@ static void count_marks(const struct path_record *record, struct symptoms *sympt
 	symptoms->total_delay_ns += record->delay_ns;
 }
 
-/* Notes the link or NIC of a larger component that a loss points at first. */
-static void count_part(const struct topology *topology, const struct loss *loss,
-                       struct component whole, struct suspects *parts)
+/* Notes the links or NICs of a larger component that a loss may have hit. */
+static void count_parts(const struct topology *topology, const struct loss *loss,
+                        struct component whole, struct suspects *parts, struct symptoms *symptoms)
 {
-	for (uint32_t i = 0; i < loss->n_hits; i++) {
-		struct component part = loss->hits[i].component;
+	struct suspects own = {0};
+	bool all_new = true;
 
-		if (part.type != COMPONENT_LINK && part.type != COMPONENT_NIC)
+	for (const struct hit *hit = loss->hits; hit < loss->hits + loss->n_hits; hit++) {
+		struct component part = hit->component;
+
+		if ((part.type != COMPONENT_LINK && part.type != COMPONENT_NIC) ||
+		    hit->weight < PART_WEIGHT_MIN * loss->top_weight)
 			continue;
-
-		uint32_t link = part.type == COMPONENT_NIC
-		                        ? topology_nic_downlink(topology, part.id)
-		                        : part.id;
-
-		if (component_has_link(topology, whole, link)) {
-			suspects_add(parts, part);
-			return;
-		}
+		if (component_has_link(topology, whole,
+		                       part.type == COMPONENT_NIC
+		                               ? topology_nic_downlink(topology, part.id)
+		                               : part.id))
+			suspects_add(&own, part);
 	}
+	for (uint32_t i = 0; i < own.count; i++)
+		all_new &= !suspects_contain(parts, own.list[i]);
+	symptoms->disjoint += own.count && all_new;
+	for (uint32_t i = 0; i < own.count && all_new; i++)
+		suspects_add(parts, own.list[i]);
+	if (whole.type == COMPONENT_CABLE && own.count == 1)
+		symptoms->one_way[own.list[0].id != whole.id] += loss->record.probe.retries == 0;
 }
 
 /* The clearest loss has a known path and its last copy right before the suspect. */
@@ -100,13 +108,14 @@ void symptoms_collect(const struct topology *topology, const struct loss_set *se
 			count_traits(&probe->variant,
 			             blame_bytes_at(topology, &loss->record, suspect), symptoms);
 		count_marks(&loss->record, symptoms);
-		count_part(topology, loss, suspect, &parts);
+		count_parts(topology, loss, suspect, &parts, symptoms);
 		if (clarity(loss, hit) >= clearest) {
 			clearest = clarity(loss, hit);
 			symptoms->example = loss;
 		}
 	}
 	symptoms->parts = parts.count;
+	symptoms->first_sent_ns = earliest(symptoms->first_sent_ns, symptoms->suspected_ns);
 }
 
 enum finding {

@@ -14,7 +14,9 @@ struct symptoms {
 	uint32_t pathless; /* sprayed, so that a retry takes another way */
 	uint64_t total_delay_ns;
 	uint32_t by_dscp[64], by_pattern[PROBE_PATTERNS];
-	uint32_t parts; /* how many links of a switch, or NICs of a host, lost probes */
+	uint32_t parts;      /* how many links of a switch, or NICs of a host, lost probes */
+	uint32_t disjoint;   /* losses that have none of those in common */
+	uint32_t one_way[2]; /* losses that only one direction of a cable explains */
 	uint64_t first_sent_ns, last_sent_ns, suspected_ns, believed_ns;
 	const struct loss *example;
 };

@@ -10,6 +10,7 @@
 #define PATIENCE_LOSSES 48
 #define PATIENCE_NS (400 * NS_PER_MS)
 #define SWITCH_PARTS_MIN 3
+#define ONE_WAY_LOSSES_MIN 2
 /* A dense run of losses is over after this long, and so many passes that it would have hit. */
 #define BLIP_QUIET_NS (400 * NS_PER_MS)
 #define BLIP_QUIET_LOSSES 14
@@ -25,11 +26,44 @@
 #define HOST_DELAY_MIN_NS (5 * NS_PER_MS)
 
 /* A wider component is blamed only once enough of its parts have lost probes. */
-static bool parts_agree(const struct health *health, struct component whole, uint32_t parts)
+static bool parts_agree(const struct health *health, const struct lead *lead,
+                        const struct symptoms *symptoms)
 {
-	if (whole.type == COMPONENT_HOST)
-		return parts >= MIN_OF(health_answering_nics(health, whole.id), SUSPECTS_MAX);
-	return whole.type != COMPONENT_SWITCH || parts >= SWITCH_PARTS_MIN;
+	struct component whole = lead->suspects.list[0];
+	/* Behind a total fault, it may be that no probe is left to try the other parts alone. */
+	bool total = passes_total(lead->passed) <= symptoms->lost / 32;
+
+	switch (whole.type) {
+	case COMPONENT_HOST:
+		return symptoms->parts >=
+		       MIN_OF(health_answering_nics(health, whole.id), SUSPECTS_MAX);
+	case COMPONENT_SWITCH:
+		return total ||
+		       (symptoms->disjoint >= 2 &&
+		        symptoms->parts >= MIN_OF(SWITCH_PARTS_MIN,
+		                                  health->topology->nodes[whole.id].n_links));
+	case COMPONENT_CABLE:
+		return total || lead->rate > 0.9 ||
+		       MIN_OF(symptoms->one_way[0], symptoms->one_way[1]) >= ONE_WAY_LOSSES_MIN;
+	default:
+		return true;
+	}
+}
+
+/* A probe that crosses a cable both ways makes it seem likelier than its one bad direction. */
+static void narrow_cables(const struct topology *topology, const struct symptoms *symptoms,
+                          struct suspects *suspects)
+{
+	bool back = symptoms->one_way[1] > symptoms->one_way[0];
+
+	if (symptoms->one_way[!back] > 0 || symptoms->one_way[back] < 3 * ONE_WAY_LOSSES_MIN)
+		return;
+	for (struct component *suspect = suspects->list; suspect < suspects->list + suspects->count;
+	     suspect++)
+		if (suspect->type == COMPONENT_CABLE)
+			*suspect = (struct component){COMPONENT_LINK,
+			                              back ? topology->links[suspect->id].reverse
+			                                   : suspect->id};
 }
 
 /* Drops what says nothing beside another suspect: a cable beside one of its own links. */
@@ -59,7 +93,13 @@ static void excuse_own_link(const struct hearing *hearing, struct fault *fault)
 		struct component own = {COMPONENT_NIC, hearing->planes[i].prober_nic};
 		struct component server = {COMPONENT_HOST,
 		                           hearing->health->topology->nics[own.id].host};
+		struct component leaf = {COMPONENT_SWITCH,
+		                         topology_nic_switch(hearing->health->topology, own.id)};
 
+		/* Egress copies cannot show that a probe reached the first switch. */
+		if (hearing->health->streams[leaf.id].egress && !hearing->of_delays &&
+		    suspects_contain(&fault->suspects, leaf))
+			suspects_add(&fault->suspects, own);
 		if (!suspects_contain(&fault->suspects, own) &&
 		    !suspects_contain(&fault->suspects, server))
 			continue;
@@ -124,6 +164,8 @@ static void write_up(const struct hearing *hearing, unsigned number,
 	const struct lead *lead = &hearing->solution->leads[number];
 
 	tidy(hearing->health->topology, &lead->suspects, &fault->suspects);
+	if (!fault_is_total(fault))
+		narrow_cables(hearing->health->topology, symptoms, &fault->suspects);
 	fault->confidence = lead->confidence;
 	fault->loss = loss_of(hearing, lead, symptoms, fault);
 	fault->first_seen_ns = symptoms->first_sent_ns;
@@ -235,7 +277,7 @@ enum readiness verdict_reach(const struct hearing *hearing, unsigned number, str
 	bool cut_off = is_own_link(hearing, best) && passes_total(lead->passed) == 0 &&
 	               symptoms.lost_in_burst >= PATIENCE_LOSSES;
 	bool place_is_certain =
-		cut_off || (lead->settled && parts_agree(hearing->health, best, symptoms.parts));
+		cut_off || (lead->settled && parts_agree(hearing->health, lead, &symptoms));
 	bool kind_is_certain =
 		hearing->of_delays ||
 		symptoms_diagnose(&symptoms, lead, health_sharing(hearing->health, best),

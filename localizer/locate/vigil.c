@@ -66,7 +66,7 @@ static bool would_mirror(const struct health *health, uint32_t node, uint32_t li
 {
 	uint64_t heard_ns = health->streams[node].heard_ns, passed_ns = last_pass_ns(health, link);
 
-	return heard_ns &&
+	return heard_ns && !health_stream_is_failing(health, node) &&
 	       (heard_ns + NS_PER_S > now_ns || (passed_ns && heard_ns + NS_PER_S > passed_ns));
 }
 

@@ -1,0 +1,10 @@
+/* Suspects that the losses cannot separate: what mirror streams add, and whether to wait for more.
+ */
+#pragma once
+
+#include "localizer/locate/solver.h"
+
+/* Drops the suspects that the streams clear, and unsettles the lead if more probes could drop more.
+ */
+void ties_break(const struct health *health, const struct path_record *latest_loss,
+                struct lead *lead);
