@@ -89,5 +89,5 @@ int fabric_add_defect(struct fabric *fabric, const struct defect *defect);
 void fabric_advance(struct fabric *fabric, uint64_t now_ns);
 
 /* Sends an IPv4 frame from the plane's prober. */
-void fabric_send(struct fabric *fabric, const struct plane *plane, const uint8_t *frame,
+void fabric_send(struct fabric *fabric, const struct plane *plane, const uint8_t *bytes,
                  size_t length, uint64_t now_ns);

@@ -41,14 +41,19 @@ static struct component cable_of(const struct topology *topology, uint32_t link)
 	return (struct component){COMPONENT_CABLE, MIN_OF(link, topology->links[link].reverse)};
 }
 
+/* A lost probe leaves no copy beyond the link, so only its five-tuple's past can tell the way. */
+static bool has_no_past(const struct scenario *scenario, const struct defect *defect)
+{
+	if (scenario->settings.balancing != BALANCE_ECMP)
+		return !visible_is_total(defect);
+	return defect->start_ns == SCENARIO_START_NS && defect->flow_share < 1;
+}
+
 static void add_parallel(const struct scenario *scenario, const struct defect *defect,
                          struct suspects *suspects)
 {
 	const struct topology *topology = scenario->topology;
 	struct component place = defect->component;
-	/* A lost probe leaves no copy beyond the link, and a sprayed one has no past to go by. */
-	bool untraceable =
-		scenario->settings.balancing != BALANCE_ECMP && !visible_is_total(defect);
 
 	if (place.type != COMPONENT_LINK && place.type != COMPONENT_CABLE)
 		return;
@@ -56,7 +61,7 @@ static void add_parallel(const struct scenario *scenario, const struct defect *d
 	const struct link *link = &topology->links[place.id];
 	struct link_span parallel = topology_segment_links(topology, link->bundle);
 
-	if (!untraceable &&
+	if (!has_no_past(scenario, defect) &&
 	    (visible_link_is_named(scenario, place.id) ||
 	     (place.type == COMPONENT_CABLE && visible_link_is_named(scenario, link->reverse))))
 		return;
@@ -67,21 +72,28 @@ static void add_parallel(const struct scenario *scenario, const struct defect *d
 }
 
 /* Likewise for all the uplinks of a switch, unless a bounce can be pinned to one of them. */
-static void add_sprayed_uplinks(const struct scenario *scenario, const struct defect *defect,
-                                struct suspects *suspects)
+static void add_uplinks(const struct scenario *scenario, const struct defect *defect,
+                        struct suspects *suspects)
 {
 	const struct topology *topology = scenario->topology;
 	struct component place = defect->component;
 
-	if (scenario->settings.balancing == BALANCE_ECMP || visible_is_total(defect) ||
-	    place.type != COMPONENT_LINK)
+	/* One dead link of several that no copy names takes only some five-tuples, too. */
+	bool old_member = defect->start_ns == SCENARIO_START_NS && place.type == COMPONENT_LINK &&
+	                  !visible_link_is_named(scenario, place.id);
+
+	if (!(has_no_past(scenario, defect) || old_member) || place.type != COMPONENT_LINK)
 		return;
 
 	const struct link *link = &topology->links[place.id];
 	const struct node *from = &topology->nodes[link->from];
 	const struct switch_traits *traits = scenario->switches;
 
-	if (link->to < link->from || (traits[link->from].decap && traits[link->to].decap))
+	bool tunnels_vary = scenario->settings.balancing != BALANCE_ECMP ||
+	                    scenario->settings.hash_inner || scenario->planes[0].n_sources > 1;
+
+	if (link->to < link->from ||
+	    (traits[link->from].decap && traits[link->to].decap && tunnels_vary))
 		return;
 	for (uint32_t id = from->first_link; id < from->first_link + from->n_links; id++)
 		if (topology->links[id].nic == NONE && topology->links[id].to > link->from)
@@ -147,7 +159,7 @@ struct truth truth_of(const struct scenario *scenario, const struct defect *defe
 	truth.exact = truth.suspects;
 	if (defect->effect != EFFECT_LOOP && defect->effect != EFFECT_SWAP) {
 		add_parallel(scenario, defect, &truth.suspects);
-		add_sprayed_uplinks(scenario, defect, &truth.suspects);
+		add_uplinks(scenario, defect, &truth.suspects);
 		add_only_way_in(scenario, defect, &truth.suspects);
 	}
 	if (defect->period_ns)

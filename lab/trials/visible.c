@@ -85,6 +85,7 @@ struct view {
 	const struct scenario *scenario;
 	const struct defect *subject;
 	const uint8_t *distances; /* from the prober's switch */
+	bool around;              /* the subject blocks ways too */
 };
 
 static bool blocked(const struct view *view, uint32_t link)
@@ -98,7 +99,7 @@ static bool blocked(const struct view *view, uint32_t link)
 		              (defect->effect == EFFECT_CORRUPT && defect->share == 1);
 		struct component place = defect->component;
 
-		if (defect == view->subject || !blocks)
+		if ((defect == view->subject && !view->around) || !blocks)
 			continue;
 		if (defect->effect == EFFECT_SWAP) {
 			place.type = COMPONENT_CABLE;
@@ -114,8 +115,8 @@ static bool blocked(const struct view *view, uint32_t link)
 }
 
 /* Whether a shortest way from the prober to a switch is open, or with `inward` one back. */
-static bool has_open_way(const struct view *view, uint32_t from,
-                         bool inward) // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion): each call is one hop nearer the prober
+static bool has_open_way(const struct view *view, uint32_t from, bool inward)
 {
 	const struct topology *topology = view->scenario->topology;
 	const struct node *node = &topology->nodes[from];
@@ -164,6 +165,17 @@ static bool capabilities_suffice(const struct view *view)
 	        scenario->switches[link->to].format != MIRROR_NONE);
 }
 
+/* If other faults leave a switch only the subject for a way in, it looks dead itself. */
+static bool has_way_around(const struct view *view, uint32_t node)
+{
+	struct view around = *view;
+
+	around.around = true;
+	return view->subject->component.type > COMPONENT_CABLE ||
+	       visible_only_way_in(view->scenario, node) != NONE ||
+	       (has_open_way(&around, node, false) && has_open_way(&around, node, true));
+}
+
 static bool is_in_view(const struct view *view)
 {
 	const struct topology *topology = view->scenario->topology;
@@ -172,6 +184,7 @@ static bool is_in_view(const struct view *view)
 		if (view->distances[node] != ROUTES_UNREACHABLE &&
 		    touches(topology, view->subject, node) &&
 		    !(has_open_way(view, node, false) && has_open_way(view, node, true) &&
+		      (view->scenario->n_defects == 1 || has_way_around(view, node)) &&
 		      capabilities_suffice(view)))
 			return false;
 	return true;
@@ -190,7 +203,7 @@ bool visible_all(const struct scenario *scenario)
 			uint32_t origin =
 				topology_nic_switch(topology, scenario->planes[plane].prober_nic);
 			struct view view = {scenario, &scenario->defects[i],
-			                    routes_distances(routes, origin)};
+			                    routes_distances(routes, origin), false};
 
 			visible &= is_in_view(&view);
 		}

@@ -75,15 +75,16 @@ static void add_owned(struct inquiry *inquiry, struct open_fault *owner, struct 
 	evidence_keep(&inquiry->evidence);
 }
 
-/* A loss that a fault owns casts no doubt on other links. */
-static void note_blamed(struct inquiry *inquiry, const struct blame *blame,
-                        const struct open_fault *owner, uint64_t now_ns)
+/* A loss that a fault accounts for casts no doubt on other links. */
+static void note_blamed(struct inquiry *inquiry, const struct blame *blame, bool accounted_for,
+                        uint64_t now_ns)
 {
 	for (const struct blamed_link *blamed = blame->links; blamed < blame->links + blame->count;
 	     blamed++)
 		if (blamed->weight >= BLAMED_WEIGHT_MIN * inquiry->evidence.draft.top_weight &&
-		    (!owner || suspects_have_link(inquiry->health->topology, &owner->fault.suspects,
-		                                  blamed->link)))
+		    (!accounted_for ||
+		     ledger_covering(inquiry->ledger,
+		                     (struct component){COMPONENT_LINK, blamed->link})))
 			inquiry->evidence.blamed_ns[blamed->link] = now_ns;
 }
 
@@ -109,8 +110,7 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 		return;
 
 	draft->explained = explained;
-	if (owner || explained < 0.1)
-		note_blamed(inquiry, &blame, owner, now_ns);
+	note_blamed(inquiry, &blame, owner || explained > 0.1, now_ns);
 	if (owner) {
 		add_owned(inquiry, owner, draft, now_ns);
 		return;
@@ -316,13 +316,34 @@ static bool outdates(const struct fault *fresh, enum readiness readiness, const 
 	       (fresh->loss > 3 * old->loss || 3 * fresh->loss < old->loss);
 }
 
+/* An audit sees only a fault's own losses, so it takes two in a row that agree to change it. */
+static void reconsider(struct inquiry *inquiry, struct open_fault *entry,
+                       const struct hearing *hearing, unsigned number)
+{
+	const struct lead *lead = &hearing->solution->leads[number];
+	struct fault verdict;
+	enum readiness readiness = verdict_reach(hearing, number, &verdict);
+	bool dissents = outdates(&verdict, readiness, &entry->fault);
+	bool seconded = dissents && entry->dissent.count &&
+	                suspects_equal(&entry->dissent, &verdict.suspects);
+
+	/* Our own watch has skewed the passes, and guesses have nothing else to go by. */
+	if (dissents && lead->guessed && verdict.suspects.count < entry->fault.suspects.count &&
+	    verdict.suspects.list[0].type == entry->fault.suspects.list[0].type && lead->rate < 0.5)
+		dissents = seconded = false;
+	entry->dissent = dissents && !seconded ? verdict.suspects : (struct suspects){0};
+	if (seconded)
+		ledger_revise(inquiry->ledger, entry, &verdict, lead->rate);
+	else if (dissents)
+		entry->audit_ns = hearing->now_ns;
+}
+
 /* The losses that a fault took for its own may by now point elsewhere, or be of another kind. */
 static void audit(struct inquiry *inquiry, struct open_fault *entry, uint64_t now_ns)
 {
 	const struct suspects *suspects = &entry->fault.suspects;
 	struct solution solution;
 	struct hearing hearing = hearing_of(inquiry, &solution, true, now_ns);
-	struct fault verdict;
 
 	evidence_begin(&inquiry->evidence, &inquiry->set);
 	for (uint32_t i = 0; i < suspects->count; i++)
@@ -340,9 +361,7 @@ static void audit(struct inquiry *inquiry, struct open_fault *entry, uint64_t no
 		/* A repair during the audit makes any fault look like partial loss. */
 		if ((entry->clean_ns == 0 || entry->fault.loss < 0.5) &&
 		    solution.leads[i].n_losses >= AUDIT_MAJORITY * inquiry->set.count)
-			if (outdates(&verdict, verdict_reach(&hearing, i, &verdict), &entry->fault))
-				ledger_revise(inquiry->ledger, entry, &verdict,
-				              solution.leads[i].rate);
+			reconsider(inquiry, entry, &hearing, i);
 		return;
 	}
 }

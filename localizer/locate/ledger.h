@@ -30,6 +30,7 @@ struct open_fault {
 	uint64_t audit_ns, audit_interval_ns;
 	uint64_t audit_first_loss;
 	uint32_t audit_losses;
+	struct suspects dissent; /* of the previous audit, if it found otherwise */
 };
 
 struct fault_sink {

@@ -75,7 +75,7 @@ static bool is_outvoted(const struct loops *loops, const struct turning_switch *
 {
 	for (const struct turning_switch *other = loops->switches;
 	     other < loops->switches + LOOPS_MAX; other++)
-		if (other->count > entry->count && other->last_ns + NS_PER_S > entry->last_ns &&
+		if (other->count > 3 * entry->count && other->last_ns + NS_PER_S > entry->last_ns &&
 		    topology_segment_between(loops->health->topology, other->node, entry->node) !=
 		            NONE)
 			return true;

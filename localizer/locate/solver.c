@@ -13,6 +13,9 @@
 /* A link is far likelier to be faulty once its other direction is. */
 #define REVERSE_LOG_ODDS (-4.0)
 
+#define COVERING_WEIGHT 0.2
+#define COVERED_SHARE 0.95
+#define COVERED_LOSSES_MIN 12
 #define LIKE_WEIGHT 0.75
 /* Rates lie between those tried and differ by port, which costs one wide fault this much a loss. */
 #define MISFIT_PER_LOSS 0.15
@@ -120,8 +123,8 @@ static void list_candidates(struct solver *solver)
 	}
 }
 
-/* Lists a candidate's observations, among all losses or only those in `only`. */
-static uint32_t observe(struct solver *solver, const struct candidate *candidate, const bool *only,
+/* Lists a candidate's observations, among all losses or only the claimed ones. */
+static uint32_t observe(struct solver *solver, const struct candidate *candidate, bool only_claimed,
                         const float *otherwise)
 {
 	uint32_t count = 0;
@@ -129,7 +132,7 @@ static uint32_t observe(struct solver *solver, const struct candidate *candidate
 	for (uint32_t i = 0; i < candidate->count; i++) {
 		const struct entry *entry = &solver->entries[candidate->first + i];
 
-		if (only && !only[entry->loss])
+		if (only_claimed && !solver->claimed[entry->loss])
 			continue;
 		solver->work++;
 		solver->observed[count] = entry;
@@ -165,7 +168,7 @@ static struct candidate *likeliest(struct solver *solver)
 		if (candidate->stale)
 			candidate->fit =
 				fit_observed(solver, candidate,
-			                     observe(solver, candidate, NULL, solver->otherwise));
+			                     observe(solver, candidate, false, solver->otherwise));
 		candidate->stale = false;
 		if (!best || candidate->fit.log_odds > best->fit.log_odds)
 			best = candidate;
@@ -184,7 +187,7 @@ static void discount(const struct solver *solver, uint32_t count, struct fit fit
 /* Marks the losses that are more the candidate's than anything else's. */
 static void claim(struct solver *solver, const struct candidate *best, struct lead *lead)
 {
-	uint32_t count = observe(solver, best, NULL, solver->otherwise);
+	uint32_t count = observe(solver, best, false, solver->otherwise);
 	const struct observation *observations = solver->observations;
 
 	memset(solver->claimed, 0, solver->set->count * sizeof(bool));
@@ -205,7 +208,7 @@ static void fit_claimed(struct solver *solver)
 	for (uint32_t i = 0; i < solver->n_candidates; i++) {
 		struct candidate *candidate = &solver->candidates[i];
 
-		candidate->n_local = observe(solver, candidate, solver->claimed, solver->otherwise);
+		candidate->n_local = observe(solver, candidate, true, solver->otherwise);
 		candidate->local = fit_observed(solver, candidate, candidate->n_local);
 		candidate->all_guessed = true;
 		candidate->local_weight = 0;
@@ -246,7 +249,7 @@ static double split_log_odds(struct solver *solver, const struct candidate *best
 			if (!is_part(candidate, best))
 				continue;
 
-			uint32_t count = observe(solver, candidate, solver->claimed, otherwise);
+			uint32_t count = observe(solver, candidate, true, otherwise);
 			struct fit fit = fit_observed(solver, candidate, count);
 
 			if (fit.log_odds / count > purest) {
@@ -258,8 +261,7 @@ static double split_log_odds(struct solver *solver, const struct candidate *best
 		if (!part)
 			break;
 		total += part_fit.log_odds;
-		discount(solver, observe(solver, part, solver->claimed, otherwise), part_fit,
-		         otherwise);
+		discount(solver, observe(solver, part, true, otherwise), part_fit, otherwise);
 	}
 	return total;
 }
@@ -271,7 +273,7 @@ static double log_likelihood(const struct candidate *candidate)
 
 static struct passes passes_since_first(struct solver *solver, const struct candidate *candidate)
 {
-	observe(solver, candidate, solver->claimed, solver->otherwise);
+	observe(solver, candidate, true, solver->otherwise);
 	return passes_between(solver->observations[0].passes, candidate->passes);
 }
 
@@ -297,6 +299,38 @@ static bool cleared_by_passes_alone(struct solver *solver, const struct candidat
 	       3 * passes_total(passes_since_first(solver, best)) + 8;
 }
 
+/* Of the claimed losses, how many a link or cable explains about as well as a switch does. */
+static uint32_t count_covered(struct solver *solver, const struct candidate *narrow,
+                              const float *wide_weights)
+{
+	uint32_t count = observe(solver, narrow, true, solver->otherwise), covered = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		covered += solver->observations[i].weight >=
+		           COVERING_WEIGHT * wide_weights[solver->observed[i]->loss];
+	return covered;
+}
+
+/* A switch that still passes probes is at fault only if no one of its cables explains it all. */
+static bool is_needlessly_wide(struct solver *solver, const struct candidate *wide)
+{
+	float weights[LOSS_SET_MAX] = {0};
+
+	if (wide->component.type != COMPONENT_SWITCH || wide->n_local < COVERED_LOSSES_MIN ||
+	    passes_total(passes_since_first(solver, wide)) <= wide->n_local / 32)
+		return false;
+	for (uint32_t i = 0; i < wide->n_local; i++)
+		weights[solver->observed[i]->loss] = solver->observations[i].weight;
+	for (const struct candidate *narrow = solver->candidates;
+	     narrow < solver->candidates + solver->n_candidates; narrow++)
+		if (!narrow->out && narrow->component.type <= COMPONENT_CABLE &&
+		    narrow->n_local >= COVERED_SHARE * wide->n_local &&
+		    narrow->local.log_odds > 0 &&
+		    count_covered(solver, narrow, weights) >= COVERED_SHARE * wide->n_local)
+			return true;
+	return false;
+}
+
 /* Names the best and its rivals, and gives the share of the probability that they hold. */
 static double name_suspects(struct solver *solver, struct candidate *best, struct lead *lead)
 {
@@ -310,8 +344,9 @@ static double name_suspects(struct solver *solver, struct candidate *best, struc
 
 		if (rival == best || rival->out || rival->n_local == 0)
 			continue;
-		if (log_likelihood(rival) < log_likelihood(best) - SEPARATION &&
-		    !cleared_by_passes_alone(solver, best, rival)) {
+		if (log_likelihood(rival) < log_likelihood(best) - SEPARATION
+		            ? !cleared_by_passes_alone(solver, best, rival)
+		            : is_needlessly_wide(solver, rival)) {
 			others += share;
 			continue;
 		}
@@ -329,6 +364,8 @@ static bool examine(struct solver *solver, struct candidate *best, struct lead *
 	if (lead->n_losses == 0)
 		return false;
 	fit_claimed(solver);
+	if (is_needlessly_wide(solver, best))
+		return false;
 
 	double lead_over_split = best->local.log_odds + MISFIT_PER_LOSS * lead->n_losses -
 	                         split_log_odds(solver, best);
@@ -346,7 +383,7 @@ static void adopt_lead(struct solver *solver, const struct candidate *best,
 	for (uint32_t i = 0; i < solver->set->count; i++)
 		if (solver->claimed[i] && solution->lead_of[i] == NO_LEAD)
 			solution->lead_of[i] = solution->n_leads;
-	discount(solver, observe(solver, best, NULL, solver->otherwise), best->fit,
+	discount(solver, observe(solver, best, false, solver->otherwise), best->fit,
 	         solver->otherwise);
 	for (uint32_t i = 0; i < solver->n_candidates; i++) {
 		struct candidate *candidate = &solver->candidates[i];

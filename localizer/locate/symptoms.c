@@ -115,6 +115,7 @@ void symptoms_collect(const struct topology *topology, const struct loss_set *se
 		}
 	}
 	symptoms->parts = parts.count;
+	symptoms->span_ns = elapsed_ns(symptoms->last_sent_ns, symptoms->first_sent_ns);
 	symptoms->first_sent_ns = earliest(symptoms->first_sent_ns, symptoms->suspected_ns);
 }
 
@@ -200,6 +201,9 @@ static bool diagnose_member(const struct symptoms *symptoms, double loss,
 
 	if (diagnosis->selection == SELECTS_FLOWS && loss > MEMBER_LOSS_MIN)
 		diagnosis->selection = SELECTS_ALL;
+	if (diagnosis->kind == KIND_LOSS && !symptoms->pathless && loss > TOTAL_LOSS_MIN &&
+	    symptoms->retries_answered <= symptoms->retries_lost / 8)
+		diagnosis->kind = KIND_BLACKHOLE;
 	if (diagnosis->kind != KIND_LOSS || !symptoms->pathless)
 		return true;
 	if (loss > TOTAL_LOSS_MIN)

@@ -18,6 +18,7 @@ struct symptoms {
 	uint32_t disjoint;   /* losses that have none of those in common */
 	uint32_t one_way[2]; /* losses that only one direction of a cable explains */
 	uint64_t first_sent_ns, last_sent_ns, suspected_ns, believed_ns;
+	uint64_t span_ns; /* of the losses at hand */
 	const struct loss *example;
 };
 

@@ -43,12 +43,12 @@ static bool hides_behind(const struct health *health, struct component device,
 }
 
 static bool never_separable(const struct health *health, struct component a, struct component b,
-                            bool hidden_by_spraying)
+                            bool hidden_by_spraying, bool total)
 {
 	const struct link *links = health->topology->links;
 
 	if (a.type != b.type || !is_wire(a))
-		return hides_behind(health, a, b) || hides_behind(health, b, a);
+		return total && (hides_behind(health, a, b) || hides_behind(health, b, a));
 	if (hidden_by_spraying)
 		return links[a.id].from == links[b.id].from;
 	if (a.type == COMPONENT_CABLE &&
@@ -123,6 +123,7 @@ void ties_break(const struct health *health, const struct path_record *latest_lo
 	if (kept.count)
 		lead->suspects = kept;
 	for (uint32_t i = 1; i < lead->suspects.count; i++)
-		lead->settled &= never_separable(health, lead->suspects.list[0],
-		                                 lead->suspects.list[i], hidden_by_spraying);
+		lead->settled &=
+			never_separable(health, lead->suspects.list[0], lead->suspects.list[i],
+		                        hidden_by_spraying, lead->rate > STOPS_COPIES_RATE);
 }

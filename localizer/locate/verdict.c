@@ -9,6 +9,8 @@
 /* After this much, rivals that are still tied are named together. */
 #define PATIENCE_LOSSES 48
 #define PATIENCE_NS (400 * NS_PER_MS)
+#define HEAVY_LOSS 0.3
+#define HEAVY_LOSS_SPAN_NS (300 * NS_PER_MS)
 #define SWITCH_PARTS_MIN 3
 #define ONE_WAY_LOSSES_MIN 2
 /* A dense run of losses is over after this long, and so many passes that it would have hit. */
@@ -195,14 +197,21 @@ static unsigned dscps_in_use(const struct hearing *hearing, const struct path *p
 	return 1;
 }
 
+/* Where the whole plane is slow, our own link seems the cause, and no other may be accused. */
 bool verdict_may_be_latency(const struct hearing *hearing, const struct lead *lead)
 {
 	const struct topology *topology = hearing->health->topology;
+	const struct solution *solution = hearing->solution;
 
-	for (unsigned i = 0; i < hearing->n_planes; i++)
-		if (suspects_have_link(topology, &lead->suspects,
-		                       topology->nics[hearing->planes[i].prober_nic].uplink))
-			return false;
+	for (const struct lead *other = solution->leads;
+	     other < solution->leads + solution->n_leads; other++)
+		for (unsigned i = 0; i < hearing->n_planes; i++)
+			if ((other == lead ||
+			     (other->log_odds >= STRONG_LOG_ODDS && other->rate > HEAVY_LOSS)) &&
+			    suspects_have_link(
+				    topology, &other->suspects,
+				    topology->nics[hearing->planes[i].prober_nic].uplink))
+				return false;
 	return lead->log_odds >= STRONG_LOG_ODDS && lead->rate >= SLOW_SHARE_MIN;
 }
 
@@ -284,6 +293,10 @@ enum readiness verdict_reach(const struct hearing *hearing, unsigned number, str
 	                          dscps_in_use(hearing, &symptoms.example->record.path),
 	                          &fault->diagnosis);
 
+	/* Rerouting ends an outage within this time, and leaves it looking like heavy loss. */
+	if (!hearing->confirmed && !fault_is_total(fault) && lead->rate > HEAVY_LOSS &&
+	    symptoms.span_ns < HEAVY_LOSS_SPAN_NS && symptoms.lost < 4 * PATIENCE_LOSSES)
+		return VERDICT_PREMATURE;
 	if (!(place_is_certain && kind_is_certain) &&
 	    !has_waited(hearing, &symptoms, place_is_certain))
 		return VERDICT_PREMATURE;

@@ -25,7 +25,7 @@ struct hearing {
 };
 
 /* Fills in *fault unless the answer is VERDICT_PREMATURE. */
-enum readiness verdict_reach(const struct hearing *hearing, unsigned lead, struct fault *fault);
+enum readiness verdict_reach(const struct hearing *hearing, unsigned number, struct fault *fault);
 
 enum ending {
 	ENDING_NONE,
@@ -34,7 +34,7 @@ enum ending {
 };
 
 /* Fills in *outage for ENDING_BLIP. */
-enum ending verdict_ending(const struct hearing *hearing, unsigned lead, struct fault *outage);
+enum ending verdict_ending(const struct hearing *hearing, unsigned number, struct fault *outage);
 
 /* Whether a lead could be a latency fault at all, and so deserves a burst. */
 bool verdict_may_be_latency(const struct hearing *hearing, const struct lead *lead);

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #define TICK_NS (40 * NS_PER_MS)
-#define SWEEP_TICKS 4
+#define SWEEP_TICKS 2
 #define SWEEP_LINKS_MAX 16384
-#define SILENT_AFTER_NS (250 * NS_PER_MS)
+#define SILENT_AFTER_NS (150 * NS_PER_MS)
 #define SILENT_AFTER_PASSES 7.0
 /* Exploring needs this long to come across a link by itself. */
 #define UNSEEN_AFTER_NS (3 * NS_PER_S)

@@ -6,6 +6,7 @@
 #include "common/service/clock.h"
 #include "common/service/log.h"
 #include "localizer/locate/ledger.h"
+#include "localizer/report/accused.h"
 #include "localizer/report/fault_report.h"
 #include "localizer/store/fault_log.h"
 #include "localizer/store/job_table.h"
@@ -221,18 +222,9 @@ static void revise(struct store *store, struct tracked_fault *tracked, const cha
 
 static void count_accused(struct store *store, const struct fault *fault, int step)
 {
-	const struct topology *topology = store->reporter->topology;
-	const struct suspects *suspects = &fault->suspects;
-	bool between_switches = false;
+	bool between_switches =
+		accused_count(store->reporter->topology, fault, step, store->accused);
 
-	for (uint32_t i = 0; fault->open && fault_accuses(fault) && i < suspects->count; i++) {
-		for (uint32_t j = 0; j < component_n_links(topology, suspects->list[i]); j++) {
-			uint32_t link = component_link(topology, suspects->list[i], j);
-
-			store->accused[link] += step;
-			between_switches |= topology->links[link].nic == NONE;
-		}
-	}
 	for (size_t i = 0; between_switches && i < store->n_tracked; i++)
 		store->tracked[i].advice_stale = true;
 }
