@@ -124,6 +124,8 @@ void ledger_note_loss(const struct ledger *ledger, struct open_fault *entry)
 	entry->passes_at_loss = entry->passes_at_tick = passes_now(ledger, entry);
 	entry->passed_ns = 0;
 	entry->clean_ns = 0;
+	/* Passes over a parallel link can look like a repair; only a pause in the losses is one. */
+	entry->outage_ns = ledger->ticked_ns;
 }
 
 void ledger_announce(struct ledger *ledger, struct open_fault *entry)
@@ -272,9 +274,9 @@ static void continue_fault(struct ledger *ledger, struct open_fault *entry,
 
 	if (again && (!active || open->diagnosis.kind == KIND_FLAP)) {
 		entry->routed_around = verdict->diagnosis.kind == KIND_DOWN;
-		ledger_note_loss(ledger, entry);
 		if (!active)
 			count_outage(ledger, entry, verdict->first_seen_ns);
+		ledger_note_loss(ledger, entry);
 	} else if (adds_nothing(open, verdict)) {
 		ledger_note_loss(ledger, entry);
 	} else {
@@ -296,9 +298,10 @@ static struct open_fault *open_after_blips(struct ledger *ledger, struct fault *
 
 		verdict->outages = blip->count;
 		verdict->first_seen_ns = blip->first_ns;
-		verdict->suspects = blip->suspects;
-		if (blip->count >= FLAP_OUTAGES)
+		if (blip->count >= FLAP_OUTAGES) {
+			verdict->suspects = blip->suspects;
 			verdict->diagnosis = (struct diagnosis){.kind = KIND_FLAP};
+		}
 		*blip = (struct blip){0};
 	}
 

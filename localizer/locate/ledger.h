@@ -20,7 +20,7 @@ struct open_fault {
 	double rate;        /* the loss rate that explains its losses */
 	double share;       /* of the probes that may cross it, those that it harms */
 	bool routed_around; /* since its latest loss */
-	uint64_t outage_ns; /* when its latest outage was counted */
+	uint64_t outage_ns; /* its latest outage lasted until then, at least */
 	struct size_search search;
 	struct passes passes_at_loss;
 	struct passes passes_at_tick;
