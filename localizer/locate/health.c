@@ -213,21 +213,28 @@ static double share_missed(struct miss_rate rate)
 	return (rate.missed + 0.1) / (rate.due + 0.1);
 }
 
+/* A link that selects on the pattern drops the copies that carry it too. */
+static bool lacks_pattern(const struct stream_health *stream, unsigned pattern, uint64_t since_ns)
+{
+	unsigned heard = 0;
+
+	for (unsigned i = 0; i < PROBE_PATTERNS; i++)
+		heard |= (stream->pattern_ns[i] >= since_ns) << i;
+	return heard && !(heard >> pattern % PROBE_PATTERNS & 1);
+}
+
 double health_copy_miss(const struct health *health, uint32_t node,
                         const struct path_record *record, bool with_payload)
 {
 	const struct stream_health *stream = &health->streams[node];
 	double missed = fmax(share_missed(stream->recent), share_missed(stream->steady));
 	const struct probe_variant *variant = &record->probe.variant;
+	uint64_t due_ns = record->probe.sent_ns + COPY_DELAY_NS;
 	bool large = with_payload && variant->ip_bytes > SMALL_PROBE_BYTES;
-	/* A link that selects on the pattern drops the copies that carry it too. */
-	uint64_t heard_ns = with_payload
-	                            ? MIN_OF(stream->heard_ns,
-	                                     stream->pattern_ns[variant->pattern % PROBE_PATTERNS])
-	                            : stream->heard_ns;
 
 	/* The fault that took the probe may have taken the stream too, before any rate shows it. */
-	if (heard_ns < record->probe.sent_ns + COPY_DELAY_NS)
+	if (stream->heard_ns < due_ns ||
+	    (with_payload && lacks_pattern(stream, variant->pattern, due_ns)))
 		return 1;
 	/* Not even the first switch's copy fitted the way to the collector. */
 	if (large && !record->seen)

@@ -63,7 +63,9 @@ static void note_target(struct health *health, const struct outcome *probe)
 static void add_owned(struct inquiry *inquiry, struct open_fault *owner, struct loss *draft,
                       uint64_t now_ns)
 {
-	ledger_note_loss(inquiry->ledger, owner);
+	/* A loss that another fault may have caused must not hide an outage's end. */
+	if (!fault_is_total(&owner->fault) || draft->explained < owner->rate + 0.01)
+		ledger_note_loss(inquiry->ledger, owner);
 	sizing_note_loss(inquiry->health, owner, &draft->record);
 	if (now_ns < owner->audit_ns)
 		return;
@@ -75,6 +77,16 @@ static void add_owned(struct inquiry *inquiry, struct open_fault *owner, struct 
 	evidence_keep(&inquiry->evidence);
 }
 
+static bool is_accused(const struct inquiry *inquiry, uint32_t link)
+{
+	struct component holders[COMPONENTS_PER_LINK];
+
+	for (unsigned i = components_of_link(inquiry->health->topology, link, holders); i-- > 0;)
+		if (ledger_holder(inquiry->ledger, holders[i]))
+			return true;
+	return false;
+}
+
 /* A loss that a fault accounts for casts no doubt on other links. */
 static void note_blamed(struct inquiry *inquiry, const struct blame *blame, bool accounted_for,
                         uint64_t now_ns)
@@ -82,9 +94,7 @@ static void note_blamed(struct inquiry *inquiry, const struct blame *blame, bool
 	for (const struct blamed_link *blamed = blame->links; blamed < blame->links + blame->count;
 	     blamed++)
 		if (blamed->weight >= BLAMED_WEIGHT_MIN * inquiry->evidence.draft.top_weight &&
-		    (!accounted_for ||
-		     ledger_covering(inquiry->ledger,
-		                     (struct component){COMPONENT_LINK, blamed->link})))
+		    (!accounted_for || is_accused(inquiry, blamed->link)))
 			inquiry->evidence.blamed_ns[blamed->link] = now_ns;
 }
 
@@ -263,6 +273,20 @@ static struct hearing hearing_of(const struct inquiry *inquiry, const struct sol
 	                        .now_ns = now_ns};
 }
 
+/* Damage beyond the end of a truncated copy looks like loss of large probes, and farther on. */
+static bool awaits_corruption(const struct inquiry *inquiry, unsigned except)
+{
+	uint32_t damaged = 0;
+
+	for (uint32_t i = 0; i < inquiry->set.count; i++) {
+		unsigned lead = inquiry->leads.lead_of[i];
+
+		damaged += inquiry->set.losses[i]->record.damaged && lead != NO_LEAD &&
+		           lead != except && inquiry->leads.leads[lead].log_odds >= STRONG_LOG_ODDS;
+	}
+	return damaged > 2;
+}
+
 static void pursue_leads(struct inquiry *inquiry, uint64_t now_ns)
 {
 	struct hearing hearing = hearing_of(inquiry, &inquiry->leads, false, now_ns);
@@ -290,7 +314,8 @@ static void pursue_leads(struct inquiry *inquiry, uint64_t now_ns)
 			entry->clean_ns = 0;
 		hearing.confirmed = entry && fault_is_total(&entry->fault) &&
 		                    lead->suspects.count <= entry->fault.suspects.count;
-		if (verdict_reach(&hearing, i, &verdict) == VERDICT_PREMATURE)
+		if (verdict_reach(&hearing, i, &verdict) == VERDICT_PREMATURE ||
+		    (verdict.diagnosis.kind == KIND_MTU && awaits_corruption(inquiry, i)))
 			continue;
 		entry = ledger_file(inquiry->ledger, &verdict, lead->rate, now_ns);
 		if (entry)
@@ -307,6 +332,8 @@ static bool outdates(const struct fault *fresh, enum readiness readiness, const 
 		return false;
 	if (readiness == VERDICT_OVERDUE)
 		return !same_place && suspects_within(&fresh->suspects, &old->suspects);
+	if (!same_place && fault_is_total(old) && !fault_is_total(fresh))
+		return false;
 	if (!same_place || fresh->diagnosis.kind != old->diagnosis.kind)
 		return true;
 	if (old->diagnosis.kind == KIND_LATENCY)

@@ -9,6 +9,8 @@
 /* In losses that the fault's rate would have caused meanwhile. */
 #define DORMANT_AFTER_LOSSES 14
 #define REPAIRED_AFTER_LOSSES 10
+/* A report tells all its passes before its losses, and on a busy link those are many. */
+#define DORMANT_AFTER_NS (100 * NS_PER_MS)
 /* Time counts as clean only while probes keep getting through this often. */
 #define CLEAN_GAP_NS (2 * NS_PER_S)
 #define FIRST_AUDIT_NS (250 * NS_PER_MS)
@@ -94,7 +96,8 @@ static double losses_missed(const struct ledger *ledger, const struct open_fault
 
 bool ledger_is_active(const struct ledger *ledger, const struct open_fault *entry)
 {
-	return losses_missed(ledger, entry) < DORMANT_AFTER_LOSSES;
+	return ledger->ticked_ns < entry->loss_ns + DORMANT_AFTER_NS ||
+	       losses_missed(ledger, entry) < DORMANT_AFTER_LOSSES;
 }
 
 double ledger_explain(const struct ledger *ledger, const struct loss *loss,
@@ -122,6 +125,7 @@ double ledger_explain(const struct ledger *ledger, const struct loss *loss,
 void ledger_note_loss(const struct ledger *ledger, struct open_fault *entry)
 {
 	entry->passes_at_loss = entry->passes_at_tick = passes_now(ledger, entry);
+	entry->loss_ns = ledger->ticked_ns;
 	entry->passed_ns = 0;
 	entry->clean_ns = 0;
 	/* Passes over a parallel link can look like a repair; only a pause in the losses is one. */

@@ -24,6 +24,7 @@ struct open_fault {
 	struct size_search search;
 	struct passes passes_at_loss;
 	struct passes passes_at_tick;
+	uint64_t loss_ns;   /* when it last lost a probe */
 	uint64_t passed_ns; /* when probes last got through */
 	uint64_t clean_ns;  /* of passes without a loss */
 	/* An audit keeps a run of the fault's losses, to check the verdict against. */

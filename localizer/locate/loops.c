@@ -70,14 +70,17 @@ static struct turning_switch *entry_for(struct loops *loops, uint32_t node, uint
 	return spare;
 }
 
-/* Lost copies make a few probes point at the culprit's neighbour. */
+/* Lost copies make a few probes point at the culprit's neighbour, or at any switch that is silent.
+ */
 static bool is_outvoted(const struct loops *loops, const struct turning_switch *entry)
 {
+	bool unheard = loops->health->streams[entry->node].heard_ns < entry->last_ns;
+
 	for (const struct turning_switch *other = loops->switches;
 	     other < loops->switches + LOOPS_MAX; other++)
 		if (other->count > 3 * entry->count && other->last_ns + NS_PER_S > entry->last_ns &&
-		    topology_segment_between(loops->health->topology, other->node, entry->node) !=
-		            NONE)
+		    (unheard || topology_segment_between(loops->health->topology, other->node,
+		                                         entry->node) != NONE))
 			return true;
 	return false;
 }

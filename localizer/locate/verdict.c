@@ -45,7 +45,7 @@ static bool parts_agree(const struct health *health, const struct lead *lead,
 		        symptoms->parts >= MIN_OF(SWITCH_PARTS_MIN,
 		                                  health->topology->nodes[whole.id].n_links));
 	case COMPONENT_CABLE:
-		return total || lead->rate > 0.9 ||
+		return total ||
 		       MIN_OF(symptoms->one_way[0], symptoms->one_way[1]) >= ONE_WAY_LOSSES_MIN;
 	default:
 		return true;
@@ -166,7 +166,7 @@ static void write_up(const struct hearing *hearing, unsigned number,
 	const struct lead *lead = &hearing->solution->leads[number];
 
 	tidy(hearing->health->topology, &lead->suspects, &fault->suspects);
-	if (!fault_is_total(fault))
+	if (passes_total(lead->passed) > symptoms->lost / 32)
 		narrow_cables(hearing->health->topology, symptoms, &fault->suspects);
 	fault->confidence = lead->confidence;
 	fault->loss = loss_of(hearing, lead, symptoms, fault);

@@ -132,7 +132,9 @@ static bool is_accounted_for(const struct vigil *vigil, uint32_t uplink)
 		     (i == 2 && fault_is_total(&entry->fault))))
 			return true;
 	}
-	return strays_suspect(vigil->strays, uplink);
+	return strays_suspect(vigil->strays, uplink) ||
+	       ledger_find(vigil->ledger, around[1], KIND_LOOP) ||
+	       ledger_find(vigil->ledger, around[2], KIND_LOOP);
 }
 
 static bool is_worth_watching(struct vigil *vigil, uint32_t uplink, uint64_t now_ns)

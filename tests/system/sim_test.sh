@@ -35,8 +35,6 @@ declare -A verdicts=(
 	[two-planes]='blackhole leaf1:swp1; blackhole leaf6:swp3'
 	[unreachable]='unreachable gpu01:eth1; unreachable gpu04'
 )
-# The localizer still gets these wrong, so a wrong verdict is shown and does not fail the test.
-known_wrong=' lag '
 
 verdict_of() {
 	"$faultline" sim "$1" --json | jq -r '[.faults[] | select(.closed_reason != "merged") |
@@ -49,13 +47,8 @@ for scenario in "$scenarios"/*.json; do
 	name=$(basename "$scenario" .json)
 	expected=${verdicts[$name]?no verdict is listed for $name}
 	verdict=$(verdict_of "$scenario")
-	if [[ $verdict == "$expected" ]]; then
-		ok "$name: ${verdict:-no fault}"
-	elif [[ $known_wrong == *" $name "* ]]; then
-		echo "skip - $name is known to be wrong: \"$verdict\" for \"$expected\""
-	else
-		fail "$name: \"$verdict\" for \"$expected\""
-	fi
+	[[ $verdict == "$expected" ]] || fail "$name: \"$verdict\" for \"$expected\""
+	ok "$name: ${verdict:-no fault}"
 done
 
 run() {
