@@ -52,13 +52,21 @@ static uint32_t find_culprit(const struct loops *loops, const struct path_record
 	                                                     : culprit;
 }
 
+/* Probes that looped for a moment and then no more met routes converging, which must not add up. */
+static bool is_over(const struct turning_switch *entry, uint64_t sent_ns)
+{
+	bool was_brief = entry->last_ns < entry->first_ns + PERSISTENT_NS;
+
+	return sent_ns > entry->last_ns + (was_brief ? PERSISTENT_NS : FORGET_AFTER_NS);
+}
+
 static struct turning_switch *entry_for(struct loops *loops, uint32_t node, uint64_t sent_ns)
 {
 	struct turning_switch *spare = NULL;
 
 	for (struct turning_switch *entry = loops->switches; entry < loops->switches + LOOPS_MAX;
 	     entry++) {
-		if (!entry->count || sent_ns > entry->last_ns + FORGET_AFTER_NS)
+		if (!entry->count || is_over(entry, sent_ns))
 			spare = entry;
 		else if (entry->node == node)
 			return entry;

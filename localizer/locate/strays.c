@@ -37,9 +37,11 @@ void strays_add(struct strays *strays, const struct path_record *record, uint64_
 		*sighted = (struct sighted_stray){.stray = stray};
 		strays->count++;
 	}
-	/* A cable that carries probes as planned is in its place; that copy was garbled. */
-	if (sighted->count == 0 || (sighted->passed != passed_over(strays, stray.port) &&
-	                            sighted->count < SIGHTINGS_MIN)) {
+	/* A cable that carries probes as planned is in its place: that copy was garbled,
+	 * or the cable has been put right since. */
+	if (sighted->count == 0 ||
+	    (sighted->passed != passed_over(strays, stray.port) &&
+	     (sighted->count < SIGHTINGS_MIN || now_ns > sighted->last_ns + NS_PER_S))) {
 		sighted->count = 0;
 		sighted->passed = passed_over(strays, stray.port);
 		sighted->first_ns = now_ns;
