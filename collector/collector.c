@@ -3,13 +3,14 @@
 #include <stdlib.h>
 
 #include "collector/circle.h"
-#include "collector/copies.h"
+#include "collector/gate.h"
+#include "collector/intake.h"
+#include "collector/judge.h"
 #include "collector/memory.h"
 #include "collector/shadow.h"
 #include "collector/tallies.h"
 #include "collector/timing.h"
 
-#define REPORT_INTERVAL_NS (20 * NS_PER_MS)
 /* Odd probes wait for the next report, which comes early if this many are waiting. */
 #define WAITING_PATHS_MAX 4096
 #define TIMELY_RUN_MIN 2
@@ -25,8 +26,9 @@ static const uint32_t paths_per_report[PATH_REASONS] = {
 struct collector {
 	const struct topology *topology;
 	const struct plane *plane;
-	struct copy_reader reader;
-	struct join join;
+	struct gate gate;
+	struct intake intake;
+	struct joined joined; /* of the probe being judged */
 	struct streams streams;
 	struct tallies tallies;
 	struct memory memory;
@@ -51,12 +53,12 @@ struct collector *collector_new(const struct topology *topology, const struct pl
 		return NULL;
 	collector->topology = topology;
 	collector->plane = plane;
-	collector->reader = (struct copy_reader){topology, plane_identity(plane, topology),
-	                                         &collector->streams};
+	gate_init(&collector->gate, topology, plane, &collector->report);
 	collector->trusted_ns = collector->ticked_ns = now_ns;
 	batch_writer_init(&collector->to_prober, sinks.prober, topology, plane->index, epoch);
 	batch_writer_init(&collector->to_localizer, sinks.localizer, topology, plane->index, epoch);
-	if (join_init(&collector->join, plane_probes_in_flight(plane)) ||
+	if (intake_init(&collector->intake, topology, plane_probes_in_flight(plane),
+	                &collector->streams, &collector->report) ||
 	    streams_init(&collector->streams, topology) ||
 	    tallies_init(&collector->tallies, topology) ||
 	    timing_init(&collector->timing, topology, plane) ||
@@ -77,13 +79,8 @@ void collector_free(struct collector *collector)
 	timing_fini(&collector->timing);
 	tallies_fini(&collector->tallies);
 	streams_fini(&collector->streams);
-	join_fini(&collector->join);
+	intake_fini(&collector->intake);
 	free(collector);
-}
-
-void collector_set_port(struct collector *collector, enum port_state state)
-{
-	collector->report.port.state = state;
 }
 
 void collector_void(struct collector *collector, uint64_t now_ns)
@@ -92,30 +89,35 @@ void collector_void(struct collector *collector, uint64_t now_ns)
 	collector->report.port.own_drops++;
 }
 
-/* Two passes, so that the ring's slots arrive in the cache while other frames are decoded. */
 void collector_receive(struct collector *collector, const uint8_t *const frames[],
                        const uint16_t lengths[], unsigned count, uint64_t now_ns)
 {
-	uint64_t *drops = collector->report.port.drops;
-	struct copy copies[COLLECTOR_BURST_MAX];
-	unsigned n_copies = 0;
+	struct admitted admitted;
 
-	for (unsigned i = 0; i < count; i++) {
-		enum drop drop = copies_read(&collector->reader, cursor_over(frames[i], lengths[i]),
-		                             now_ns, &copies[n_copies]);
+	gate_admit(&collector->gate, frames, lengths, count, now_ns, &admitted);
+	intake_add(&collector->intake, admitted.copies, admitted.n_copies, now_ns);
+	for (unsigned i = 0; i < admitted.n_others; i++)
+		collector_receive_other(collector, admitted.others[i]);
+}
 
-		if (!drop)
-			__builtin_prefetch(join_slot(&collector->join, copies[n_copies++].id), 1);
-		else if (drop != DROP_NOT_PROBE ||
-		         !shadow_copies_receive(&collector->shadows,
-		                                cursor_over(frames[i], lengths[i])))
-			drops[drop]++;
-	}
-	for (unsigned i = 0; i < n_copies; i++)
-		if (!join_add(&collector->join, &copies[i]) || copies[i].damaged)
-			drops[copies[i].damaged ? DROP_COPY_DAMAGED : DROP_TOO_MANY_COPIES]++;
-	collector->report.port.received += count;
-	collector->report.copies += n_copies;
+void collector_receive_other(struct collector *collector, struct cursor frame)
+{
+	if (!shadow_copies_receive(&collector->shadows, frame))
+		collector->report.port.drops[DROP_NOT_PROBE]++;
+}
+
+void collector_add_arrivals(struct collector *collector, const struct collector_report *counts,
+                            const struct stream_record *streams)
+{
+	struct collector_report *report = &collector->report;
+
+	report->port.received += counts->port.received;
+	report->copies += counts->copies;
+	report->copies_shed += counts->copies_shed;
+	for (enum drop drop = 0; drop < DROP_COUNT; drop++)
+		report->port.drops[drop] += counts->port.drops[drop];
+	if (streams)
+		streams_add_arrivals(&collector->streams, streams);
 }
 
 /* Streams and tallies go first: the localizer weighs each lost probe against them. */
@@ -130,6 +132,8 @@ static void report(struct collector *collector)
 	collector->n_waiting = 0;
 	memset(collector->n_by_reason, 0, sizeof(collector->n_by_reason));
 	collector->report.unstable = collector->memory.unstable;
+	collector->report.shedding =
+		shedding_level(&collector->gate.shedding, collector->ticked_ns);
 	collector->report.port.batches_dropped = writer->dropped + collector->to_prober.dropped;
 	*(struct collector_report *)batch_append(writer, RECORD_COLLECTOR_REPORT) =
 		collector->report;
@@ -188,20 +192,21 @@ static void credit(struct collector *collector, const struct outcome *outcome,
 	unsigned n_large =
 		outcome->variant.ip_bytes > SMALL_PROBE_BYTES ? path->leg_starts[LEG_REPLY] : 0;
 	unsigned n_proven = answered ? path->n_hops : hops_through_last(recalled->seen);
+	uint32_t detailed = fresh || !timely || n_large ? UINT32_MAX : ~recalled->witnessed;
 
-	for (unsigned i = 0; i < n_proven; i++) {
-		const struct hop *hop = &path->hops[i];
-		struct tally *tally = hop->segment != NONE
-		                              ? tallies_pass(&collector->tallies, hop->segment)
-		                              : NULL;
+	tallies_pass(&collector->tallies, path->hops, n_proven);
+	if (answered)
+		streams_expect(&collector->streams, path, n_large, recalled->seen);
+	for (detailed &= (1U << n_proven) - 1; detailed; detailed &= detailed - 1) {
+		unsigned i = __builtin_ctz(detailed);
 
-		if (tally)
-			tally->presumed += !(recalled->witnessed >> i & 1);
-		if (tally && (fresh || !timely || n_large))
-			note_details(tally, outcome, path_leg_of(path, i), fresh, timely);
-		if (answered && topology_is_switch(collector->topology, hop->to))
-			streams_expect(&collector->streams, hop->to, i < n_large,
-			               recalled->seen >> i & 1);
+		if (path->hops[i].segment == NONE)
+			continue;
+
+		struct tally *tally = tallies_details(&collector->tallies, path->hops[i].segment);
+
+		tally->presumed += !(recalled->witnessed >> i & 1);
+		note_details(tally, outcome, path_leg_of(path, i), fresh, timely);
 	}
 }
 
@@ -282,13 +287,14 @@ static bool retire_looped(struct collector *collector, const struct outcome *out
 	return true;
 }
 
-static void retire(struct collector *collector, const struct outcome *outcome, uint64_t now_ns)
+static void retire(struct collector *collector, const struct outcome *outcome,
+                   const struct joined *joined, uint64_t now_ns)
 {
 	bool answered = outcome->result == RESULT_ANSWERED;
-	struct joined joined;
+	bool shed = !shedding_spared(&collector->gate.shedding, outcome->id, outcome->sent_ns);
 
-	join_take(&collector->join, outcome->id, &joined);
-	if (outcome->result == RESULT_VOID || outcome->sent_ns < collector->trusted_ns ||
+	collector->report.probes_shed += shed;
+	if (shed || outcome->result == RESULT_VOID || outcome->sent_ns < collector->trusted_ns ||
 	    outcome->flow >= collector->memory.n_flows) {
 		collector->report.results[RESULT_VOID]++;
 		return;
@@ -297,34 +303,51 @@ static void retire(struct collector *collector, const struct outcome *outcome, u
 		.results[outcome->result == RESULT_DAMAGED ? RESULT_LOST : outcome->result]++;
 	collector->report.judged_ns = outcome->sent_ns;
 	if ((!answered || collector->memory.unstable) &&
-	    retire_looped(collector, outcome, &joined.sightings))
+	    retire_looped(collector, outcome, &joined->sightings))
 		return;
 
 	struct recollection recalled =
-		memory_update(&collector->memory, outcome, &joined.sightings, now_ns);
+		memory_update(&collector->memory, outcome, &joined->sightings, now_ns);
 
 	if (recalled.stray.from != NONE)
 		tell_localizer(collector, outcome, &recalled, PATH_STRAYED);
 	if (answered)
-		retire_answered(collector, outcome, &joined, &recalled);
+		retire_answered(collector, outcome, joined, &recalled);
 	else
-		retire_unanswered(collector, outcome, &joined, &recalled);
+		retire_unanswered(collector, outcome, joined, &recalled);
 }
 
-void collector_handle(struct collector *collector, const struct batch *batch, uint64_t now_ns)
+void collector_judge(struct collector *collector, const struct batch *batch,
+                     struct joined_source source, uint64_t now_ns)
 {
 	const struct outcome *outcomes = (const void *)batch->records;
 	uint32_t count = batch->header.type == RECORD_OUTCOME ? batch->header.count : 0;
 
 	for (uint32_t i = 0; i < count; i++) {
-		if (i + PREFETCH_AHEAD < count)
-			memory_prefetch(&collector->memory, outcomes[i + PREFETCH_AHEAD].flow);
-		retire(collector, &outcomes[i], now_ns);
+		const struct outcome *soon = &outcomes[MIN_OF(i + PREFETCH_AHEAD, count - 1)];
+
+		if (shedding_spared(&collector->gate.shedding, soon->id, soon->sent_ns))
+			memory_prefetch(&collector->memory, soon->flow);
+		retire(collector, &outcomes[i], source.take(source.context, outcomes[i].id),
+		       now_ns);
 	}
 	batch_flush(&collector->to_prober);
 	if (batch->header.type == RECORD_SHADOW_NOTICE)
 		shadow_copies_report(&collector->shadows, batch, collector->memory.unstable,
 		                     &collector->to_localizer);
+}
+
+static const struct joined *take_joined(void *context, uint32_t id)
+{
+	struct collector *collector = context;
+
+	join_take(&collector->intake.join, id, &collector->joined);
+	return &collector->joined;
+}
+
+void collector_handle(struct collector *collector, const struct batch *batch, uint64_t now_ns)
+{
+	collector_judge(collector, batch, (struct joined_source){take_joined, collector}, now_ns);
 }
 
 void collector_tick(struct collector *collector, uint64_t now_ns)
@@ -333,7 +356,18 @@ void collector_tick(struct collector *collector, uint64_t now_ns)
 		collector_void(collector, now_ns);
 	collector->ticked_ns = now_ns;
 	if (now_ns >= collector->report_ns) {
-		collector->report_ns = now_ns + REPORT_INTERVAL_NS;
+		collector->report_ns = now_ns + COLLECTOR_REPORT_INTERVAL_NS;
 		report(collector);
 	}
+}
+
+void collector_turn(struct collector *collector, const struct collector_turn *turn)
+{
+	if (turn->void_ns)
+		collector_void(collector, turn->void_ns);
+	if (turn->missed)
+		shedding_note_overflow(&collector->gate.shedding, turn->now_ns);
+	collector->report.frames_missed += turn->missed;
+	collector->report.port.state = turn->state;
+	collector_tick(collector, turn->now_ns);
 }

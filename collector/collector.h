@@ -11,6 +11,7 @@
 #include "common/model/plane.h"
 
 #define COLLECTOR_BURST_MAX 64
+#define COLLECTOR_REPORT_INTERVAL_NS (20 * NS_PER_MS)
 
 struct collector;
 
@@ -24,8 +25,6 @@ struct collector *collector_new(const struct topology *topology, const struct pl
 /* Accepts NULL. */
 void collector_free(struct collector *collector);
 
-void collector_set_port(struct collector *collector, enum port_state state);
-
 /* Takes at most COLLECTOR_BURST_MAX frames, and keeps none. */
 void collector_receive(struct collector *collector, const uint8_t *const frames[],
                        const uint16_t lengths[], unsigned count, uint64_t now_ns);
@@ -38,3 +37,14 @@ void collector_handle(struct collector *collector, const struct batch *batch, ui
 
 /* Reports what is due. Call it at least every 10 ms, and before collector_handle(). */
 void collector_tick(struct collector *collector, uint64_t now_ns);
+
+/* All that may follow a run of frames. */
+struct collector_turn {
+	uint64_t now_ns;
+	uint64_t void_ns; /* for collector_void(), or 0 */
+	uint64_t missed;  /* frames that found the port full; if that recurs, it sheds probes */
+	enum port_state state;
+};
+
+/* Passes on the news of a turn, and ticks. */
+void collector_turn(struct collector *collector, const struct collector_turn *turn);

@@ -1,87 +1,44 @@
-/* Decodes a mirror copy of a probe. All of it is inline, since every packet passes through. */
+/* Decodes mirror copies of probes. It keeps no state, so any thread may do it. */
 #pragma once
 
-#include "collector/join.h"
-#include "collector/streams.h"
+#include "common/model/plane.h"
 #include "common/wire/mirror.h"
 
 struct copy_reader {
 	const struct topology *topology;
 	struct probe_identity identity;
-	struct streams *streams;
+	bool has_profiles; /* some switch's copies are not to be read by their headers alone */
 };
 
-static inline enum drop copies_find_exporter(const struct topology *topology, struct cursor *cursor,
-                                             uint32_t *node)
+/* All that matters of a copy, in the terms of the wire. */
+struct decoded {
+	uint32_t id;
+	uint32_t exporter; /* an address, which may be no switch's */
+	uint32_t index;    /* of the mirrored port, or 0 */
+	uint32_t clock_ns; /* of the switch, or 0 */
+	uint8_t leg, ttl, format, patterns;
+	bool has_index, egress, damaged;
+	uint8_t unused;
+};
+
+void copies_init(struct copy_reader *reader, const struct topology *topology,
+                 const struct plane *plane);
+
+/* Leaves the cursor at the GRE header. */
+enum drop copies_find_exporter(const struct topology *topology, struct cursor *cursor,
+                               uint32_t *node);
+
+/* Reads any frame. plain_read() is quicker for most. */
+enum drop copies_read(const struct copy_reader *reader, struct cursor frame, struct decoded *copy);
+
+/* Whether the exporter's profile changes how its copies are read. */
+bool copies_need_profile(const struct copy_reader *reader, uint32_t exporter);
+
+static inline void copies_note_mirror(struct decoded *copy, const struct mirror *mirror)
 {
-	struct ip_header outer;
-	enum drop drop = packet_read_frame(cursor, &outer);
-
-	if (drop)
-		return drop;
-	if (outer.protocol != IPPROTO_GRE)
-		return DROP_NOT_GRE;
-	if (outer.later_fragment)
-		return DROP_IP_FRAGMENT;
-	*node = outer.version == 4
-	                ? intmap_get(&topology->switch_by_address, load_be32(outer.source))
-	                : NONE;
-	return *node == NONE ? DROP_UNKNOWN_EXPORTER : DROP_NONE;
-}
-
-static inline enum drop copies_find_probe(const struct probe_identity *identity,
-                                          struct cursor *cursor, const struct mirror *mirror,
-                                          struct probe_view *view)
-{
-	struct ethernet ethernet;
-	enum drop drop = mirror_read_link_layer(cursor, mirror, &ethernet);
-
-	if (!drop)
-		drop = ethernet.type == ETHER_IPV4 ? probe_read(cursor, identity, view)
-		                                   : DROP_NOT_PROBE;
-	if (drop == DROP_NOT_PROBE || drop == DROP_NOT_IP || drop == DROP_IP_FRAGMENT)
-		return DROP_NOT_PROBE;
-	if (drop)
-		return DROP_COPY_UNREADABLE;
-	/* A listener's SYN-ACK does not tell the id. */
-	return view->leg == LEG_REPLY && view->tcp_flags & TCP_FLAG_SYN ? DROP_NOT_PROBE
-	                                                                : DROP_NONE;
-}
-
-/* Also counts the copy in its switch's stream. */
-static inline enum drop copies_read(const struct copy_reader *reader, struct cursor cursor,
-                                    uint64_t now_ns, struct copy *copy)
-{
-	const struct topology *topology = reader->topology;
-	struct probe_view view;
-	struct mirror mirror;
-	uint32_t node;
-	enum drop drop = copies_find_exporter(topology, &cursor, &node);
-
-	if (!drop)
-		drop = mirror_read(&cursor, &topology->nodes[node].mirror, &mirror);
-	if (!drop)
-		drop = copies_find_probe(&reader->identity, &cursor, &mirror, &view);
-	if (drop)
-		return drop;
-
-	struct stream_record *stream = &reader->streams->records[node];
-	uint32_t port =
-		mirror.has_index ? topology_link_by_index(topology, node, mirror.index) : NONE;
-
-	/* A stream of damaged copies tells no more than a silent one. */
-	if (!view.damaged)
-		stream->heard_ns = now_ns;
-	stream->copies++;
-	stream->patterns |= view.patterns;
-	stream->format = mirror.format;
-	stream->names_ports = port != NONE;
-	stream->egress = mirror.egress;
-	*copy = (struct copy){.id = view.id,
-	                      .sighting =
-	                              sighting_make(view.leg, view.ttl, mirror.egress,
-	                                            port != NONE ? port : topology->n_links + node),
-	                      .damaged = view.damaged};
-	mirror_clock_ns(&mirror, &copy->clock_ns);
-	return DROP_NONE;
+	copy->format = mirror->format;
+	copy->has_index = mirror->has_index;
+	copy->index = mirror->index;
+	copy->egress = mirror->egress;
+	mirror_clock_ns(mirror, &copy->clock_ns);
 }

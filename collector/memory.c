@@ -1,7 +1,8 @@
 #include "collector/memory.h"
 
 #include <errno.h>
-#include <stdlib.h>
+
+#include "common/base/pages.h"
 
 /* A sighting is forgotten after one to two of these without being made again. */
 #define SIGHTING_LIFETIME_NS (120 * NS_PER_S)
@@ -20,14 +21,19 @@ int memory_init(struct memory *memory, const struct topology *topology, const st
                 const struct streams *streams)
 {
 	*memory = (struct memory){.n_flows = plane_flows(plane, topology)};
-	memory->flows = calloc(memory->n_flows, sizeof(*memory->flows));
+	memory->flows = pages_new(memory->n_flows, sizeof(*memory->flows));
 	return memory->flows ? resolver_init(&memory->resolver, topology, plane, streams) : -ENOMEM;
 }
 
 void memory_fini(struct memory *memory)
 {
 	resolver_fini(&memory->resolver);
-	free(memory->flows);
+	pages_free(memory->flows);
+}
+
+static uint32_t all_of(const struct sightings *sightings)
+{
+	return (1U << sightings->count) - 1;
 }
 
 /* Sets a bit in *matched for each known sighting that was made again. */
@@ -37,6 +43,10 @@ static enum agreement compare(const struct sightings *known, const struct sighti
 	enum agreement agreement = AGREES;
 	uint32_t at = 0;
 
+	*matched = all_of(known);
+	if (known->count == made->count &&
+	    memcmp(known->list, made->list, made->count * sizeof(*made->list)) == 0)
+		return AGREES;
 	*matched = 0;
 	for (uint32_t i = 0; i < made->count; i++) {
 		uint32_t position = sighting_position(made->list[i]);
@@ -110,6 +120,9 @@ static uint32_t hops_of(const struct remembered *flow, uint32_t sightings)
 {
 	uint32_t hops = 0;
 
+	if (sightings == all_of(&flow->sightings))
+		return flow->resolved.sighted;
+
 	for (; sightings; sightings &= sightings - 1)
 		hops |= 1U << flow->resolved.hop_of[__builtin_ctz(sightings)];
 	return hops;
@@ -170,7 +183,7 @@ struct recollection memory_update(struct memory *memory, const struct outcome *o
 	flow->answered = answered || (flow->answered && news == NEWS_NONE);
 
 	uint32_t seen = hops_of(flow, matched);
-	uint32_t missing = hops_of(flow, ~matched & ((1U << flow->sightings.count) - 1));
+	uint32_t missing = hops_of(flow, ~matched & all_of(&flow->sightings));
 	uint32_t witnessed = (seen | seen << 1) & ~(missing | missing << 1);
 
 	return (struct recollection){&flow->resolved,

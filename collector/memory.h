@@ -6,16 +6,19 @@
 
 #include "collector/resolver.h"
 
+/* A probe that repeats a path of up to 13 hops touches only so much of its flow. */
+#define REMEMBERED_HOT_BYTES (4 * CACHE_LINE_BYTES)
+
 struct remembered {
-	struct flow_key key;
+	_Alignas(CACHE_LINE_BYTES) struct flow_key key;
 	bool answered;     /* on this path */
 	bool compared;     /* an earlier probe could have changed it */
 	bool just_changed; /* by the previous probe */
 	bool was_slow;     /* the previous probe */
 	uint8_t repeats;   /* answered probes since the last new sighting */
 	uint32_t renewed;  /* a bit for each sighting made again since expires_ns was set */
-	uint32_t reroutes; /* the count when it was last answered */
 	uint64_t expires_ns;
+	uint32_t reroutes; /* the count when it was last answered */
 	struct sightings sightings;
 	struct resolved resolved;
 };
@@ -59,6 +62,6 @@ static inline void memory_prefetch(const struct memory *memory, uint32_t flow)
 {
 	if (flow >= memory->n_flows)
 		return;
-	for (size_t offset = 0; offset < sizeof(struct remembered); offset += CACHE_LINE_BYTES)
+	for (size_t offset = 0; offset < REMEMBERED_HOT_BYTES; offset += CACHE_LINE_BYTES)
 		__builtin_prefetch((const char *)&memory->flows[flow] + offset, 1);
 }

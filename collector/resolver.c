@@ -275,6 +275,8 @@ void resolver_run(struct resolver *resolver, const struct flow_key *key,
 	}
 	if (last_leg != LEG_REPLY)
 		path->leg_starts[LEG_REPLY] = path->n_hops;
+	for (uint32_t i = 0; i < sightings->count; i++)
+		resolved->sighted |= 1U << resolved->hop_of[i];
 	resolved->evident = walk.named | (walk.sighted & walk.sighted << 1);
 	resolved->partial = !settled && is_partial(&walk);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collector/copies.h"
+#include "collector/join.h"
 #include "collector/resolver.h"
 #include "common/model/shadow.h"
 

@@ -21,6 +21,23 @@ void streams_fini(struct streams *streams)
 	free(streams->records);
 }
 
+void streams_add_arrivals(struct streams *streams, const struct stream_record *arrivals)
+{
+	for (uint32_t node = 0; node < streams->n_switches; node++) {
+		const struct stream_record *more = &arrivals[node];
+		struct stream_record *record = &streams->records[node];
+
+		if (!more->copies)
+			continue;
+		record->heard_ns = MAX_OF(record->heard_ns, more->heard_ns);
+		record->copies += more->copies;
+		record->patterns |= more->patterns;
+		record->format = more->format;
+		record->names_ports = more->names_ports;
+		record->egress = more->egress;
+	}
+}
+
 bool streams_silent(const struct streams *streams, uint32_t node, uint64_t now_ns)
 {
 	uint64_t heard_ns = streams->records[node].heard_ns;

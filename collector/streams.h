@@ -12,12 +12,25 @@ struct streams {
 int streams_init(struct streams *streams, const struct topology *topology);
 void streams_fini(struct streams *streams);
 
-/* An answered probe crossed the switch, so a copy was due. */
-static inline void streams_expect(struct streams *streams, uint32_t node, bool large, bool arrived)
+/* An answered probe crossed the path's switches, so copies were due; the first n_large large. */
+static inline void streams_expect(struct streams *streams, const struct path *path,
+                                  unsigned n_large, uint32_t seen)
 {
-	streams->records[node].due[large]++;
-	streams->records[node].missed[large] += !arrived;
+	struct stream_record *records = streams->records;
+	uint32_t n_switches = streams->n_switches;
+
+	for (unsigned i = 0, n_hops = path->n_hops; i < n_hops; i++) {
+		uint32_t node = path->hops[i].to;
+
+		if (node >= n_switches)
+			continue;
+		records[node].due[i < n_large]++;
+		records[node].missed[i < n_large] += !(seen >> i & 1);
+	}
 }
+
+/* Adds the copies that were counted elsewhere, in a record for each switch. */
+void streams_add_arrivals(struct streams *streams, const struct stream_record *arrivals);
 
 bool streams_silent(const struct streams *streams, uint32_t node, uint64_t now_ns);
 

@@ -1,33 +1,45 @@
 #include "collector/tallies.h"
 
 #include <errno.h>
-#include <stdlib.h>
+
+#include "common/base/pages.h"
 
 int tallies_init(struct tallies *tallies, const struct topology *topology)
 {
 	tallies->n_words = topology->n_segments / 64 + 1;
-	tallies->counts = calloc(topology->n_segments, sizeof(*tallies->counts));
-	tallies->touched = calloc(tallies->n_words, sizeof(*tallies->touched));
-	return tallies->counts && tallies->touched ? 0 : -ENOMEM;
+	tallies->brief = pages_new(topology->n_segments, sizeof(*tallies->brief));
+	tallies->details = pages_new(topology->n_segments, sizeof(*tallies->details));
+	tallies->touched = pages_new(tallies->n_words, sizeof(*tallies->touched));
+	return tallies->brief && tallies->details && tallies->touched ? 0 : -ENOMEM;
 }
 
 void tallies_fini(struct tallies *tallies)
 {
-	free(tallies->counts);
-	free(tallies->touched);
+	pages_free(tallies->brief);
+	pages_free(tallies->details);
+	pages_free(tallies->touched);
+}
+
+static void report_one(struct tallies *tallies, uint32_t segment, struct tally *tally)
+{
+	uint8_t brief = tallies->brief[segment];
+
+	*tally = (struct tally){0};
+	if (brief & TALLY_HAS_DETAILS) {
+		*tally = tallies->details[segment];
+		tallies->details[segment] = (struct tally){0};
+	}
+	tally->segment = segment;
+	tally->passed += brief / TALLY_ONE_PASS;
+	tallies->brief[segment] = 0;
 }
 
 void tallies_report(struct tallies *tallies, struct batch_writer *writer)
 {
 	for (uint32_t word = 0; word < tallies->n_words; word++) {
-		for (uint64_t bits = tallies->touched[word]; bits; bits &= bits - 1) {
-			uint32_t segment = word * 64 + __builtin_ctzll(bits);
-
-			tallies->counts[segment].segment = segment;
-			*(struct tally *)batch_append(writer, RECORD_TALLY) =
-				tallies->counts[segment];
-			tallies->counts[segment] = (struct tally){0};
-		}
+		for (uint64_t bits = tallies->touched[word]; bits; bits &= bits - 1)
+			report_one(tallies, word * 64 + __builtin_ctzll(bits),
+			           batch_append(writer, RECORD_TALLY));
 		tallies->touched[word] = 0;
 	}
 }

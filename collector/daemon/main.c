@@ -1,24 +1,92 @@
+#include <stdlib.h>
+
 #include "collector/daemon/round.h"
 #include "common/port/engine.h"
+#include "common/port/placement.h"
 #include "common/service/clock.h"
 #include "common/service/service.h"
 
-static void *create(const struct topology *topology, const struct plane *plane,
-                    struct batch_sink prober, struct batch_sink localizer)
+_Static_assert(CONFIG_WORKERS_MAX <= CREW_WORKERS_MAX, "a crew must hold the workers");
+
+/* What serves one plane. With one worker, that is the collector alone. */
+struct station {
+	struct collector *collector;
+	struct crew *crew;
+	struct bus_sender *to_prober, *to_localizer; /* a sender serves one thread: the judge */
+	const struct dpdk_config *dpdk;
+	unsigned first_thread;
+	int numa_node;
+};
+
+static void settle(void *context, unsigned thread)
+{
+	const struct station *station = context;
+
+	placement_settle(station->dpdk, station->numa_node, station->first_thread + thread);
+}
+
+static struct collector *new_collector(const struct config *config, const struct plane *plane,
+                                       struct batch_sink prober, struct batch_sink localizer)
 {
 	struct collector_sinks sinks = {.prober = prober, .localizer = localizer};
 
-	return collector_new(topology, plane, sinks, bus_new_epoch(), clock_now_ns());
+	return collector_new(config->topology, plane, sinks, bus_new_epoch(), clock_now_ns());
 }
 
-static void destroy(void *collector)
+static bool start_crew(struct station *station, const struct config *config,
+                       const struct plane *plane)
 {
-	collector_free(collector);
+	struct crew_settings settings = {config->topology, plane, config->collector.n_workers,
+	                                 settle, station};
+	struct error error;
+
+	station->to_prober = bus_sender_new(config->state_dir, BUS_PROBER, &error);
+	station->to_localizer = bus_sender_new(config->state_dir, BUS_LOCALIZER, &error);
+	if (station->to_prober && station->to_localizer)
+		station->collector = new_collector(config, plane, bus_sink(station->to_prober),
+		                                   bus_sink(station->to_localizer));
+	if (station->collector)
+		station->crew = crew_new(station->collector, &settings);
+	return station->crew;
 }
 
-static unsigned take_turn(void *collector, struct port *port, const struct batch *batch)
+static void destroy(void *context)
 {
-	return collector_round(collector, port, batch);
+	struct station *station = context;
+
+	if (!station)
+		return;
+	crew_free(station->crew);
+	collector_free(station->collector);
+	bus_sender_free(station->to_prober);
+	bus_sender_free(station->to_localizer);
+	free(station);
+}
+
+static void *create(const struct config *config, const struct plane *plane, struct port *port,
+                    struct batch_sink prober, struct batch_sink localizer)
+{
+	unsigned n_workers = config->collector.n_workers;
+	struct station *station = malloc(sizeof(*station));
+
+	if (!station)
+		return NULL;
+	*station = (struct station){.dpdk = &config->collector,
+	                            .first_thread = plane->index * (n_workers + 1),
+	                            .numa_node = port_numa_node(port)};
+	if (n_workers == 1)
+		station->collector = new_collector(config, plane, prober, localizer);
+	if (n_workers == 1 ? station->collector != NULL : start_crew(station, config, plane))
+		return station;
+	destroy(station);
+	return NULL;
+}
+
+static unsigned take_turn(void *context, struct port *port, const struct batch *batch)
+{
+	struct station *station = context;
+
+	return collector_round(station->collector, station->crew, port, batch);
 }
 
 static int run(const struct config *config, struct error *error)

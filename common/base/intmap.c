@@ -1,14 +1,15 @@
 #include "common/base/intmap.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "common/base/pages.h"
 
 int intmap_init(struct intmap *map, uint32_t capacity)
 {
 	size_t size = round_up_pow2(2 * capacity + 2);
 
-	map->entries = malloc(size * sizeof(*map->entries));
+	map->entries = pages_new(size, sizeof(*map->entries));
 	if (!map->entries)
 		return -ENOMEM;
 	memset(map->entries, 0xff, size * sizeof(*map->entries));
@@ -19,7 +20,7 @@ int intmap_init(struct intmap *map, uint32_t capacity)
 
 void intmap_fini(struct intmap *map)
 {
-	free(map->entries);
+	pages_free(map->entries);
 	map->entries = NULL;
 }
 

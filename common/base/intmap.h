@@ -24,9 +24,19 @@ void intmap_fini(struct intmap *map);
 /* Returns 0, -EEXIST (the old value stays) or -ENOSPC. */
 int intmap_add(struct intmap *map, uint64_t key, uint32_t value);
 
+static inline uint32_t intmap_home(const struct intmap *map, uint64_t key)
+{
+	return (key * UINT64_C(0x9e3779b97f4a7c15)) >> 36 & map->mask;
+}
+
+static inline void intmap_prefetch(const struct intmap *map, uint64_t key)
+{
+	__builtin_prefetch(&map->entries[intmap_home(map, key)]);
+}
+
 static inline struct intmap_entry *intmap_entry(const struct intmap *map, uint64_t key)
 {
-	uint32_t at = (key * UINT64_C(0x9e3779b97f4a7c15)) >> 36 & map->mask;
+	uint32_t at = intmap_home(map, key);
 
 	while (map->entries[at].value != NONE && map->entries[at].key != key)
 		at = (at + 1) & map->mask;

@@ -32,12 +32,17 @@ void batch_writer_init(struct batch_writer *writer, struct batch_sink sink,
 	batch_begin(writer, RECORD_OUTCOME);
 }
 
+size_t batch_bytes(const struct batch *batch)
+{
+	return sizeof(batch->header) +
+	       (size_t)batch->header.count * record_sizes[batch->header.type];
+}
+
 void batch_send(struct batch_writer *writer)
 {
 	struct batch_header *header = &writer->batch.header;
-	size_t bytes = sizeof(*header) + (size_t)header->count * writer->record_bytes;
 
-	if (writer->sink.send(writer->sink.context, &writer->batch, bytes))
+	if (writer->sink.send(writer->sink.context, &writer->batch, batch_bytes(&writer->batch)))
 		writer->dropped++;
 	header->sequence++;
 	header->count = 0;
@@ -168,7 +173,7 @@ int batch_check(const struct batch *batch, size_t bytes, const struct topology *
 
 	size_t size = record_sizes[header->type];
 
-	if (bytes != sizeof(*header) + header->count * size)
+	if (bytes != batch_bytes(batch))
 		return -EINVAL;
 	for (size_t i = 0; i < header->count; i++)
 		if (!record_valid(header->type, (const uint8_t *)batch->records + i * size,

@@ -6,7 +6,7 @@
 #include "common/model/records.h"
 #include "common/model/topology.h"
 
-#define BATCH_VERSION 1
+#define BATCH_VERSION 2
 #define BATCH_BYTES_MAX 32768
 
 enum record_type {
@@ -62,6 +62,9 @@ void batch_begin(struct batch_writer *writer, enum record_type type);
 void batch_flush(struct batch_writer *writer);
 /* Sends the batch even if it is empty. */
 void batch_send(struct batch_writer *writer);
+
+/* Of a valid batch, with its header. */
+size_t batch_bytes(const struct batch *batch);
 
 /* Room for one record, which the caller fills completely. */
 static inline void *batch_append(struct batch_writer *writer, enum record_type type)

@@ -195,5 +195,8 @@ struct collector_report {
 	uint64_t results[RESULTS];
 	uint64_t paths_skipped; /* new or changed paths beyond the rate that is reported */
 	uint64_t unstable;      /* 1 while flows have no fixed path */
-	uint64_t judged_ns;     /* when the latest probe that counts was sent */
+	uint64_t frames_missed; /* by the port, for want of room */
+	uint64_t copies_shed, probes_shed; /* set aside on purpose; those probes are void too */
+	uint64_t shedding;  /* one probe in two to the power of this is being judged */
+	uint64_t judged_ns; /* when the latest probe that counts was sent */
 };

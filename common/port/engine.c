@@ -46,7 +46,7 @@ static int open_planes(struct run *run, const struct dpdk_config *dpdk, struct e
 		if (!run->ports[i])
 			return -ENODEV;
 		run->cores[i] =
-			run->engine->create(config->topology, &config->planes[i],
+			run->engine->create(config, &config->planes[i], run->ports[i],
 		                            bus_sink(run->to_peer), bus_sink(run->to_localizer));
 		if (!run->cores[i])
 			return error_set(

@@ -7,7 +7,7 @@
 struct engine {
 	enum bus_service self, peer;
 	/* NULL when out of memory. */
-	void *(*create)(const struct topology *topology, const struct plane *plane,
+	void *(*create)(const struct config *config, const struct plane *plane, struct port *port,
 	                struct batch_sink peer, struct batch_sink localizer);
 	/* Accepts NULL. */
 	void (*destroy)(void *core);

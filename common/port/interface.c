@@ -103,7 +103,7 @@ int interface_attach(struct interface *interface, unsigned index)
 	interface->counters = open("/proc/net/dev", O_RDONLY | O_CLOEXEC);
 	interface->index = index;
 	interface->ring = find_ring(index);
-	interface_dropped(interface);
+	interface_dropped(interface, &(uint64_t){0});
 	return 0;
 }
 
@@ -166,7 +166,7 @@ static uint64_t read_drops(const struct interface *interface)
 	return interface->drops;
 }
 
-bool interface_dropped(struct interface *interface)
+bool interface_dropped(struct interface *interface, uint64_t *missed)
 {
 	struct tpacket_stats ring = {0}; /* since the last reading */
 	socklen_t size = sizeof(ring);
@@ -175,6 +175,7 @@ bool interface_dropped(struct interface *interface)
 	if (interface->ring >= 0)
 		getsockopt(interface->ring, SOL_PACKET, PACKET_STATISTICS, &ring, &size);
 	interface->drops = read_drops(interface);
+	*missed += ring.tp_drops;
 	return ring.tp_drops || interface->drops != before;
 }
 

@@ -31,7 +31,8 @@ int interface_attach(struct interface *interface, unsigned index);
 void interface_detach(struct interface *interface);
 
 enum interface_state interface_state(const struct interface *interface, unsigned mtu);
-/* Whether the NIC, the kernel or a full ring has dropped a frame since the last call. */
-bool interface_dropped(struct interface *interface);
+/* Whether the NIC, the kernel or a full ring has dropped a frame since the last call. Adds the
+ * ring's to *missed. */
+bool interface_dropped(struct interface *interface, uint64_t *missed);
 /* Tries again to send what is left in the ring. Returns true once nothing is. */
 bool interface_flush(const struct interface *interface);

@@ -21,7 +21,7 @@ struct port {
 	bool jammed;         /* the kernel refused a frame, which now blocks af_packet's ring */
 	const char *trouble; /* as last logged */
 	uint64_t inspect_ns, reopen_ns, link_up_ns;
-	uint64_t device_drops;
+	uint64_t device_drops, device_missed;
 	struct log_limit drop_limit, reopen_limit;
 
 	struct rte_mbuf *received[PORT_BURST_MAX], *blanks[PORT_BURST_MAX];
@@ -52,6 +52,11 @@ void port_close(struct port *port)
 		return;
 	device_fini(&port->device);
 	free(port);
+}
+
+int port_numa_node(const struct port *port)
+{
+	return port->device.config->kind == PORT_PCI ? rte_eth_dev_socket_id(port->device.id) : -1;
 }
 
 static void note_drop(struct port *port, const char *what)
@@ -151,7 +156,7 @@ static void reopen(struct port *port, uint64_t now_ns)
 		return;
 	port->reopen_ns = now_ns + REOPEN_INTERVAL_NS;
 	port->jammed = false;
-	port->device_drops = 0;
+	port->device_drops = port->device_missed = 0;
 	device_close(&port->device);
 	if (device_open(&port->device, &error))
 		log_limited(&port->reopen_limit, "%s", error.text);
@@ -204,7 +209,8 @@ static void inspect_counters(struct port *port)
 {
 	struct rte_eth_stats counters;
 
-	if (port->device.interface.index && interface_dropped(&port->device.interface))
+	if (port->device.interface.index &&
+	    interface_dropped(&port->device.interface, &port->status.missed))
 		note_drop(port, "the interface or its ring dropped frames");
 	if (!port->device.handle || rte_eth_stats_get(port->device.id, &counters))
 		return;
@@ -214,6 +220,8 @@ static void inspect_counters(struct port *port)
 	if (drops != port->device_drops)
 		note_drop(port, "the device dropped frames");
 	port->device_drops = drops;
+	port->status.missed += counters.imissed - port->device_missed;
+	port->device_missed = counters.imissed;
 }
 
 static void inspect(struct port *port, uint64_t now_ns)
@@ -277,5 +285,6 @@ struct port_status port_poll(struct port *port, uint64_t now_ns)
 	struct port_status status = port->status;
 
 	port->status.changed = port->status.dropped = false;
+	port->status.missed = 0;
 	return status;
 }

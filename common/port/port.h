@@ -16,6 +16,9 @@ struct port *port_open(const struct port_config *config, unsigned number, struct
 /* Accepts NULL. */
 void port_close(struct port *port);
 
+/* Of its NIC, or -1 if it has none or that is unknown. */
+int port_numa_node(const struct port *port);
+
 /* Set total to 0 before each run of port_receive(). */
 struct port_burst {
 	const uint8_t *frames[PORT_BURST_MAX];
@@ -39,8 +42,9 @@ void port_send_copy(struct port *port, const uint8_t *frame, uint16_t length);
 struct port_status {
 	enum port_state state;
 	struct mac own, gateway;
-	bool changed; /* any of the above, since the last call */
-	bool dropped; /* we lost or held up a frame, in either direction, since the last call */
+	bool changed;    /* any of the above, since the last call */
+	bool dropped;    /* we lost or held up a frame, in either direction, since the last call */
+	uint64_t missed; /* the frames among those that found no room on arrival */
 };
 
 /* Looks after the link and the gateway. Call it in every round; a drop shows within 5 ms. */

@@ -8,6 +8,8 @@
 
 #define CONFIG_DEFAULT_PATH "/etc/faultline/faultline.json"
 #define CONFIG_EAL_ARGUMENTS_MAX 32
+#define CONFIG_WORKERS_MAX 8
+#define CONFIG_WORKER_CPUS_MAX (PLANES_MAX * (CONFIG_WORKERS_MAX + 1))
 #define CONFIG_LISTEN_TEXT_SIZE 64
 
 enum port_kind {
@@ -28,7 +30,10 @@ struct port_config {
 /* The prober's or the collector's process. */
 struct dpdk_config {
 	struct port_config ports[PLANES_MAX];
-	uint32_t cpu; /* NONE leaves it to the scheduler */
+	uint32_t cpu;       /* NONE leaves it to the scheduler */
+	unsigned n_workers; /* for each plane */
+	uint32_t worker_cpus[CONFIG_WORKER_CPUS_MAX];
+	unsigned n_worker_cpus;
 	const char *eal[CONFIG_EAL_ARGUMENTS_MAX];
 	unsigned n_eal;
 };

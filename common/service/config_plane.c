@@ -207,6 +207,25 @@ static void read_probing(const struct field *entry, const struct topology *topol
 	                                               plane->latency_ns / NS_PER_US);
 }
 
+static void read_workers(const struct field *entry, struct dpdk_config *process)
+{
+	struct field cpus = field_member(entry, "worker_cpus");
+
+	process->n_workers = field_get_uint(entry, "workers", 1, CONFIG_WORKERS_MAX, 1);
+	process->n_worker_cpus = field_array(&cpus, CONFIG_WORKER_CPUS_MAX);
+	for (unsigned i = 0; i < process->n_worker_cpus; i++) {
+		struct field cpu = field_element(&cpus, i);
+
+		process->worker_cpus[i] = field_uint(&cpu, 0, CPU_SETSIZE - 1, 0);
+	}
+	if (process->n_workers & (process->n_workers - 1))
+		field_fail_at(entry, "workers", "%u is no power of two; use 1, 2, 4 or 8",
+		              process->n_workers);
+	if (process->n_worker_cpus && process->n_workers == 1)
+		field_fail(&cpus,
+		           "has no workers to place; set \"workers\" above 1, or use \"cpu\"");
+}
+
 static void read_process(const struct field *entry, unsigned plane, struct dpdk_config *process)
 {
 	struct field eal = field_member(entry, "eal");
@@ -216,8 +235,13 @@ static void read_process(const struct field *entry, unsigned plane, struct dpdk_
 			field_fail(entry,
 			           "\"cpu\" and \"eal\" apply to all planes; move them to the "
 			           "first entry");
+		if (field_member(entry, "workers").value ||
+		    field_member(entry, "worker_cpus").value)
+			field_fail(entry, "\"workers\" and \"worker_cpus\" apply to all planes; "
+			                  "move them to the first entry");
 		return;
 	}
+	read_workers(entry, process);
 	process->cpu = field_get_uint(entry, "cpu", 0, CPU_SETSIZE - 1, NONE);
 	process->n_eal = field_array(&eal, CONFIG_EAL_ARGUMENTS_MAX);
 	for (unsigned i = 0; i < process->n_eal; i++) {
@@ -273,8 +297,8 @@ static void read_plane(const struct field *prober, const struct field *collector
 	                                          "timeout_ms",  "latency_us",  "target_port",
 	                                          "mtu",         "cpu",         "eal",
 	                                          "shadow_dscp", NULL};
-	static const char *const collector_keys[] = {"port", "address", "gateway",
-	                                             "cpu",  "eal",     NULL};
+	static const char *const collector_keys[] = {"port", "address", "gateway",     "cpu",
+	                                             "eal",  "workers", "worker_cpus", NULL};
 	struct port_config *probe_port = &config->prober.ports[index];
 	struct port_config *mirror_port = &config->collector.ports[index];
 	struct plane *plane = &config->planes[index];

@@ -116,12 +116,9 @@ static inline bool is_damaged(const uint8_t *tcp, uint64_t address_sum, uint32_t
 	return memcmp(payload, payload + 1, at_hand - 1) != 0;
 }
 
-/* The two lowest bits tell the four bytes apart. */
 static inline uint8_t patterns_of(const struct cursor *payload)
 {
-	static const uint8_t by_low_bits[] = {0, 2, 3, 1};
-
-	return payload->left ? 1U << by_low_bits[payload->at[0] & 3] : (1U << PROBE_PATTERNS) - 1;
+	return payload->left ? probe_patterns_of(payload->at[0]) : (1U << PROBE_PATTERNS) - 1;
 }
 
 enum drop probe_read(struct cursor *cursor, const struct probe_identity *identity,

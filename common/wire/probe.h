@@ -37,6 +37,14 @@ static inline uint8_t probe_pattern_byte(unsigned pattern)
 	return 0xaa55ff00U >> 8 * pattern;
 }
 
+/* The pattern's bit. The two lowest bits tell the four bytes apart. */
+static inline uint8_t probe_patterns_of(uint8_t fill)
+{
+	static const uint8_t by_low_bits[] = {1 << 0, 1 << 2, 1 << 3, 1 << 1};
+
+	return by_low_bits[fill & 3];
+}
+
 /* What tells one prober's packets from all others. */
 struct probe_identity {
 	uint32_t address;

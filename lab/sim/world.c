@@ -129,7 +129,6 @@ static bool start_plane(struct world *world, const struct plane *settings)
 	if (!plane->prober || !plane->collector || !plane->copies || !plane->answers)
 		return false;
 	prober_set_port(plane->prober, PORT_READY, &own, &gateway);
-	collector_set_port(plane->collector, PORT_READY);
 	return true;
 }
 

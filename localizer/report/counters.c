@@ -34,6 +34,12 @@ static const struct counter collector_counters[] = {
 	{"void", "Probes that Faultline may have dropped", COLLECTOR(results[RESULT_VOID]), false},
 	{"paths_skipped", "Paths beyond the rate that is reported", COLLECTOR(paths_skipped),
          false},
+	{"frames_missed", "Frames that found the port's ring full", COLLECTOR(frames_missed),
+         false},
+	{"copies_shed", "Copies set aside under overload", COLLECTOR(copies_shed), false},
+	{"probes_shed", "Probes set aside under overload", COLLECTOR(probes_shed), false},
+	{"shedding", "Above 0 under overload: each step halves the probes judged",
+         COLLECTOR(shedding), true},
 	{"unstable", "1 while flows have no fixed path", COLLECTOR(unstable), true},
 	{0},
 };

@@ -3,12 +3,13 @@
 #include "common/service/service.h"
 #include "prober/daemon/round.h"
 
-static void *create(const struct topology *topology, const struct plane *plane,
+static void *create(const struct config *config, const struct plane *plane, struct port *port,
                     struct batch_sink collector, struct batch_sink localizer)
 {
 	struct prober_sinks sinks = {.collector = collector, .localizer = localizer};
 
-	return prober_new(topology, plane, sinks, bus_new_epoch(), clock_now_ns());
+	(void)port;
+	return prober_new(config->topology, plane, sinks, bus_new_epoch(), clock_now_ns());
 }
 
 static void destroy(void *prober)

@@ -104,7 +104,7 @@ static unsigned take_turn(void *context)
 {
 	struct replay *replay = context;
 	unsigned received =
-		collector_round(replay->rehearsal.collector, replay->port, due_batch(replay));
+		collector_round(replay->rehearsal.collector, NULL, replay->port, due_batch(replay));
 
 	replay->received += received;
 	return received;

@@ -1,0 +1,55 @@
+#include "collector/gate.h"
+
+#include "collector/plain.h"
+
+#define PREFETCH_AHEAD 8
+
+void gate_init(struct gate *gate, const struct topology *topology, const struct plane *plane,
+               struct collector_report *counts)
+{
+	*gate = (struct gate){.shedding.timeout_ns = plane->timeout_ns,
+	                      .wants_others = plane->shadow_dscp,
+	                      .counts = counts};
+	copies_init(&gate->reader, topology, plane);
+}
+
+static void shed(struct gate *gate, unsigned level, struct admitted *admitted)
+{
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < admitted->n_copies; i++) {
+		admitted->copies[kept] = admitted->copies[i];
+		kept += shedding_rank(admitted->copies[i].id) >= level;
+	}
+	gate->counts->copies_shed += admitted->n_copies - kept;
+	admitted->n_copies = kept;
+}
+
+void gate_admit(struct gate *gate, const uint8_t *const frames[], const uint16_t lengths[],
+                unsigned count, uint64_t now_ns, struct admitted *admitted)
+{
+	const struct copy_reader reader = gate->reader;
+	unsigned level = shedding_level(&gate->shedding, now_ns);
+	struct decoded *copy = admitted->copies;
+
+	admitted->n_others = 0;
+	for (unsigned i = 0; i < count; i++) {
+		enum drop drop = DROP_NONE;
+
+		if (i + PREFETCH_AHEAD < count)
+			__builtin_prefetch(frames[i + PREFETCH_AHEAD] + CACHE_LINE_BYTES);
+		if (!plain_read(&reader.identity, frames[i], lengths[i], copy) ||
+		    (reader.has_profiles && copies_need_profile(&gate->reader, copy->exporter)))
+			drop = copies_read(&gate->reader, cursor_over(frames[i], lengths[i]), copy);
+		if (!drop)
+			copy++;
+		else if (drop == DROP_NOT_PROBE && gate->wants_others)
+			admitted->others[admitted->n_others++] = cursor_over(frames[i], lengths[i]);
+		else
+			gate->counts->port.drops[drop]++;
+	}
+	admitted->n_copies = copy - admitted->copies;
+	gate->counts->port.received += count;
+	if (level)
+		shed(gate, level, admitted);
+}

@@ -1,0 +1,71 @@
+#include "collector/intake.h"
+
+int intake_init(struct intake *intake, const struct topology *topology, uint32_t n_slots,
+                struct streams *streams, struct collector_report *counts)
+{
+	*intake = (struct intake){.topology = topology, .streams = streams, .counts = counts};
+	return join_init(&intake->join, n_slots);
+}
+
+void intake_fini(struct intake *intake)
+{
+	join_fini(&intake->join);
+}
+
+static inline void add(struct intake *intake, const struct decoded *decoded, uint32_t node,
+                       uint64_t now_ns)
+{
+	const struct topology *topology = intake->topology;
+	struct stream_record *stream = &intake->streams->records[node];
+	uint32_t port =
+		decoded->has_index ? topology_link_by_index(topology, node, decoded->index) : NONE;
+	uint32_t place = port != NONE ? port : topology->n_links + node;
+	struct copy copy = {
+		.id = decoded->id,
+		.sighting = sighting_make(decoded->leg, decoded->ttl, decoded->egress, place),
+		.clock_ns = decoded->clock_ns,
+		.damaged = decoded->damaged};
+
+	/* A stream of damaged copies tells no more than a silent one. */
+	if (!copy.damaged)
+		stream->heard_ns = now_ns;
+	stream->copies++;
+	stream->patterns |= decoded->patterns;
+	stream->format = decoded->format;
+	stream->names_ports = port != NONE;
+	stream->egress = decoded->egress;
+	if (!join_add(&intake->join, &copy) || copy.damaged)
+		intake->counts->port
+			.drops[copy.damaged ? DROP_COPY_DAMAGED : DROP_TOO_MANY_COPIES]++;
+}
+
+/* Each pass asks the cache for what the next one reads. */
+void intake_add(struct intake *intake, const struct decoded *copies, unsigned count,
+                uint64_t now_ns)
+{
+	const struct topology *topology = intake->topology;
+	uint32_t nodes[COLLECTOR_BURST_MAX];
+	unsigned unknown = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		intmap_prefetch(&topology->switch_by_address, copies[i].exporter);
+		__builtin_prefetch(join_slot(&intake->join, copies[i].id), 1);
+	}
+	for (unsigned i = 0; i < count; i++) {
+		nodes[i] = intmap_get(&topology->switch_by_address, copies[i].exporter);
+		if (nodes[i] == NONE)
+			continue;
+		__builtin_prefetch(&intake->streams->records[nodes[i]].format, 1);
+		if (copies[i].has_index)
+			intmap_prefetch(&topology->link_by_index,
+			                topology_index_key(nodes[i], copies[i].index));
+	}
+	for (unsigned i = 0; i < count; i++) {
+		if (nodes[i] == NONE)
+			unknown++;
+		else
+			add(intake, &copies[i], nodes[i], now_ns);
+	}
+	intake->counts->port.drops[DROP_UNKNOWN_EXPORTER] += unknown;
+	intake->counts->copies += count - unknown;
+}
