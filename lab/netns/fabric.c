@@ -35,8 +35,8 @@ static int find_probe_server(struct fabric *fabric, struct error *error)
 	                 "for each plane");
 }
 
-struct fabric *fabric_new(json_t *topology, const struct fabric_options *options,
-                          struct error *error)
+struct fabric *netns_fabric_new(json_t *topology, const struct fabric_options *options,
+                                struct error *error)
 {
 	struct fabric *fabric = calloc(1, sizeof(*fabric));
 
@@ -51,11 +51,11 @@ struct fabric *fabric_new(json_t *topology, const struct fabric_options *options
 	if (fabric->topology && check_size(fabric->topology, error) == 0 &&
 	    find_probe_server(fabric, error) == 0)
 		return fabric;
-	fabric_free(fabric);
+	netns_fabric_free(fabric);
 	return NULL;
 }
 
-void fabric_free(struct fabric *fabric)
+void netns_fabric_free(struct fabric *fabric)
 {
 	if (!fabric)
 		return;

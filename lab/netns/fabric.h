@@ -29,10 +29,10 @@ struct fabric {
 };
 
 /* Returns NULL, with a message, for a topology that the lab cannot build. */
-struct fabric *fabric_new(json_t *topology, const struct fabric_options *options,
-                          struct error *error);
+struct fabric *netns_fabric_new(json_t *topology, const struct fabric_options *options,
+                                struct error *error);
 /* Accepts NULL. */
-void fabric_free(struct fabric *fabric);
+void netns_fabric_free(struct fabric *fabric);
 
 /* The interface that sends a link: named after its port, if the kernel allows that name. */
 const char *fabric_interface(const struct fabric *fabric, uint32_t link, char name[IFNAMSIZ]);

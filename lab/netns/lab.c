@@ -132,12 +132,12 @@ static int start_owned(const char *path, struct fabric *fabric, const struct lab
 
 int lab_up(const char *path, const struct lab_request *request, struct error *error)
 {
-	struct fabric *fabric = fabric_new(request->topology, &request->fabric, error);
+	struct fabric *fabric = netns_fabric_new(request->topology, &request->fabric, error);
 	int status = fabric ? check_root(error) : -EINVAL;
 
 	if (status == 0)
 		status = start_owned(path, fabric, request, error);
-	fabric_free(fabric);
+	netns_fabric_free(fabric);
 	return status;
 }
 
@@ -169,7 +169,7 @@ static int attach(struct lab *lab, pid_t keeper, json_t *state, struct error *er
 	const json_t *namespaces = json_object_get(state, "namespaces");
 	char path[64];
 
-	lab->fabric = fabric_new(json_object_get(state, "topology"), &options, error);
+	lab->fabric = netns_fabric_new(json_object_get(state, "topology"), &options, error);
 	if (!lab->fabric)
 		return -EIO;
 	for (uint32_t node = 0; node < lab->fabric->topology->n_nodes; node++) {
@@ -208,7 +208,7 @@ int lab_open(struct lab *lab, const char *path, struct error *error)
 
 void lab_close(struct lab *lab)
 {
-	fabric_free(lab->fabric);
+	netns_fabric_free(lab->fabric);
 	if (lab->faults >= 0)
 		close(lab->faults);
 	if (lab->folder >= 0)

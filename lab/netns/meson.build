@@ -13,7 +13,6 @@ libbpf = dependency('libbpf')
 lab_lib = static_library('lab',
   'config.c', 'datapath.c', 'delay.c', 'devices.c', 'fabric.c', 'faults.c', 'folder.c',
   'keeper.c', 'lab.c', 'namespace.c', 'routing.c', datapath_bytes,
-  c_args: ['-Dfabric_new=netns_fabric_new', '-Dfabric_free=netns_fabric_free'], # lab/sim's names
   dependencies: [model, libbpf])
 lab = declare_dependency(link_with: lab_lib, dependencies: [clos, libbpf])
 

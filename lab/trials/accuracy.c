@@ -14,7 +14,7 @@
 
 static const char usage[] =
 	"Usage: accuracy [--seed N] [--quick] [--trials N] [--case NAME] [--faults N] [--jobs N] "
-        "[--show TRIAL]\n"
+	"[--show TRIAL]\n"
 	"  --quick   150 trials and little healthy time\n"
 	"  --trials  this many trials and no healthy time\n"
 	"  --case    inject one case of the catalogue only\n"
@@ -36,7 +36,9 @@ static void describe_mistakes(uint64_t number, const struct trial *trial, const 
 
 	for (unsigned i = 0; i < score->n_findings; i++)
 		text_append(line, sizeof(line), " %s%s%s",
-		            score->findings[i].found ? "" : "MISSED:",
+		            !score->findings[i].found              ? "MISSED:"
+		            : finding_is_late(&score->findings[i]) ? "LATE:"
+		                                                   : "",
 		            score->findings[i].timed ? "" : "old-", trial->cases[i]);
 	for (unsigned i = 0; i < score->n_claims; i++)
 		if (!score->claims[i].right)

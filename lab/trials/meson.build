@@ -4,3 +4,4 @@ trials_lib = static_library('trials',
 trials = declare_dependency(link_with: trials_lib, dependencies: sim)
 
 executable('accuracy', 'accuracy.c', dependencies: [trials, threads])
+suites += {'locate': [trials]}

@@ -281,7 +281,8 @@ int score_trial(const struct trial *trial, uint64_t min_ns, FILE *log, struct sc
 bool score_is_perfect(const struct score *score)
 {
 	for (unsigned i = 0; i < score->n_findings; i++)
-		if (!score->findings[i].found)
+		if (!score->findings[i].found ||
+		    (score->findings[i].truth.total && finding_is_late(&score->findings[i])))
 			return false;
 	return score->n_claims == score->n_findings;
 }

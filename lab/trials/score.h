@@ -18,6 +18,11 @@ struct finding {
 	double allowed_s;
 };
 
+static inline bool finding_is_late(const struct finding *finding)
+{
+	return finding->timed && (!finding->found || finding->took_s > finding->allowed_s);
+}
+
 /* A fault that Faultline opened. It is right only if its first suspects and its last kind are. */
 struct claim {
 	uint32_t id;
@@ -53,5 +58,5 @@ struct score {
  */
 int score_trial(const struct trial *trial, uint64_t min_ns, FILE *log, struct score *score);
 
-/* Whether every fault was found and every claim was right. */
+/* Whether every fault was found, every black hole in time, and every claim was right. */
 bool score_is_perfect(const struct score *score);

@@ -49,7 +49,7 @@ static int add_finding(struct summary *summary, const char *name, const struct f
 	by_case->injected++;
 	by_case->found += finding->found;
 	by_case->timed += finding->timed;
-	by_case->late += finding->timed && took_s > finding->allowed_s;
+	by_case->late += finding_is_late(finding);
 	for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
 		if (strcmp(fault_kind_name(kind), finding->truth.kind) == 0)
 			add_hits(&summary->by_kind[kind],

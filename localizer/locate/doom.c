@@ -95,7 +95,8 @@ static bool lies_on_other_path(const struct ledger *ledger, struct routes *route
 		struct component suspect = entry->fault.suspects.list[0];
 
 		if (ledger_is_from_losses(entry) && !entry->routed_around &&
-		    takes_for_sure(entry, record, hop) && ledger_is_active(ledger, entry) &&
+		    (entry->rate > 0.5 || takes_for_sure(entry, record, hop)) &&
+		    ledger_is_active(ledger, entry) &&
 		    (may_meet(topology, routes, from, to, suspect) ||
 		     (!record->seen && may_meet(topology, routes, to, home, suspect))))
 			return true;
@@ -106,8 +107,7 @@ static bool lies_on_other_path(const struct ledger *ledger, struct routes *route
 bool doom_awaited(const struct ledger *ledger, struct routes *routes,
                   const struct path_record *record)
 {
-	return lies_on_path(ledger, record) ||
-	       (!record->damaged && crossed_corruption(ledger, record)) ||
+	return lies_on_path(ledger, record) || crossed_corruption(ledger, record) ||
 	       (record->outdated && !record->unstable &&
 	        lies_on_other_path(ledger, routes, record));
 }

@@ -64,7 +64,8 @@ static void add_owned(struct inquiry *inquiry, struct open_fault *owner, struct 
                       uint64_t now_ns)
 {
 	/* A loss that another fault may have caused must not hide an outage's end. */
-	if (!fault_is_total(&owner->fault) || draft->explained < owner->rate + 0.01)
+	if (!fault_is_total(&owner->fault) || owner->fault.suspects.count > 1 ||
+	    draft->explained < owner->rate + 0.01)
 		ledger_note_loss(inquiry->ledger, owner);
 	sizing_note_loss(inquiry->health, owner, &draft->record);
 	if (now_ns < owner->audit_ns)

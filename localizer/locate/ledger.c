@@ -14,6 +14,7 @@
 /* Time counts as clean only while probes keep getting through this often. */
 #define CLEAN_GAP_NS (2 * NS_PER_S)
 #define FIRST_AUDIT_NS (250 * NS_PER_MS)
+#define CHANCE_MARGIN 2
 #define FLAP_OUTAGES 3
 
 int ledger_init(struct ledger *ledger, const struct health *health, struct fault_sink sink,
@@ -113,7 +114,7 @@ double ledger_explain(const struct ledger *ledger, const struct loss *loss,
 		if (!entry || entry->fault.diagnosis.kind == KIND_MISCABLED ||
 		    !ledger_is_active(ledger, entry))
 			continue;
-		chance += fmin(weight, 1) * entry->rate;
+		chance += fmin(CHANCE_MARGIN * loss->hits[i].weight, 1) * entry->rate;
 		if (weight >= loss->top_weight && weight * entry->rate > likeliest) {
 			likeliest = weight * entry->rate;
 			*owner = entry;
@@ -281,6 +282,9 @@ static void continue_fault(struct ledger *ledger, struct open_fault *entry,
 		if (!active)
 			count_outage(ledger, entry, verdict->first_seen_ns);
 		ledger_note_loss(ledger, entry);
+	} else if (open->diagnosis.kind == KIND_MISCABLED &&
+	           verdict->diagnosis.kind != KIND_MISCABLED && active) {
+		return;
 	} else if (adds_nothing(open, verdict)) {
 		ledger_note_loss(ledger, entry);
 	} else {

@@ -3,6 +3,7 @@
 /* Routing protocols make brief loops as they converge, and those are no fault. */
 #define PERSISTENT_NS (500 * NS_PER_MS)
 #define PROBES_MIN 5
+#define NEAR_WEIGHT 0.2
 #define FORGET_AFTER_NS (10 * NS_PER_S)
 
 /* A neighbour that is nearer the destination and sends no copies, or NONE. */
@@ -130,6 +131,8 @@ bool loops_explain(const struct loops *loops, const struct blame *blame,
                    const struct outcome *probe)
 {
 	const struct health *health = loops->health;
+	bool large = probe->variant.ip_bytes > SMALL_PROBE_BYTES;
+	double weight_min = large ? BLAMED_WEIGHT_MIN : NEAR_WEIGHT * blame->links[0].weight;
 
 	for (const struct turning_switch *entry = loops->switches;
 	     entry < loops->switches + LOOPS_MAX; entry++) {
@@ -138,10 +141,9 @@ bool loops_explain(const struct loops *loops, const struct blame *blame,
 		for (const struct blamed_link *blamed = blame->links;
 		     blamed < blame->links + blame->count; blamed++)
 			if (health->topology->links[blamed->link].from == entry->node &&
-			    blamed->weight >= BLAMED_WEIGHT_MIN &&
-			    (probe->variant.ip_bytes > SMALL_PROBE_BYTES ||
-			     health->segments[blamed->link].witnessed_ns <
-			             entry->first_ns + PERSISTENT_NS))
+			    blamed->weight >= weight_min &&
+			    (large || health->segments[blamed->link].witnessed_ns <
+			                      entry->first_ns + PERSISTENT_NS))
 				return true;
 	}
 	return false;

@@ -8,11 +8,16 @@
 
 /* Hits beyond this are left out, the oldest losses first. */
 #define HITS_MAX (1U << 16)
-/* A rival is ruled out once the losses are e^6, or 400 times, less likely under it. */
-#define SEPARATION 6.0
+/* A rival is ruled out once the losses are e^8, or 3,000 times, less likely under it. */
+#define SEPARATION 8.0
 /* A link is far likelier to be faulty once its other direction is. */
 #define REVERSE_LOG_ODDS (-4.0)
 
+#define CALIBRATED_SLOPE 0.8
+#define CALIBRATED_EVEN_ODDS (-7.0)
+#define RIGHT_BEFORE_BURST 0.93
+#define SELECTIVE_SHARE 0.9
+#define SELECTIVE_WEIGHT 0.6
 #define COVERING_WEIGHT 0.2
 #define COVERED_SHARE 0.95
 #define COVERED_LOSSES_MIN 12
@@ -331,9 +336,43 @@ static bool is_needlessly_wide(struct solver *solver, const struct candidate *wi
 	return false;
 }
 
+/* Whether nearly all the claimed losses are large, or have one pattern. */
+static bool seems_selective(const struct solver *solver)
+{
+	uint32_t by_pattern[PROBE_PATTERNS] = {0}, commonest = 0, large = 0, count = 0;
+
+	for (uint32_t i = 0; i < solver->set->count; i++) {
+		const struct probe_variant *variant = &solver->set->losses[i]->record.probe.variant;
+
+		if (!solver->claimed[i])
+			continue;
+		count++;
+		large += variant->ip_bytes > SMALL_PROBE_BYTES;
+		by_pattern[variant->pattern % PROBE_PATTERNS]++;
+		commonest = MAX_OF(commonest, by_pattern[variant->pattern % PROBE_PATTERNS]);
+	}
+	return MAX_OF(large, commonest) >= SELECTIVE_SHARE * count;
+}
+
+static bool is_rival(struct solver *solver, const struct candidate *best,
+                     const struct candidate *rival, bool selective)
+{
+	if (log_likelihood(rival) >= log_likelihood(best) - SEPARATION)
+		return !is_needlessly_wide(solver, rival);
+	/* A fault that selects lets most probes pass, so passes clear no link that shares its
+	 * losses. */
+	if (selective && !best->all_guessed && best->component.type == COMPONENT_LINK &&
+	    rival->component.type == COMPONENT_LINK &&
+	    rival->n_local >= COVERED_SHARE * best->n_local &&
+	    rival->local_weight >= SELECTIVE_WEIGHT * best->local_weight)
+		return true;
+	return cleared_by_passes_alone(solver, best, rival);
+}
+
 /* Names the best and its rivals, and gives the share of the probability that they hold. */
 static double name_suspects(struct solver *solver, struct candidate *best, struct lead *lead)
 {
+	bool selective = seems_selective(solver);
 	double named = 1, others = 0;
 
 	lead->guessed = best->all_guessed;
@@ -344,9 +383,7 @@ static double name_suspects(struct solver *solver, struct candidate *best, struc
 
 		if (rival == best || rival->out || rival->n_local == 0)
 			continue;
-		if (log_likelihood(rival) < log_likelihood(best) - SEPARATION
-		            ? !cleared_by_passes_alone(solver, best, rival)
-		            : is_needlessly_wide(solver, rival)) {
+		if (!is_rival(solver, best, rival, selective)) {
 			others += share;
 			continue;
 		}
@@ -355,6 +392,16 @@ static double name_suspects(struct solver *solver, struct candidate *best, struc
 	}
 	ties_break(solver->health, latest_loss(solver), lead);
 	return named / (named + others);
+}
+
+/*
+ * The odds are too cautious to be a probability: their prior is set to keep false alarms away. The
+ * constants were fitted to random trials, as docs/accuracy.md describes.
+ */
+static double chance_of_fault(double log_odds)
+{
+	return RIGHT_BEFORE_BURST /
+	       (1 + exp(-CALIBRATED_SLOPE * (log_odds - CALIBRATED_EVEN_ODDS)));
 }
 
 /* Returns false if several narrower faults explain the candidate's losses better. */
@@ -372,8 +419,10 @@ static bool examine(struct solver *solver, struct candidate *best, struct lead *
 
 	if (lead_over_split < 0 && best->local.log_odds > 0)
 		return false;
-	lead->confidence = name_suspects(solver, best, lead) / (1 + exp(-lead_over_split));
+	lead->share_named = name_suspects(solver, best, lead);
+
 	lead->settled &= lead_over_split > SEPARATION;
+	lead->confidence = lead->share_named * chance_of_fault(lead_over_split);
 	return true;
 }
 

@@ -17,6 +17,7 @@ struct lead {
 	struct suspects suspects; /* the best explanation and its close rivals */
 	double log_odds;          /* that there is a fault */
 	double confidence;        /* that there is one, and it is among the suspects */
+	double share_named;       /* the chance of the latter alone */
 	double rate;              /* the loss rate that fits best */
 	bool settled;             /* more probes could not narrow it down */
 	bool guessed;             /* no loss is known to have taken the first suspect */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "common/base/random.h"
+
 #define TOTAL_LOSSES_MIN 16
 /* A trait counts once random loss would show it in fewer than one case in e^this. */
 #define LOG_COINCIDENCE 8.0
@@ -37,6 +39,7 @@ static void count_marks(const struct path_record *record, struct symptoms *sympt
 	symptoms->damaged += record->damaged;
 	symptoms->damaged_bounces += record->probe.result == RESULT_DAMAGED;
 	symptoms->clocked += record->late != 0;
+	symptoms->current += !record->outdated || record->unstable;
 	symptoms->pathless += record->unstable;
 	symptoms->total_delay_ns += record->delay_ns;
 }
@@ -81,6 +84,7 @@ void symptoms_collect(const struct topology *topology, const struct loss_set *se
 	struct component suspect = solution->leads[lead].suspects.list[0];
 	struct suspects parts = {0};
 	const struct hit *first = NULL;
+	uint64_t flows = 0; /* a bit for each hash */
 	double clearest = 0;
 
 	*symptoms = (struct symptoms){0};
@@ -107,6 +111,7 @@ void symptoms_collect(const struct topology *topology, const struct loss_set *se
 		if (probe->retries == 0)
 			count_traits(&probe->variant,
 			             blame_bytes_at(topology, &loss->record, suspect), symptoms);
+		flows |= UINT64_C(1) << random_mix(probe->flow) % 64;
 		count_marks(&loss->record, symptoms);
 		count_parts(topology, loss, suspect, &parts, symptoms);
 		if (clarity(loss, hit) >= clearest) {
@@ -115,6 +120,7 @@ void symptoms_collect(const struct topology *topology, const struct loss_set *se
 		}
 	}
 	symptoms->parts = parts.count;
+	symptoms->flows = __builtin_popcountll(flows);
 	symptoms->span_ns = elapsed_ns(symptoms->last_sent_ns, symptoms->first_sent_ns);
 	symptoms->first_sent_ns = earliest(symptoms->first_sent_ns, symptoms->suspected_ns);
 }

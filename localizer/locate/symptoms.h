@@ -7,6 +7,8 @@
 struct symptoms {
 	uint32_t lost, first_tries; /* a retry repeats its probe, so it shows nothing new of it */
 	uint32_t lost_in_burst, lost_unseen;
+	uint32_t current; /* with no reroute since their path was learned */
+	uint32_t flows;   /* at least this many different ones */
 	uint32_t retries_lost, retries_answered;
 	uint64_t passed_early; /* among the first three quarters of the losses */
 	uint32_t large, smallest_large;

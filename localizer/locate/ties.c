@@ -3,6 +3,8 @@
 /* Below this rate, a sprayed link's lack of passes would take too long to show. */
 #define SPRAYED_RATE_MIN 0.15
 #define SPRAYED_LOSSES_MIN 16
+/* It takes this long to learn which parallel links the copies name. */
+#define LEARNING_NS (2 * NS_PER_S)
 #define STOPS_COPIES_RATE 0.9
 
 static bool is_wire(struct component component)
@@ -124,6 +126,7 @@ void ties_break(const struct health *health, const struct path_record *latest_lo
 		lead->suspects = kept;
 	for (uint32_t i = 1; i < lead->suspects.count; i++)
 		lead->settled &=
+			latest_ns > health->first_pass_ns + LEARNING_NS &&
 			never_separable(health, lead->suspects.list[0], lead->suspects.list[i],
 		                        hidden_by_spraying, lead->rate > STOPS_COPIES_RATE);
 }

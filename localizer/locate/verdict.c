@@ -3,12 +3,15 @@
 #include <math.h>
 
 #define OPEN_LOG_ODDS 9.2 /* 10,000 to 1 */
+#define RIGHT_AFTER_BURST 0.99
 #define BURST_LOSSES_MIN 4
 /* In losses that its rate would have caused since the last one: more, and it has stopped. */
 #define QUIET_LOSSES_MAX 6
 /* After this much, rivals that are still tied are named together. */
 #define PATIENCE_LOSSES 48
 #define PATIENCE_NS (400 * NS_PER_MS)
+#define PARTIAL_LOSSES_MIN 12
+#define FLOWS_MIN 4
 #define HEAVY_LOSS 0.3
 #define HEAVY_LOSS_SPAN_NS (300 * NS_PER_MS)
 #define SWITCH_PARTS_MIN 3
@@ -41,7 +44,8 @@ static bool parts_agree(const struct health *health, const struct lead *lead,
 		       MIN_OF(health_answering_nics(health, whole.id), SUSPECTS_MAX);
 	case COMPONENT_SWITCH:
 		return total ||
-		       (symptoms->disjoint >= 2 &&
+		       (symptoms->disjoint >=
+		                (health->topology->nodes[whole.id].n_links > 8 ? 3 : 2) &&
 		        symptoms->parts >= MIN_OF(SWITCH_PARTS_MIN,
 		                                  health->topology->nodes[whole.id].n_links));
 	case COMPONENT_CABLE:
@@ -168,7 +172,7 @@ static void write_up(const struct hearing *hearing, unsigned number,
 	tidy(hearing->health->topology, &lead->suspects, &fault->suspects);
 	if (passes_total(lead->passed) > symptoms->lost / 32)
 		narrow_cables(hearing->health->topology, symptoms, &fault->suspects);
-	fault->confidence = lead->confidence;
+	fault->confidence = RIGHT_AFTER_BURST * lead->share_named;
 	fault->loss = loss_of(hearing, lead, symptoms, fault);
 	fault->first_seen_ns = symptoms->first_sent_ns;
 	fault->proof = (struct proof){.lost = symptoms->lost,
@@ -256,6 +260,26 @@ static bool is_own_link(const struct hearing *hearing, struct component suspect)
 	return false;
 }
 
+/* Odds alone convict too early where another event can leave a few losses of the same look. */
+static bool is_ripe(const struct lead *lead, const struct symptoms *symptoms,
+                    const struct fault *fault)
+{
+	bool heavy = lead->rate > HEAVY_LOSS;
+
+	if (symptoms->current < BURST_LOSSES_MIN)
+		return false;
+	if (fault_is_total(fault))
+		return true;
+	/* Rerouting ends an outage within this time, and leaves it looking like heavy loss. */
+	if (heavy && symptoms->span_ns < HEAVY_LOSS_SPAN_NS && symptoms->lost < 4 * PATIENCE_LOSSES)
+		return false;
+	if (fault->diagnosis.selection == SELECTS_FLOWS && symptoms->flows < FLOWS_MIN)
+		return false;
+	return symptoms->lost >=
+	       (heavy || lead->suspects.list[0].type == COMPONENT_SWITCH ? 2 : 1) *
+	               PARTIAL_LOSSES_MIN;
+}
+
 static bool has_waited(const struct hearing *hearing, const struct symptoms *symptoms,
                        bool place_is_certain)
 {
@@ -293,9 +317,7 @@ enum readiness verdict_reach(const struct hearing *hearing, unsigned number, str
 	                          dscps_in_use(hearing, &symptoms.example->record.path),
 	                          &fault->diagnosis);
 
-	/* Rerouting ends an outage within this time, and leaves it looking like heavy loss. */
-	if (!hearing->confirmed && !fault_is_total(fault) && lead->rate > HEAVY_LOSS &&
-	    symptoms.span_ns < HEAVY_LOSS_SPAN_NS && symptoms.lost < 4 * PATIENCE_LOSSES)
+	if (!hearing->confirmed && !hearing->of_delays && !is_ripe(lead, &symptoms, fault))
 		return VERDICT_PREMATURE;
 	if (!(place_is_certain && kind_is_certain) &&
 	    !has_waited(hearing, &symptoms, place_is_certain))
