@@ -20,7 +20,7 @@ struct explorer {
 	struct ids nics;
 	struct ids switches; /* that decapsulate */
 	struct ids leaves;   /* those of them with NICs */
-	uint32_t next_nic;
+	uint32_t turn, next_nic;
 };
 
 static bool in_plane(const struct explorer *explorer, uint32_t node)
@@ -135,7 +135,7 @@ static uint32_t pick_link(struct explorer *explorer, uint32_t from)
 bool explorer_next(struct explorer *explorer, struct flow_key *key)
 {
 	const struct ids *nics = &explorer->nics;
-	uint32_t roll = random_below(explorer->random, 16);
+	uint32_t roll = explorer->turn++ % 16;
 
 	if (explorer->leaves.count && nics->count && roll < 2)
 		return make_key(explorer, pick(explorer, nics), pick(explorer, &explorer->leaves),
@@ -149,7 +149,8 @@ bool explorer_next(struct explorer *explorer, struct flow_key *key)
 	}
 	if (!nics->count)
 		return false;
-	explorer->next_nic = (explorer->next_nic + 1) % nics->count;
+	if (++explorer->next_nic == nics->count)
+		explorer->next_nic = 0;
 	return make_key(explorer, nics->ids[explorer->next_nic], NO_SWITCH, NO_SWITCH, key);
 }
 

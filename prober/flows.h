@@ -1,15 +1,16 @@
 /*
- * The prober's flows, each with its prebuilt template. A flow starts as a trial. It lives on while
+ * The prober's flows. A flow starts as a trial. It lives on while
  * the plan keeps it, and otherwise until newer trials need its place.
  */
 #pragma once
 
+#include "common/base/units.h"
 #include "prober/plan.h"
 
 struct flow {
-	struct probe_template template;
-	struct flow_key key;
+	_Alignas(CACHE_LINE_BYTES / 2) struct course course;
 	bool on_trial;
+	bool in_plan;
 	bool answered; /* ever */
 	bool has_path;
 	uint8_t repeats; /* sent again to complete its path */
@@ -34,8 +35,23 @@ void flows_fini(struct flows *flows);
 /* Starts a trial, ending the oldest if need be, and returns its slot. */
 uint32_t flows_try(struct flows *flows, const struct flow_key *key);
 
+static inline struct flow *flows_at(const struct flows *flows, uint32_t slot)
+{
+	return &flows->slots[slot];
+}
+
 /* The flow in a slot if it still has this key, or NULL. */
-struct flow *flows_find(struct flows *flows, uint32_t slot, const struct flow_key *key);
+static inline struct flow *flows_find(struct flows *flows, uint32_t slot,
+                                      const struct flow_key *key)
+{
+	if (slot >= flows->n_used)
+		return NULL;
+
+	struct flow *flow = flows_at(flows, slot);
+
+	return (flow->on_trial || flow->in_plan) && flow_key_equal(&flow->course.key, key) ? flow
+	                                                                                   : NULL;
+}
 
 /* Offers a flow's path to the plan, as plan_offer() does. With no path, withdraws the flow. */
 int flows_learn(struct flows *flows, uint32_t slot, const struct path *path);

@@ -3,4 +3,6 @@ prober_lib = static_library('prober',
   dependencies: model)
 prober = declare_dependency(link_with: prober_lib, dependencies: model)
 
+suites += {'pacer': base}
+
 subdir('daemon')

@@ -3,7 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/base/pages.h"
+
 #define PAYLOAD_LAYER_EVERY 4
+#define PRUNE_AHEAD 8
 
 /* One segment in one layer. */
 struct cover {
@@ -12,19 +15,19 @@ struct cover {
 };
 
 struct member {
-	uint32_t position; /* in its layer */
-	uint8_t layer;
+	uint32_t position; /* among its layer's flows of its shape */
+	uint8_t layer, shape;
 	uint8_t n_segments; /* that count in its layer; 0 if the flow is not kept */
 	uint32_t segments[PATH_HOPS_MAX];
 };
 
 struct layer {
-	uint32_t *flows;
-	uint32_t size;
+	struct course *courses[SHAPES];
+	uint32_t sizes[SHAPES], size;
 };
 
 struct turn {
-	uint32_t layer, position;
+	uint32_t layer, shape, positions[SHAPES];
 };
 
 struct plan {
@@ -46,13 +49,16 @@ struct plan *plan_new(const struct topology *topology, uint32_t n_flows, uint32_
 	plan->n_layers = plane_layers(topology);
 	plan->layer_room = room / plan->n_layers;
 	plan->layers = calloc(plan->n_layers, sizeof(*plan->layers));
-	plan->members = calloc(n_flows, sizeof(*plan->members));
-	plan->covers = calloc((size_t)topology->n_segments * plan->n_layers, sizeof(*plan->covers));
+	plan->members = pages_new(n_flows, sizeof(*plan->members));
+	plan->covers =
+		pages_new((size_t)topology->n_segments * plan->n_layers, sizeof(*plan->covers));
 	if (!plan->layers || !plan->members || !plan->covers)
 		goto fail;
-	for (uint32_t i = 0; i < plan->n_layers; i++) {
-		plan->layers[i].flows = calloc(plan->layer_room, sizeof(uint32_t));
-		if (!plan->layers[i].flows)
+	for (uint32_t i = 0; i < plan->n_layers * SHAPES; i++) {
+		struct course **courses = &plan->layers[i / SHAPES].courses[i % SHAPES];
+
+		*courses = pages_new(plan->layer_room + PLAN_LOOKAHEAD, sizeof(**courses));
+		if (!*courses)
 			goto fail;
 	}
 	return plan;
@@ -65,11 +71,11 @@ void plan_free(struct plan *plan)
 {
 	if (!plan)
 		return;
-	for (uint32_t i = 0; plan->layers && i < plan->n_layers; i++)
-		free(plan->layers[i].flows);
+	for (uint32_t i = 0; plan->layers && i < plan->n_layers * SHAPES; i++)
+		pages_free(plan->layers[i / SHAPES].courses[i % SHAPES]);
 	free(plan->layers);
-	free(plan->members);
-	free(plan->covers);
+	pages_free(plan->members);
+	pages_free(plan->covers);
 	free(plan);
 }
 
@@ -115,13 +121,17 @@ static bool lists(const struct member *member, uint32_t segment)
 	return false;
 }
 
-static void add(struct plan *plan, uint32_t flow, const struct path *path, uint32_t layer)
+static void add(struct plan *plan, const struct course *course, const struct path *path,
+                uint32_t layer)
 {
+	uint32_t flow = course->flow;
 	struct member *member = &plan->members[flow];
 
 	member->layer = layer;
-	member->position = plan->layers[layer].size++;
-	plan->layers[layer].flows[member->position] = flow;
+	member->shape = shape_of(&course->key);
+	member->position = plan->layers[layer].sizes[member->shape]++;
+	plan->layers[layer].courses[member->shape][member->position] = *course;
+	plan->layers[layer].size++;
 	plan->size++;
 	for (unsigned i = 0; i < counted_hops(path, layer); i++) {
 		uint32_t segment = path->hops[i].segment;
@@ -139,7 +149,7 @@ void plan_remove(struct plan *plan, uint32_t flow)
 	struct member *member = &plan->members[flow];
 	struct layer *layer = &plan->layers[member->layer];
 
-	if (!plan_has(plan, flow))
+	if (member->n_segments == 0)
 		return;
 	for (unsigned i = 0; i < member->n_segments; i++) {
 		struct cover *cover = cover_of(plan, member->segments[i], member->layer);
@@ -149,21 +159,23 @@ void plan_remove(struct plan *plan, uint32_t flow)
 			cover->example = 0;
 	}
 
-	uint32_t last = layer->flows[--layer->size];
+	struct course *courses = layer->courses[member->shape];
+	struct course last = courses[--layer->sizes[member->shape]];
 
-	layer->flows[member->position] = last;
-	plan->members[last].position = member->position;
+	courses[member->position] = last;
+	layer->size--;
+	plan->members[last.flow].position = member->position;
 	member->n_segments = 0;
 	plan->size--;
 }
 
-int plan_offer(struct plan *plan, uint32_t flow, const struct path *path)
+int plan_offer(struct plan *plan, const struct course *course, const struct path *path)
 {
 	uint32_t best = NONE;
 	unsigned best_gain = 0;
 	bool full = false;
 
-	plan_remove(plan, flow);
+	plan_remove(plan, course->flow);
 	for (uint32_t layer = 0; layer < plan->n_layers; layer++) {
 		unsigned layer_gain = gain(plan, path, layer);
 
@@ -178,13 +190,8 @@ int plan_offer(struct plan *plan, uint32_t flow, const struct path *path)
 	}
 	if (best == NONE)
 		return full ? -ENOSPC : -EALREADY;
-	add(plan, flow, path, best);
+	add(plan, course, path, best);
 	return 0;
-}
-
-bool plan_has(const struct plan *plan, uint32_t flow)
-{
-	return plan->members[flow].n_segments != 0;
 }
 
 uint32_t plan_size(const struct plan *plan)
@@ -192,23 +199,44 @@ uint32_t plan_size(const struct plan *plan)
 	return plan->size;
 }
 
-static uint32_t take_turn(const struct plan *plan, struct turn *turn)
+/* Takes the shape that lags most, so that each is spread over the layer's whole turn. */
+static bool pick_shape(const struct layer *layer, struct turn *turn)
 {
-	if (plan->size == 0)
-		return NONE;
-	while (turn->position >= plan->layers[turn->layer].size) {
-		turn->layer = (turn->layer + 1) % plan->n_layers;
-		turn->position = 0;
+	uint64_t done = 1, of = 1;
+
+	for (unsigned shape = 0; shape < SHAPES; shape++) {
+		if (turn->positions[shape] * of < done * layer->sizes[shape]) {
+			done = turn->positions[shape];
+			of = layer->sizes[shape];
+			turn->shape = shape;
+		}
 	}
-	return plan->layers[turn->layer].flows[turn->position++];
+	return done < of;
 }
 
-uint32_t plan_next(struct plan *plan, bool *for_payload)
+static struct stretch next_stretch(const struct plan *plan, struct turn *turn)
 {
-	uint32_t flow = take_turn(plan, &plan->sending);
+	if (plan->size == 0)
+		return (struct stretch){0};
+	while (!pick_shape(&plan->layers[turn->layer], turn))
+		*turn = (struct turn){.layer = (turn->layer + 1) % plan->n_layers};
 
-	*for_payload = is_payload_layer(plan->sending.layer);
-	return flow;
+	const struct layer *layer = &plan->layers[turn->layer];
+	uint32_t position = turn->positions[turn->shape];
+
+	return (struct stretch){.courses = layer->courses[turn->shape] + position,
+	                        .count = layer->sizes[turn->shape] - position,
+	                        .for_payload = is_payload_layer(turn->layer)};
+}
+
+struct stretch plan_peek(struct plan *plan)
+{
+	return next_stretch(plan, &plan->sending);
+}
+
+void plan_advance(struct plan *plan, uint32_t count)
+{
+	plan->sending.positions[plan->sending.shape] += count;
 }
 
 uint32_t plan_flow_through(const struct plan *plan, uint32_t segment, bool with_payload,
@@ -224,15 +252,32 @@ uint32_t plan_flow_through(const struct plan *plan, uint32_t segment, bool with_
 	return NONE;
 }
 
+/* In two stages, since a member tells which covers it needs. */
+static void prefetch_for_pruning(const struct plan *plan, const struct course *next, uint32_t layer)
+{
+	const struct member *far = &plan->members[next[PRUNE_AHEAD].flow];
+	const struct member *near = &plan->members[next[PRUNE_AHEAD / 2].flow];
+
+	__builtin_prefetch(far);
+	__builtin_prefetch(&far->segments[PATH_HOPS_MAX / 2]);
+	for (unsigned i = 0; i < near->n_segments; i++)
+		__builtin_prefetch(cover_of(plan, near->segments[i], layer));
+}
+
 uint32_t plan_prune(struct plan *plan)
 {
-	uint32_t flow = take_turn(plan, &plan->pruning);
+	struct stretch rest = next_stretch(plan, &plan->pruning);
 	bool needed = false;
 
-	if (flow == NONE)
+	if (rest.count == 0)
 		return NONE;
 
+	uint32_t flow = rest.courses->flow;
 	const struct member *member = &plan->members[flow];
+
+	plan->pruning.positions[plan->pruning.shape]++;
+	if (rest.count > PRUNE_AHEAD)
+		prefetch_for_pruning(plan, rest.courses, plan->pruning.layer);
 
 	for (unsigned i = 0; i < member->n_segments; i++) {
 		struct cover *cover = cover_of(plan, member->segments[i], member->layer);

@@ -10,6 +10,40 @@
 #include "common/model/plane.h"
 #include "common/model/records.h"
 
+/* So many courses beyond a stretch may be read, to prefetch what they will need. */
+#define PLAN_LOOKAHEAD 24
+
+/* All that it takes to probe a flow, so that going through the plan reads one array in order. */
+struct course {
+	uint32_t flow;
+	struct flow_key key;
+	uint32_t destination; /* of the innermost header */
+};
+
+/* Flows of one shape take the same branches, so they are kept and sent together. */
+enum shape {
+	SHAPE_DIRECT,
+	SHAPE_EAST_WEST,
+	SHAPE_BOUNCE,
+	SHAPE_DOUBLE_BOUNCE,
+	SHAPES,
+};
+
+static inline enum shape shape_of(const struct flow_key *key)
+{
+	if (key->via[0] == NO_SWITCH)
+		return SHAPE_DIRECT;
+	if (key->via[1] != NO_SWITCH)
+		return SHAPE_DOUBLE_BOUNCE;
+	return key->nic == NONE ? SHAPE_BOUNCE : SHAPE_EAST_WEST;
+}
+
+struct stretch {
+	const struct course *courses;
+	uint32_t count;
+	bool for_payload; /* the kind of their layer */
+};
+
 struct plan;
 
 /* Flows are numbered below n_flows; at most `room` are kept. NULL when out of memory. */
@@ -21,13 +55,17 @@ void plan_free(struct plan *plan);
  * Keeps a flow if it covers something new, forgetting any earlier path of it. Returns 0,
  * -EALREADY if it adds nothing, or -ENOSPC.
  */
-int plan_offer(struct plan *plan, uint32_t flow, const struct path *path);
+int plan_offer(struct plan *plan, const struct course *course, const struct path *path);
 void plan_remove(struct plan *plan, uint32_t flow);
-bool plan_has(const struct plan *plan, uint32_t flow);
+
 uint32_t plan_size(const struct plan *plan);
 
-/* The next flow in turn, or NONE if there is none. *for_payload tells the kind of its layer. */
-uint32_t plan_next(struct plan *plan, bool *for_payload);
+/* Flows of one shape whose turn is next, valid until the plan changes. There are none only if it is
+ * empty.
+ */
+struct stretch plan_peek(struct plan *plan);
+/* Moves past the first count of them. */
+void plan_advance(struct plan *plan, uint32_t count);
 
 /* Some kept flow that crosses a segment, picked by `choice`; NONE if there is none. */
 uint32_t plan_flow_through(const struct plan *plan, uint32_t segment, bool with_payload,

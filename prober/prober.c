@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/base/pages.h"
+#include "common/wire/probe_write.h"
 #include "prober/schedule.h"
 #include "prober/shadow.h"
 
@@ -10,11 +12,14 @@
 #define REPORT_INTERVAL_NS (100 * NS_PER_MS)
 /* The plan is examined about once a second, but at no more than this many flows a flush. */
 #define PRUNE_FLOWS_MAX 1024
+#define RETIRE_AHEAD 32
 
 struct prober {
 	const struct plane *plane;
 	struct probe_identity identity;
 	uint8_t ethernet[ETHERNET_BYTES];
+	uint32_t collector_address;
+	uint32_t *switch_addresses; /* denser than the topology's */
 	struct flows flows;
 	struct targets targets;
 	struct schedule schedule;
@@ -23,15 +28,24 @@ struct prober {
 	struct outcome *in_flight;
 	uint32_t id_mask, oldest_id, trusted_id, next_id;
 
-	/* The sum of all hold-ups, which wraps, and its value when each probe in flight was sent.
-	 */
-	uint32_t held_up_ns, *held_up_before_ns;
+	/* The sum of all hold-ups, which wraps. Until a probe is answered, its round_trip_ns holds
+	 * the value that this had when it was sent. */
+	uint32_t held_up_ns;
 
 	uint64_t looked_ns, ticked_ns, flush_ns, report_ns;
 	struct prober_report report;
 	struct shadows shadows;
 	struct batch_writer to_collector, to_localizer;
 };
+
+static uint32_t *list_switch_addresses(const struct topology *topology)
+{
+	uint32_t *addresses = calloc(topology->n_switches, sizeof(*addresses));
+
+	for (uint32_t id = 0; addresses && id < topology->n_switches; id++)
+		addresses[id] = topology->nodes[id].address;
+	return addresses;
+}
 
 struct prober *prober_new(const struct topology *topology, const struct plane *plane,
                           struct prober_sinks sinks, uint64_t seed, uint64_t now_ns)
@@ -43,14 +57,15 @@ struct prober *prober_new(const struct topology *topology, const struct plane *p
 	prober->plane = plane;
 	prober->identity = plane_identity(plane, topology);
 	prober->id_mask = plane_probes_in_flight(plane) - 1;
-	prober->in_flight = calloc(prober->id_mask + 1, sizeof(*prober->in_flight));
-	prober->held_up_before_ns = calloc(prober->id_mask + 1, sizeof(uint32_t));
+	prober->in_flight = pages_new(prober->id_mask + 1, sizeof(*prober->in_flight));
+	prober->collector_address = topology->nics[plane->collector_nic].address;
+	prober->switch_addresses = list_switch_addresses(topology);
 	prober->oldest_id = prober->trusted_id = prober->next_id = random_mix(seed);
 	prober->ticked_ns = now_ns;
 	prober->report.port.state = PORT_NO_GATEWAY;
 	batch_writer_init(&prober->to_collector, sinks.collector, topology, plane->index, seed);
 	batch_writer_init(&prober->to_localizer, sinks.localizer, topology, plane->index, seed);
-	if (!prober->in_flight || !prober->held_up_before_ns ||
+	if (!prober->in_flight || !prober->switch_addresses ||
 	    flows_init(&prober->flows, topology, plane) ||
 	    targets_init(&prober->targets, topology, plane) ||
 	    schedule_init(&prober->schedule, &prober->flows, &prober->targets, seed, now_ns) ||
@@ -69,8 +84,8 @@ void prober_free(struct prober *prober)
 	schedule_fini(&prober->schedule);
 	targets_fini(&prober->targets);
 	flows_fini(&prober->flows);
-	free(prober->held_up_before_ns);
-	free(prober->in_flight);
+	free(prober->switch_addresses);
+	pages_free(prober->in_flight);
 	free(prober);
 }
 
@@ -98,6 +113,84 @@ void prober_set_port(struct prober *prober, enum port_state state, const struct 
 	packet_write_ethernet(prober->ethernet, gateway, own, ETHER_IPV4);
 }
 
+/* A bounce claims to come from the collector: switches drop a packet from and to one address. */
+static inline __attribute__((always_inline)) unsigned
+write_run(const struct prober *restrict prober, enum shape shape,
+          const struct choice *restrict choices, unsigned count, uint32_t id,
+          uint8_t *const *restrict frames, uint16_t *restrict lengths)
+{
+	struct probe_template template = {
+		.source = shape >= SHAPE_BOUNCE ? prober->collector_address
+	                                        : prober->identity.address,
+		.destination_port = prober->identity.port,
+		.n_tunnels = (shape != SHAPE_DIRECT) + (shape == SHAPE_DOUBLE_BOUNCE)};
+	const uint32_t *switch_addresses = prober->switch_addresses;
+	uint32_t first_source = prober->plane->first_source;
+	unsigned i = 0;
+
+	do {
+		const struct course *course = &choices[i].course;
+
+		template.destination = course->destination;
+		template.tunnel_source = first_source + course->key.source;
+		template.source_port = course->key.port;
+		for (unsigned tunnel = 0; tunnel < template.n_tunnels; tunnel++)
+			template.tunnel_ends[tunnel] = switch_addresses[course->key.via[tunnel]];
+		lengths[i] = probe_write(frames[i], prober->ethernet, &template, choices[i].variant,
+		                         id + i);
+	} while (++i < count && shape_of(&choices[i].course.key) == shape);
+	return i;
+}
+
+/* Writes the frames up to the first of another shape, with code of their own. Returns how many. */
+static __attribute__((noinline)) unsigned write_frames(const struct prober *prober,
+                                                       const struct choice *choices, unsigned count,
+                                                       uint32_t id, uint8_t *const frames[],
+                                                       uint16_t lengths[])
+{
+	switch (shape_of(&choices->course.key)) {
+	case SHAPE_DIRECT:
+		return write_run(prober, SHAPE_DIRECT, choices, count, id, frames, lengths);
+	case SHAPE_EAST_WEST:
+		return write_run(prober, SHAPE_EAST_WEST, choices, count, id, frames, lengths);
+	case SHAPE_BOUNCE:
+		return write_run(prober, SHAPE_BOUNCE, choices, count, id, frames, lengths);
+	default:
+		return write_run(prober, SHAPE_DOUBLE_BOUNCE, choices, count, id, frames, lengths);
+	}
+}
+
+_Static_assert(offsetof(struct outcome, key) - offsetof(struct outcome, flow) ==
+                       offsetof(struct course, key),
+               "an outcome takes its flow and key from a course in one copy");
+
+static __attribute__((noinline)) void record(struct prober *prober,
+                                             const struct choice *restrict choices,
+                                             const uint16_t *restrict lengths, unsigned count,
+                                             uint64_t now_ns)
+{
+	struct outcome *restrict in_flight = prober->in_flight;
+	uint32_t id = prober->next_id, mask = prober->id_mask, held_up_ns = prober->held_up_ns;
+
+	for (unsigned i = 0; i < count; i++, id++) {
+		struct outcome *outcome = &in_flight[id & mask];
+
+		__builtin_prefetch(&in_flight[(id + PROBER_BURST_MAX) & mask], 1);
+		outcome->sent_ns = now_ns;
+		outcome->id = id;
+		memcpy((char *)outcome + offsetof(struct outcome, flow), &choices[i].course,
+		       offsetof(struct course, destination));
+		outcome->variant = choices[i].variant;
+		outcome->variant.ip_bytes = lengths[i] - ETHERNET_BYTES;
+		outcome->round_trip_ns = held_up_ns;
+		outcome->result = RESULT_UNANSWERED;
+		outcome->retries = choices[i].retries;
+		outcome->wants_path = choices[i].wants_path;
+		outcome->own_share = 0;
+	}
+	prober->next_id = id;
+}
+
 unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const frames[],
                      uint16_t lengths[], unsigned max)
 {
@@ -112,26 +205,10 @@ unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const fram
 
 	unsigned count = schedule_take(&prober->schedule, now_ns, choices, MIN_OF(max, room));
 
-	for (unsigned i = 0; i < count; i++) {
-		const struct choice *choice = &choices[i];
-		const struct flow *flow = &prober->flows.slots[choice->flow];
-		uint32_t id = prober->next_id++;
-		struct outcome *outcome = &prober->in_flight[id & prober->id_mask];
-
-		lengths[i] = probe_write(frames[i], prober->ethernet, &flow->template,
-		                         choice->variant, id);
-		*outcome = (struct outcome){.sent_ns = now_ns,
-		                            .id = id,
-		                            .flow = choice->flow,
-		                            .key = flow->key,
-		                            .variant = choice->variant,
-		                            .result = RESULT_UNANSWERED,
-		                            .retries = choice->retries,
-		                            .wants_path = !flow->has_path};
-		outcome->variant.ip_bytes = lengths[i] - ETHERNET_BYTES;
-		prober->held_up_before_ns[id & prober->id_mask] = prober->held_up_ns;
-		prober->report.burst += choice->burst;
-	}
+	for (unsigned i = 0; i < count;)
+		i += write_frames(prober, choices + i, count - i, prober->next_id + i, frames + i,
+		                  lengths + i);
+	record(prober, choices, lengths, count, now_ns);
 	prober->report.sent += count;
 	return count;
 }
@@ -142,16 +219,17 @@ static bool in_flight(const struct prober *prober, uint32_t id)
 }
 
 /* The answer may have waited since the last round, and the probe through any hold-up. */
-static uint8_t own_share(const struct prober *prober, const struct outcome *outcome,
-                         uint64_t now_ns)
+static void time_round_trip(const struct prober *prober, struct outcome *outcome, uint64_t now_ns)
 {
-	uint32_t held_up_ns =
-		prober->held_up_ns - prober->held_up_before_ns[outcome->id & prober->id_mask];
+	uint32_t held_up_ns = prober->held_up_ns - outcome->round_trip_ns;
 	uint64_t own_ns =
 		held_up_ns + MIN_OF(elapsed_ns(now_ns, prober->ticked_ns), PROBER_GAP_MAX_NS);
+	uint32_t round_trip_ns = MIN_OF(elapsed_ns(now_ns, outcome->sent_ns), UINT32_MAX);
 
-	return own_ns >= outcome->round_trip_ns ? UINT8_MAX
-	                                        : own_ns * UINT8_MAX / outcome->round_trip_ns;
+	outcome->round_trip_ns = round_trip_ns;
+	if (prober->looked_ns)
+		outcome->own_share =
+			own_ns >= round_trip_ns ? UINT8_MAX : own_ns * UINT8_MAX / round_trip_ns;
 }
 
 static enum drop match(struct prober *prober, const struct probe_view *view, uint64_t now_ns)
@@ -170,9 +248,7 @@ static enum drop match(struct prober *prober, const struct probe_view *view, uin
 	    view->flow_port != outcome->key.port)
 		return DROP_NOT_PROBE;
 	outcome->result = view->damaged ? RESULT_DAMAGED : RESULT_ANSWERED;
-	outcome->round_trip_ns = MIN_OF(elapsed_ns(now_ns, outcome->sent_ns), UINT32_MAX);
-	if (prober->looked_ns)
-		outcome->own_share = own_share(prober, outcome, now_ns);
+	time_round_trip(prober, outcome, now_ns);
 	return DROP_NONE;
 }
 
@@ -221,9 +297,12 @@ bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, 
 	return false;
 }
 
-static void judge(struct prober *prober, struct outcome *outcome)
+/* A flow with a path has been answered, which spares most probes a look at their flow. */
+static inline enum probe_result judge(struct prober *prober, const struct outcome *outcome)
 {
-	struct flow *flow = flows_find(&prober->flows, outcome->flow, &outcome->key);
+	struct flow *flow = outcome->wants_path
+	                            ? flows_find(&prober->flows, outcome->flow, &outcome->key)
+	                            : NULL;
 
 	if (outcome->result == RESULT_DAMAGED) {
 		schedule_retry(&prober->schedule, outcome);
@@ -232,33 +311,43 @@ static void judge(struct prober *prober, struct outcome *outcome)
 			flow->answered = true;
 			targets_note_answer(&prober->targets, &outcome->key);
 		}
-	} else if ((flow && flow->answered) ||
+	} else if (!outcome->wants_path || (flow && flow->answered) ||
 	           targets_expect_answer(&prober->targets, &outcome->key)) {
-		outcome->result = RESULT_LOST;
 		schedule_retry(&prober->schedule, outcome);
+		return RESULT_LOST;
 	}
+	return outcome->result;
 }
 
 /* Answered probes wait too: the collector needs the time for their copies, and all in order. */
 static void retire(struct prober *prober, uint64_t now_ns)
 {
-	for (; prober->oldest_id != prober->next_id; prober->oldest_id++) {
-		struct outcome *outcome = &prober->in_flight[prober->oldest_id & prober->id_mask];
+	const struct outcome *in_flight = prober->in_flight;
+	uint32_t id = prober->oldest_id, end_id = prober->next_id, mask = prober->id_mask;
+	uint32_t first_id = id, n_void = prober->trusted_id - id;
+	uint64_t timeout_ns = prober->plane->timeout_ns;
 
-		if (outcome->sent_ns + prober->plane->timeout_ns > now_ns)
-			break;
-		if (prober->oldest_id == prober->trusted_id) {
-			prober->trusted_id++;
-			judge(prober, outcome);
-		} else {
-			outcome->result = RESULT_VOID;
-		}
-		*(struct outcome *)batch_append(&prober->to_collector, RECORD_OUTCOME) = *outcome;
+	for (; id != end_id && in_flight[id & mask].sent_ns + timeout_ns <= now_ns; id++) {
+		const struct outcome *probe = &in_flight[id & mask];
+		const struct outcome *ahead = &in_flight[(id + RETIRE_AHEAD) & mask];
+		struct outcome *outcome = batch_append(&prober->to_collector, RECORD_OUTCOME);
+
+		__builtin_prefetch(&in_flight[(id + 4 * RETIRE_AHEAD) & mask]);
+		if (ahead->wants_path)
+			__builtin_prefetch(flows_at(&prober->flows, ahead->flow));
+		*outcome = *probe;
+		if (probe->result == RESULT_UNANSWERED)
+			outcome->round_trip_ns = 0;
+		outcome->result = id - first_id < n_void ? RESULT_VOID : judge(prober, probe);
 	}
+	prober->oldest_id = id;
+	if (id - first_id > n_void)
+		prober->trusted_id = id;
 }
 
 static void report(struct prober *prober)
 {
+	prober->report.burst = prober->schedule.burst;
 	prober->report.capped = prober->schedule.capped;
 	prober->report.plan_flows = plan_size(prober->flows.plan);
 	prober->report.port.batches_dropped =
@@ -296,7 +385,7 @@ static void learn(struct prober *prober, const struct path_record *record)
 	if (!flows_find(&prober->flows, slot, &record->probe.key))
 		return;
 
-	bool was_kept = plan_has(prober->flows.plan, slot);
+	bool was_kept = flows_at(&prober->flows, slot)->in_plan;
 	int status = flows_learn(&prober->flows, slot, record->unstable ? NULL : &record->path);
 
 	prober->report.plan_refused += status == -ENOSPC;

@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-#define RETRIES_MAX 2
+#define TRIALS_IN_A_ROW_MAX 8
+#define REVISITS_IN_A_ROW 32
 #define REPEATS_MAX 4
 #define RETRY_SHARE 0.25 /* of the burst budget */
 #define WATCH_LIFETIME_NS (600 * NS_PER_MS)
@@ -17,6 +18,38 @@ enum large_odds {
 	LARGE_OFTEN = 4,
 	LARGE_SELDOM = 16,
 };
+
+/* Half of the large probes have the full MTU, and the rest any size. */
+static inline struct probe_variant vary(struct schedule *schedule, enum large_odds large_odds)
+{
+	const struct plane *plane = schedule->plane;
+	uint64_t bits = random_next(&schedule->random);
+	struct probe_variant variant = {
+		.dscp = plane->dscps[(bits & 0xffff) * plane->n_dscps >> 16],
+		.pattern = (bits >> 16) % PROBE_PATTERNS};
+
+	if (large_odds != LARGE_NEVER && (bits >> 24 & (large_odds - 1)) == 0) {
+		uint32_t spare = plane->mtu - SMALL_PROBE_BYTES;
+
+		variant.ip_bytes = plane->mtu - (bits >> 32 & 1 ? (bits >> 48) * spare >> 16 : 0);
+	}
+	return variant;
+}
+
+static void renew_card(struct schedule *schedule, bool for_payload, unsigned card)
+{
+	schedule->decks[for_payload][card] =
+		vary(schedule, for_payload ? LARGE_OFTEN : LARGE_NEVER);
+}
+
+static void draw_novelty(struct schedule *schedule)
+{
+	schedule->has_novelty = explorer_next(schedule->explorer, &schedule->novelty);
+	if (schedule->has_novelty && schedule->novelty.nic != NONE) {
+		__builtin_prefetch(&schedule->topology->nics[schedule->novelty.nic].address);
+		targets_prefetch(schedule->targets, &schedule->novelty);
+	}
+}
 
 int schedule_init(struct schedule *schedule, struct flows *flows, struct targets *targets,
                   uint64_t seed, uint64_t now_ns)
@@ -35,7 +68,12 @@ int schedule_init(struct schedule *schedule, struct flows *flows, struct targets
 		.yield = 1,
 	};
 	schedule->explorer = explorer_new(flows->topology, plane, &schedule->random);
-	return schedule->explorer ? 0 : -ENOMEM;
+	if (!schedule->explorer)
+		return -ENOMEM;
+	for (unsigned i = 0; i < 2 * SCHEDULE_DECK_SIZE; i++)
+		renew_card(schedule, i % 2, i / 2);
+	draw_novelty(schedule);
+	return 0;
 }
 
 void schedule_fini(struct schedule *schedule)
@@ -43,75 +81,62 @@ void schedule_fini(struct schedule *schedule)
 	explorer_free(schedule->explorer);
 }
 
-static void push(struct resend_queue *queue, struct choice choice, const struct flow_key *key)
+static bool choose_flow(const struct schedule *schedule, uint32_t slot, struct choice *choice)
 {
-	if (queue->head - queue->tail == SCHEDULE_QUEUE_SIZE)
-		queue->tail++;
-	queue->entries[queue->head++ % SCHEDULE_QUEUE_SIZE] = (struct resend){choice, *key};
+	const struct flow *flow = flows_at(schedule->flows, slot);
+
+	choice->course = flow->course;
+	choice->wants_path = !flow->has_path;
+	return true;
 }
 
 /* Newest first: when there are too many, fresh evidence is worth the most. */
 static bool pop(struct schedule *schedule, struct resend_queue *queue, struct choice *choice)
 {
-	while (queue->head != queue->tail) {
+	while (queue->count) {
 		const struct resend *resend = &queue->entries[--queue->head % SCHEDULE_QUEUE_SIZE];
 
-		if (flows_find(schedule->flows, resend->choice.flow, &resend->key)) {
-			*choice = resend->choice;
-			return true;
+		queue->count--;
+		if (flows_find(schedule->flows, resend->flow, &resend->key)) {
+			choice->variant = resend->variant;
+			choice->retries = resend->retries;
+			return choose_flow(schedule, resend->flow, choice);
 		}
 	}
 	return false;
 }
 
-/* Half of the large probes have the full MTU, and the rest any size. */
-static struct probe_variant vary(struct schedule *schedule, enum large_odds large_odds)
+/* Neighbours among the trials have nothing in common but their place in memory. */
+static uint32_t next_revisit(struct schedule *schedule)
 {
-	const struct plane *plane = schedule->plane;
-	uint64_t bits = random_next(&schedule->random);
-	struct probe_variant variant = {
-		.dscp = plane->dscps[(bits & 0xffff) * plane->n_dscps >> 16],
-		.pattern = (bits >> 16) % PROBE_PATTERNS};
+	const struct flows *flows = schedule->flows;
 
-	if (large_odds != LARGE_NEVER && (bits >> 24 & (large_odds - 1)) == 0) {
-		uint32_t spare = plane->mtu - SMALL_PROBE_BYTES;
-
-		variant.ip_bytes = plane->mtu - (bits >> 32 & 1 ? (bits >> 48) * spare >> 16 : 0);
-	}
-	return variant;
+	if (schedule->n_revisits++ % REVISITS_IN_A_ROW == 0)
+		schedule->revisit = random_below(&schedule->random, flows->n_trials);
+	else if (++schedule->revisit == flows->n_trials)
+		schedule->revisit = 0;
+	if (schedule->revisit + TRIALS_IN_A_ROW_MAX < flows->n_trials)
+		__builtin_prefetch(
+			flows_at(flows, flows->trials[schedule->revisit + TRIALS_IN_A_ROW_MAX]));
+	return flows->trials[schedule->revisit];
 }
 
 static bool choose_trial(struct schedule *schedule, struct choice *choice)
 {
 	struct flows *flows = schedule->flows;
-	struct flow_key key;
 
 	if (pop(schedule, &schedule->incomplete, choice))
 		return true;
 	choice->variant = vary(schedule, LARGE_SELDOM);
 	/* Old trials have known paths, which locate a fault that hits only a few five-tuples. */
 	if (flows->n_trials &&
-	    random_below(&schedule->random, 8) <
-	            (schedule->yield > LEARNING_YIELD || !plan_size(flows->plan) ? 1 : 4)) {
-		choice->flow = flows->trials[random_below(&schedule->random, flows->n_trials)];
-		return true;
-	}
-	if (!explorer_next(schedule->explorer, &key))
+	    schedule->trial_turn++ % 8 <
+	            (schedule->yield > LEARNING_YIELD || !plan_size(flows->plan) ? 1 : 4))
+		return choose_flow(schedule, next_revisit(schedule), choice);
+	if (!schedule->has_novelty)
 		return false;
-	choice->flow = flows_try(flows, &key);
-	return true;
-}
-
-static bool choose_steady(struct schedule *schedule, struct choice *choice)
-{
-	uint32_t explore_every = schedule->yield > LEARNING_YIELD ? 2 : 8;
-	struct plan *plan = schedule->flows->plan;
-	bool for_payload;
-
-	if (++schedule->turn % explore_every == 0 || plan_size(plan) == 0)
-		return choose_trial(schedule, choice);
-	choice->flow = plan_next(plan, &for_payload);
-	choice->variant = vary(schedule, for_payload ? LARGE_OFTEN : LARGE_NEVER);
+	choose_flow(schedule, flows_try(flows, &schedule->novelty), choice);
+	draw_novelty(schedule);
 	return true;
 }
 
@@ -165,20 +190,19 @@ static bool choose_watched(struct schedule *schedule, struct choice *choice)
 	uint32_t link = watch->link;
 	struct flow_key key;
 
-	choice->burst = true;
 	choice->variant = vary(schedule, LARGE_OFTEN);
 	if (watch->max_bytes)
 		choice->variant.ip_bytes =
 			size_between(schedule, watch->min_bytes, watch->max_bytes);
-	choice->flow = known_flow_through(schedule, link, watch->max_bytes);
 
+	uint32_t flow = known_flow_through(schedule, link, watch->max_bytes);
 	uint32_t roll = random_below(&schedule->random, 4);
-	bool pin = choice->flow == NONE ? roll != 0 : roll == 0;
+	bool pin = flow == NONE ? roll != 0 : roll == 0;
 
 	if ((pin && pin_flow(schedule, link, &key)) ||
-	    (choice->flow == NONE && explorer_aim(schedule->explorer, link, &key)))
-		choice->flow = flows_try(schedule->flows, &key);
-	return choice->flow != NONE;
+	    (flow == NONE && explorer_aim(schedule->explorer, link, &key)))
+		flow = flows_try(schedule->flows, &key);
+	return flow != NONE && choose_flow(schedule, flow, choice);
 }
 
 typedef bool choose_fn(struct schedule *schedule, struct choice *choice);
@@ -190,16 +214,15 @@ static inline bool choose_within_caps(struct schedule *schedule, choose_fn *choo
 		*choice = (struct choice){0};
 		if (!choose(schedule, choice))
 			return false;
-		if (targets_admit(schedule->targets, &schedule->flows->slots[choice->flow].key,
-		                  now_ns))
+		if (targets_admit(schedule->targets, &choice->course.key, now_ns))
 			return true;
 	}
 	schedule->capped++;
 	return false;
 }
 
-static inline unsigned take(struct schedule *schedule, struct pacer *pacer, choose_fn *choose,
-                            uint64_t now_ns, struct choice *choices, unsigned max)
+static inline unsigned take_burst(struct schedule *schedule, struct pacer *pacer, choose_fn *choose,
+                                  uint64_t now_ns, struct choice *choices, unsigned max)
 {
 	unsigned due = pacer_due(pacer, now_ns);
 	unsigned taken = 0;
@@ -208,6 +231,79 @@ static inline unsigned take(struct schedule *schedule, struct pacer *pacer, choo
 	for (unsigned i = 0; i < due; i++)
 		taken += choose_within_caps(schedule, choose, now_ns, &choices[taken]);
 	pacer_spend(pacer, due);
+	schedule->burst += taken;
+	return taken;
+}
+
+/* The hot loop. Its copy of the targets stays in registers. */
+static unsigned admit_planned(struct schedule *schedule, struct stretch stretch, uint64_t now_ns,
+                              struct choice *restrict choices)
+{
+	const struct targets targets = *schedule->targets;
+	unsigned first_card =
+		random_below(&schedule->random, SCHEDULE_DECK_SIZE - stretch.count + 1);
+	const struct probe_variant *variant = &schedule->decks[stretch.for_payload][first_card];
+	struct choice *choice = choices;
+
+	for (const struct course *course = stretch.courses;
+	     course < stretch.courses + stretch.count; course++, variant++) {
+		targets_prefetch(&targets, &course[PLAN_LOOKAHEAD].key);
+		if (!targets_admit(&targets, &course->key, now_ns))
+			continue;
+		memcpy(&choice->course, course, sizeof(*course));
+		memcpy(&choice->variant, variant, sizeof(*variant));
+		choice->retries = 0;
+		choice++->wants_path = false;
+	}
+	renew_card(schedule, stretch.for_payload, first_card);
+	return choice - choices;
+}
+
+static unsigned admit_trial(struct schedule *schedule, uint64_t now_ns, struct choice *choice)
+{
+	*choice = (struct choice){0};
+	return choose_trial(schedule, choice) &&
+	       targets_admit(schedule->targets, &choice->course.key, now_ns);
+}
+
+/* Gives count flows their turn: those of the plan, and a trial for every few. */
+static unsigned take_turns(struct schedule *schedule, uint64_t now_ns, struct choice *choices,
+                           unsigned count)
+{
+	uint32_t per_trial = schedule->yield > LEARNING_YIELD ? 1 : 7;
+	struct plan *plan = schedule->flows->plan;
+	unsigned taken = 0;
+
+	while (count) {
+		struct stretch next = plan_peek(plan);
+
+		if (next.count == 0 || schedule->planned_run >= per_trial) {
+			taken += admit_trial(schedule, now_ns, &choices[taken]);
+			schedule->planned_run -= MIN_OF(schedule->planned_run, per_trial);
+			count--;
+			continue;
+		}
+		next.count = MIN_OF(MIN_OF(next.count, count), per_trial * TRIALS_IN_A_ROW_MAX);
+		taken += admit_planned(schedule, next, now_ns, &choices[taken]);
+		plan_advance(plan, next.count);
+		schedule->planned_run += next.count;
+		count -= next.count;
+	}
+	return taken;
+}
+
+/* The turn of a flow whose target has had its share goes to the next, a few times over. */
+static unsigned take_steady(struct schedule *schedule, uint64_t now_ns, struct choice *choices,
+                            unsigned max)
+{
+	unsigned due = pacer_due(&schedule->steady, now_ns);
+	unsigned taken = 0;
+
+	due = MIN_OF(due, max);
+	for (unsigned attempt = 0; attempt < ATTEMPTS_PER_PROBE && taken < due; attempt++)
+		taken += take_turns(schedule, now_ns, choices + taken, due - taken);
+	pacer_spend(&schedule->steady, due);
+	schedule->capped += due - taken;
 	return taken;
 }
 
@@ -216,38 +312,28 @@ unsigned schedule_take(struct schedule *schedule, uint64_t now_ns, struct choice
 {
 	unsigned taken = 0;
 
-	if (schedule->retries.head != schedule->retries.tail)
-		taken += take(schedule, &schedule->retrying, choose_retry, now_ns, choices, max);
+	if (schedule->retries.count)
+		taken += take_burst(schedule, &schedule->retrying, choose_retry, now_ns, choices,
+		                    max);
 	if (now_ns < schedule->watches_end_ns)
-		taken += take(schedule, &schedule->watching, choose_watched, now_ns,
-		              choices + taken, max - taken);
-	return taken + take(schedule, &schedule->steady, choose_steady, now_ns, choices + taken,
-	                    max - taken);
-}
-
-void schedule_retry(struct schedule *schedule, const struct outcome *lost)
-{
-	struct choice retry = {.flow = lost->flow,
-	                       .variant = lost->variant,
-	                       .retries = lost->retries + 1,
-	                       .burst = true};
-
-	if (retry.retries <= RETRIES_MAX)
-		push(&schedule->retries, retry, &lost->key);
+		taken += take_burst(schedule, &schedule->watching, choose_watched, now_ns,
+		                    choices + taken, max - taken);
+	return taken + take_steady(schedule, now_ns, choices + taken, max - taken);
 }
 
 void schedule_note_trial(struct schedule *schedule, uint32_t flow, bool kept, bool partial)
 {
-	struct flow *trial = &schedule->flows->slots[flow];
+	struct flow *trial = flows_at(schedule->flows, flow);
 
 	/* Averaged over roughly a second's trials. */
 	schedule->yield += (kept - schedule->yield) / (64 + schedule->plane->rate / 8.0);
 	if (partial && !kept && trial->repeats < REPEATS_MAX) {
 		trial->repeats++;
 		trial->has_path = false;
-		push(&schedule->incomplete,
-		     (struct choice){.flow = flow, .variant = vary(schedule, LARGE_NEVER)},
-		     &trial->key);
+		*resend_push(&schedule->incomplete) =
+			(struct resend){.flow = flow,
+		                        .key = trial->course.key,
+		                        .variant = vary(schedule, LARGE_NEVER)};
 	}
 }
 

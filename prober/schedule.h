@@ -8,21 +8,25 @@
 #include "prober/targets.h"
 
 #define SCHEDULE_QUEUE_SIZE 256
+#define SCHEDULE_RETRIES_MAX 2
+#define SCHEDULE_DECK_SIZE 256
 
 struct choice {
-	uint32_t flow;
+	struct course course;
 	struct probe_variant variant;
 	uint8_t retries;
-	bool burst;
+	bool wants_path;
 };
 
 /* Flows to send once more. When it is full, the oldest gives way. */
 struct resend_queue {
 	struct resend {
-		struct choice choice;
+		uint32_t flow;
 		struct flow_key key;
+		struct probe_variant variant;
+		uint8_t retries;
 	} entries[SCHEDULE_QUEUE_SIZE];
-	uint32_t head, tail;
+	uint32_t head, count;
 };
 
 struct schedule {
@@ -34,12 +38,19 @@ struct schedule {
 	struct random random;
 	struct pacer steady, retrying, watching;
 	struct resend_queue retries, incomplete;
-	uint32_t turn;
+	uint32_t planned_run; /* flows of the plan for which no trial has been sent yet */
+	uint32_t trial_turn, n_revisits, revisit;
+	/* For the plan's two kinds of layer. A stretch takes a run of these, and one is drawn anew.
+	 */
+	struct probe_variant decks[2][SCHEDULE_DECK_SIZE];
+	/* Drawn ahead, so that what it touches is in the cache when its turn comes. */
+	struct flow_key novelty;
+	bool has_novelty;
 	double yield; /* the recent share of trials that the plan kept */
 	struct watch watches[WATCHES_MAX];
 	uint32_t n_watches, watch_phase;
 	uint64_t watch_total, watches_end_ns;
-	uint64_t capped;
+	uint64_t capped, burst; /* as in struct prober_report */
 };
 
 /* Returns 0 or -ENOMEM; schedule_fini() is due either way. The schedule must not move. */
@@ -51,8 +62,20 @@ void schedule_fini(struct schedule *schedule);
 unsigned schedule_take(struct schedule *schedule, uint64_t now_ns, struct choice *choices,
                        unsigned max);
 
+static inline struct resend *resend_push(struct resend_queue *queue)
+{
+	queue->count += queue->count < SCHEDULE_QUEUE_SIZE;
+	return &queue->entries[queue->head++ % SCHEDULE_QUEUE_SIZE];
+}
+
 /* Sends the same packet again, which tells a black hole from random loss. */
-void schedule_retry(struct schedule *schedule, const struct outcome *lost);
+static inline void schedule_retry(struct schedule *schedule, const struct outcome *lost)
+{
+	if (lost->retries < SCHEDULE_RETRIES_MAX)
+		*resend_push(&schedule->retries) =
+			(struct resend){lost->flow, lost->key, lost->variant, lost->retries + 1};
+}
+
 /* Tells whether the plan kept a trial. One with an incomplete path gets a few more tries. */
 void schedule_note_trial(struct schedule *schedule, uint32_t flow, bool kept, bool partial);
 /* Replaces the watch list, which lapses unless it is sent again. */

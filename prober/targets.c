@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/base/pages.h"
+
 int targets_init(struct targets *targets, const struct topology *topology,
                  const struct plane *plane)
 {
 	*targets = (struct targets){
-		.nic_caps = calloc(topology->n_nics, sizeof(uint64_t)),
+		.nic_caps = pages_new(topology->n_nics, sizeof(uint64_t)),
 		.switch_caps = calloc(topology->n_switches, sizeof(uint64_t)),
 		.nic_interval_ns = NS_PER_S / plane->max_per_nic,
 		.switch_interval_ns = NS_PER_S / plane->max_per_switch,
@@ -23,27 +25,11 @@ int targets_init(struct targets *targets, const struct topology *topology,
 
 void targets_fini(struct targets *targets)
 {
-	free(targets->nic_caps);
+	pages_free(targets->nic_caps);
 	free(targets->switch_caps);
 	free(targets->nic_answers);
 	free(targets->switch_bounces);
 	free(targets->switch_relays);
-}
-
-bool targets_admit(struct targets *targets, const struct flow_key *key, uint64_t now_ns)
-{
-	unsigned n_tunnels = flow_key_tunnels(key);
-
-	if (key->nic != NONE && !cap_allows(targets->nic_caps[key->nic], now_ns))
-		return false;
-	for (unsigned i = 0; i < n_tunnels; i++)
-		if (!cap_allows(targets->switch_caps[key->via[i]], now_ns))
-			return false;
-	if (key->nic != NONE)
-		cap_charge(&targets->nic_caps[key->nic], targets->nic_interval_ns, now_ns);
-	for (unsigned i = 0; i < n_tunnels; i++)
-		cap_charge(&targets->switch_caps[key->via[i]], targets->switch_interval_ns, now_ns);
-	return true;
 }
 
 void targets_note_answer(struct targets *targets, const struct flow_key *key)

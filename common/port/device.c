@@ -115,17 +115,34 @@ static int probe(struct device *device, struct error *error)
 	                 "librte-net package is installed");
 }
 
+/*
+ * DPDK keeps a buffer from crossing a page, for the sake of DMA. Without hugepages each then starts
+ * a page of its own, and a burst's buffers evict each other from the same few sets of the cache.
+ */
+static unsigned pool_flags(const struct port_config *config)
+{
+	bool may_dma = config->kind == PORT_PCI || strncmp(config->device, "net_af_xdp", 10) == 0 ||
+	               rte_eal_has_hugepages();
+
+	return may_dma ? 0 : RTE_MEMPOOL_F_NO_IOVA_CONTIG;
+}
+
 static int create_pool(struct device *device)
 {
+	const struct port_config *config = device->config;
+	struct rte_pktmbuf_pool_private layout = {.mbuf_data_room_size = RTE_PKTMBUF_HEADROOM +
+	                                                                 buffer_bytes(config)};
 	char name[RTE_MEMPOOL_NAMESIZE];
 
 	snprintf(name, sizeof(name), "port%u", device->number);
 	if (!device->pool)
-		device->pool = rte_pktmbuf_pool_create(
-			name, n_buffers(device->config), POOL_CACHE_BUFFERS, 0,
-			RTE_PKTMBUF_HEADROOM + buffer_bytes(device->config),
-			device->config->kind == PORT_PCI ? rte_eth_dev_socket_id(device->id)
-							 : SOCKET_ID_ANY);
+		device->pool = rte_mempool_create(
+			name, n_buffers(config),
+			sizeof(struct rte_mbuf) + layout.mbuf_data_room_size, POOL_CACHE_BUFFERS,
+			sizeof(layout), rte_pktmbuf_pool_init, &layout, rte_pktmbuf_init, NULL,
+			config->kind == PORT_PCI ? rte_eth_dev_socket_id(device->id)
+						 : SOCKET_ID_ANY,
+			pool_flags(config));
 	return device->pool ? 0 : -rte_errno;
 }
 

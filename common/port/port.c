@@ -83,14 +83,20 @@ static void transmit(struct port *port, struct rte_mbuf **buffers, unsigned coun
 	}
 }
 
+/* A buffer comes from its pool with one segment and one user, so this is all that can be stale. */
 uint8_t *const *port_blank_frames(struct port *port)
 {
-	if (!port->n_blanks_used)
-		return port->blank_frames;
-	if (rte_pktmbuf_alloc_bulk(port->device.pool, port->blanks, port->n_blanks_used))
+	unsigned count = port->n_blanks_used;
+
+	if (count && rte_mempool_get_bulk(port->device.pool, (void **)port->blanks, count))
 		return NULL;
-	for (unsigned i = 0; i < port->n_blanks_used; i++)
-		port->blank_frames[i] = rte_pktmbuf_mtod(port->blanks[i], uint8_t *);
+	for (unsigned i = 0; i < count; i++) {
+		struct rte_mbuf *blank = port->blanks[i];
+
+		blank->data_off = RTE_PKTMBUF_HEADROOM;
+		blank->ol_flags = 0;
+		port->blank_frames[i] = (uint8_t *)blank->buf_addr + RTE_PKTMBUF_HEADROOM;
+	}
 	port->n_blanks_used = 0;
 	return port->blank_frames;
 }

@@ -15,8 +15,9 @@ static inline uint64_t checksum_add(uint64_t sum, const uint8_t *bytes, size_t l
 /* The value of the checksum field. It is 0 for a sum that includes a correct field. */
 static inline uint16_t checksum_finish(uint64_t sum)
 {
-	sum = (sum & 0xffffffff) + (sum >> 32);
-	sum = (sum & 0xffff) + (sum >> 16);
-	sum = (sum & 0xffff) + (sum >> 16);
-	return ~(sum + (sum >> 16));
+	/* Added to itself with its halves swapped, a word has their end-around sum in its top half.
+	 */
+	uint32_t half = (sum + (sum << 32 | sum >> 32)) >> 32;
+
+	return ~(half + (half << 16 | half >> 16)) >> 16;
 }

@@ -85,7 +85,7 @@ static int send_to_localizer(void *context, const struct batch *batch, size_t by
 	return 0;
 }
 
-static void build_fabric(struct rehearsal *rehearsal)
+struct topology *rehearsal_topology(struct plane *plane)
 {
 	struct error error;
 	json_t *document = clos_topology(&shape, &error);
@@ -97,10 +97,17 @@ static void build_fabric(struct rehearsal *rehearsal)
 
 	uint32_t server = topology_find_node(topology, "probe");
 
-	rehearsal->topology = topology;
-	plane_init(&rehearsal->plane, topology, 0, topology_find_nic(topology, server, "probe0"),
+	plane_init(plane, topology, 0, topology_find_nic(topology, server, "probe0"),
 	           topology_find_nic(topology, server, "mirror0"));
-	rehearsal->plane.n_dscps = 1;
+	plane->n_dscps = 1;
+	return topology;
+}
+
+static void build_fabric(struct rehearsal *rehearsal)
+{
+	struct topology *topology = rehearsal_topology(&rehearsal->plane);
+
+	rehearsal->topology = topology;
 	rehearsal->fabric_plane = rehearsal->plane;
 	rehearsal->plane.mtu = SMALL_PROBE_BYTES;
 	rehearsal->fabric = fabric_new(topology, &(struct fabric_settings){.hash_inner = true},

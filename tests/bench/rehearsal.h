@@ -36,6 +36,9 @@ struct rehearsal {
 	void *context;
 };
 
+/* The fabric alone, and its plane with every default. The caller owns the topology. */
+struct topology *rehearsal_topology(struct plane *plane);
+
 /* With unpaced, the prober has no limit on its rate but the core that it runs on. */
 void rehearsal_init(struct rehearsal *rehearsal, bool unpaced);
 void rehearsal_fini(struct rehearsal *rehearsal);

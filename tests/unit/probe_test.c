@@ -1,6 +1,6 @@
 #include "common/base/units.h"
 #include "common/wire/arp.h"
-#include "common/wire/probe.h"
+#include "common/wire/probe_write.h"
 #include "tests/unit/hex.h"
 
 #define PROBER 0xc613fa02
