@@ -6,8 +6,10 @@ import math
 import os
 import time
 import typing
+from collections.abc import Callable
+from random import Random
 
-from watched_lab import note, pause, result, wait_until
+from watched_lab import Json, Lab, Link, note, pause, result, wait_until
 
 POLL_S = 0.025
 # A right verdict must stay right, and alone, for this long.
@@ -20,26 +22,26 @@ LABS_AT_ONCE = min(3 * len(os.sched_getaffinity(0)) // 2, 8)
 
 class Verdict(typing.NamedTuple):
     kind: str
-    suspects: frozenset
+    suspects: frozenset[str]
 
-    def __str__(self):
+    def __str__(self) -> str:
         return f"{self.kind} [{', '.join(sorted(self.suspects))}]"
 
 
-def verdict(kind, *suspects):
+def verdict(kind: str, *suspects: str) -> Verdict:
     return Verdict(kind, frozenset(suspects))
 
 
-def one_way(link):
+def one_way(link: Link) -> str:
     return " > ".join(link)
 
 
-def both_ways(link):
+def both_ways(link: Link) -> str:
     return " = ".join(sorted(link))
 
 
-def verdict_of(fault):
-    def name(suspect):
+def verdict_of(fault: Json) -> Verdict:
+    def name(suspect: Json) -> str:
         if suspect["type"] != "link":
             return f"{suspect['type']} {suspect['name']}"
         ends = suspect["from"], suspect["to"]
@@ -50,10 +52,10 @@ def verdict_of(fault):
 
 @dataclasses.dataclass
 class Trial:
-    breaks: list  # the arguments of each `lab break`
-    expected: list  # a Verdict for each fault that must open
+    breaks: list[str]  # the arguments of each `lab break`
+    expected: list[Verdict]  # one for each fault that must open
     counts_after_s: float = 0  # from injection to the documented threshold
-    detail: typing.Callable = lambda fault: True  # what else must become true of each fault
+    detail: Callable[[Json], bool] = lambda fault: True  # what else must become true of each fault
 
 
 @dataclasses.dataclass
@@ -66,13 +68,13 @@ class Outcome:
 class Observer:
     """Follows the faults that open after it is made."""
 
-    def __init__(self, lab, trial, known_id):
+    def __init__(self, lab: Lab, trial: Trial, known_id: int) -> None:
         self.lab, self.trial, self.known_id = lab, trial, known_id
-        self.right_since = {}
-        self.drafts = set()
-        self.faults = []
+        self.right_since: dict[Verdict, float] = {}
+        self.drafts: set[Verdict] = set()
+        self.faults: list[Json] = []
 
-    def poll(self):
+    def poll(self) -> bool:
         """Returns whether the open faults are just the expected ones."""
         self.faults = [fault for fault in self.lab.faults(LATEST) if fault["id"] > self.known_id]
         now = time.time()
@@ -88,7 +90,7 @@ class Observer:
             {each for each, _ in said} == set(self.trial.expected) and \
             all(self.trial.detail(fault) for _, fault in said)
 
-    def settles(self, deadline):
+    def settles(self, deadline: float) -> bool:
         """Returns whether the right verdict came and held."""
         held_since = None
         while held_since or time.time() < deadline:
@@ -101,16 +103,16 @@ class Observer:
             pause(POLL_S)
         return False
 
-    def all_closed(self):
+    def all_closed(self) -> bool:
         self.poll()
         return all(fault["state"] == "closed" for fault in self.faults)
 
-    def summaries(self):
+    def summaries(self) -> list[str]:
         return [f"{verdict_of(fault)} ({fault['summary']})" for fault in self.faults
                 if fault["closed_reason"] != "merged"]
 
 
-def run_trial(name, observer, injected, repair):
+def run_trial(name: str, observer: Observer, injected: float, repair: bool) -> Outcome:
     """Waits for the verdict on faults that are present, and for their closing after `repair`."""
     trial = observer.trial
     began = injected + trial.counts_after_s
@@ -131,7 +133,7 @@ def run_trial(name, observer, injected, repair):
     return Outcome(seconds, right, revised=bool(drafts))
 
 
-def run_trials(name, lab, trials, chance):
+def run_trials(name: str, lab: Lab, trials: list[Trial], chance: Random) -> list[Outcome]:
     """Runs them in turn. Whatever opens between two trials counts against the second."""
     outcomes = []
     known_id = 0
@@ -145,7 +147,7 @@ def run_trials(name, lab, trials, chance):
     return outcomes
 
 
-def run_from_start(name, lab, trial):
+def run_from_start(name: str, lab: Lab, trial: Trial) -> Outcome:
     """The fault is older than the services, and the time counts from their launch."""
     for arguments in trial.breaks:
         lab.inject(arguments)
@@ -154,7 +156,7 @@ def run_from_start(name, lab, trial):
     return run_trial(name, Observer(lab, trial, 0), launched, repair=False)
 
 
-def summarize(name, outcomes, target_s):
+def summarize(name: str, outcomes: list[Outcome], target_s: float) -> Json:
     """The 99th percentile by nearest rank, which is the slowest of up to 100 trials."""
     times = sorted(min(outcome.seconds, GIVE_UP_S) for outcome in outcomes)
     return result(name, "s", times[math.ceil(0.99 * len(times)) - 1], target_s,

@@ -15,6 +15,8 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, BinaryIO
 
 CHECKOUT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("BUILD", CHECKOUT / "build")).resolve()
@@ -24,6 +26,10 @@ SERVICES = ("localizer", "collector", "prober")
 API = ("127.0.0.1", 9470)
 PATIENCE_S = 40
 
+Json = dict[str, Any]
+Link = tuple[str, str]  # the port that sends, and the one that receives
+Case = Callable[[str, random.Random], list[Json]]
+
 libc = ctypes.CDLL(None, use_errno=True)
 interrupted = threading.Event()
 
@@ -32,16 +38,16 @@ class LabError(Exception):
     """The run could not go on, which is different from a wrong verdict."""
 
 
-def note(text):
+def note(text: str) -> None:
     sys.stderr.write(text + "\n")
 
 
-def pause(seconds):
+def pause(seconds: float) -> None:
     if interrupted.wait(seconds):
         raise LabError("interrupted")
 
 
-def wait_until(condition, what):
+def wait_until(condition: Callable[[], bool], what: str) -> None:
     deadline = time.monotonic() + PATIENCE_S
     while not condition():
         if time.monotonic() > deadline:
@@ -49,35 +55,35 @@ def wait_until(condition, what):
         pause(0.05)
 
 
-def enter_network(namespace):
+def enter_network(namespace: BinaryIO) -> None:
     if libc.setns(namespace.fileno(), 0):
         raise OSError(ctypes.get_errno(), "cannot enter a network namespace")
 
 
-class Lab(contextlib.AbstractContextManager):
+class Lab(contextlib.AbstractContextManager["Lab"]):
     """`options` are those of `faultline lab up`. The files may be edited until start()."""
 
-    def __init__(self, options="", clear_after_s=1):
+    def __init__(self, options: str = "", clear_after_s: float = 1) -> None:
         self.temporary = tempfile.TemporaryDirectory()
         self.folder = pathlib.Path(self.temporary.name)
-        self.services = {}
+        self.services: dict[str, subprocess.Popen[bytes]] = {}
         self.command(
             "up", f"--owner {os.getpid()} --rate 2000 --clear-after {clear_after_s} {options}")
         topology = json.loads((self.folder / "topology.json").read_text())
-        self.switches = [switch["name"] for switch in topology["switches"]]
+        self.switches: list[str] = [switch["name"] for switch in topology["switches"]]
         hosts = [host for host in topology["hosts"] if "role" not in host]
-        self.hosts = [host["name"] for host in hosts]
+        self.hosts: list[str] = [host["name"] for host in hosts]
         self.nics = [f"{host['name']}:{nic['name']}" for host in hosts for nic in host["nics"]]
-        self.cables = [(link["a"], link["b"]) for link in topology["links"]
-                       if link["b"].split(":")[0] in self.switches]
+        self.cables: list[Link] = [(link["a"], link["b"]) for link in topology["links"]
+                                   if link["b"].split(":")[0] in self.switches]
         self.links = self.cables + [(b, a) for a, b in self.cables]
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self.stop()
         self.command("down")
         self.temporary.cleanup()
 
-    def command(self, verb, arguments=""):
+    def command(self, verb: str, arguments: str = "") -> str:
         done = subprocess.run(
             [BUILD / "faultline", "lab", verb, "--dir", self.folder, *arguments.split()],
             capture_output=True, text=True, check=False)
@@ -85,18 +91,18 @@ class Lab(contextlib.AbstractContextManager):
             raise LabError(f"lab {verb} {arguments}: {done.stderr.strip()}")
         return done.stdout
 
-    def inject(self, arguments):
+    def inject(self, arguments: str) -> float:
         """Returns the time just before the fault took effect."""
-        return json.loads(self.command("break", arguments + " --json"))["injected_ms"] / 1000
+        return int(json.loads(self.command("break", arguments + " --json"))["injected_ms"]) / 1000
 
     @contextlib.contextmanager
-    def editing(self, name):
+    def editing(self, name: str) -> Iterator[Json]:
         path = self.folder / name
         document = json.loads(path.read_text())
         yield document
         path.write_text(json.dumps(document))
 
-    def start(self):
+    def start(self) -> None:
         with open(self.folder / "services.log", "ab") as log:
             for name in SERVICES:
                 self.services[name] = subprocess.Popen(
@@ -105,7 +111,7 @@ class Lab(contextlib.AbstractContextManager):
                     stdout=log, stderr=log)
         wait_until(self.answers, "the API answers")
 
-    def stop(self):
+    def stop(self) -> None:
         for service in self.services.values():
             service.terminate()
             service.send_signal(signal.SIGCONT)
@@ -113,7 +119,7 @@ class Lab(contextlib.AbstractContextManager):
             service.wait()
         self.services = {}
 
-    def api_socket(self):
+    def api_socket(self) -> socket.socket:
         """A socket stays in the namespace where it was made, so the thread need not."""
         with open("/proc/thread-self/ns/net", "rb") as home, \
                 open(f"/proc/{self.services['localizer'].pid}/ns/net", "rb") as inside:
@@ -125,7 +131,7 @@ class Lab(contextlib.AbstractContextManager):
             finally:
                 enter_network(home)
 
-    def get(self, route):
+    def get(self, route: str) -> Json:
         for name, service in self.services.items():
             if service.poll() is not None:
                 log = (self.folder / "services.log").read_text()[-1000:]
@@ -133,38 +139,39 @@ class Lab(contextlib.AbstractContextManager):
         with contextlib.closing(http.client.HTTPConnection(*API)) as connection:
             connection.sock = self.api_socket()
             connection.request("GET", "/api/v1/" + route)
-            return json.load(connection.getresponse())
+            return dict(json.load(connection.getresponse()))
 
-    def answers(self):
+    def answers(self) -> bool:
         with contextlib.suppress(OSError):
-            return self.get("status")
+            return bool(self.get("status"))
         return False
 
-    def faults(self, query="state=open"):
-        return self.get("faults?" + query)["faults"]
+    def faults(self, query: str = "state=open") -> list[Json]:
+        return list(self.get("faults?" + query)["faults"])
 
-    def wait_for_coverage(self):
-        def covered():
+    def wait_for_coverage(self) -> None:
+        def covered() -> bool:
             status = self.get("status")
-            return all(status[part]["covered"] == status[part]["total"] for part in ("links", "nics"))
+            return all(status[part]["covered"] == status[part]["total"]
+                       for part in ("links", "nics"))
 
         wait_until(covered, "all links and NICs are covered")
 
-    def peak_memory_mib(self):
+    def peak_memory_mib(self) -> float:
         """The sum of each service's peak resident size, so shared libraries count repeatedly."""
         lines = [line for service in self.services.values()
                  for line in pathlib.Path(f"/proc/{service.pid}/status").read_text().splitlines()]
         return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
 
 
-def result(name, unit, ours, target, wrong, **more):
+def result(name: str, unit: str, ours: float, target: float, wrong: int, **more: object) -> Json:
     """A line for a figure that should not exceed its target. A wrong verdict voids the ratio."""
     ratio = 0 if wrong else target / ours if ours else 1
     return {"name": name, "unit": unit, "ours": round(ours, 3), "peer": target,
             "ratio": round(ratio, 3), "peer_name": "target", "wrong": wrong, **more}
 
 
-def run_case(name, case):
+def run_case(name: str, case: Case) -> list[Json] | None:
     try:
         return case(name, random.Random(f"{SEED} {name}"))
     except (LabError, OSError) as error:
@@ -172,7 +179,7 @@ def run_case(name, case):
         return None
 
 
-def main(cases, labs_at_once):
+def main(cases: Mapping[str, Case], labs_at_once: int) -> None:
     """Runs the cases that the command line names, or all. Each returns a list of results."""
     program = os.path.basename(sys.argv[0])
     chosen = sys.argv[1:] or list(cases)
