@@ -137,6 +137,7 @@ void inquiry_void(struct inquiry *inquiry)
 {
 	evidence_forget_all(&inquiry->evidence);
 	inquiry->leads.n_leads = 0;
+	memset(inquiry->times, 0, sizeof(inquiry->times));
 }
 
 /* The work follows what changed: the losses that share a component with a new one or a lead. */
@@ -190,26 +191,40 @@ static void solve(struct inquiry *inquiry, bool beside_open_faults, struct solut
 	           log(LEAD_FLOOR * FAULT_HAZARD / background), solution);
 }
 
-/* A loss takes over its lead's times, since at a high rate the first losses soon leave the set. */
+/* At a high rate each solution sees all new losses, so a lead also takes over its forerunner's
+ * times. */
 static void stamp_losses(struct inquiry *inquiry, uint64_t now_ns)
 {
-	uint64_t suspected_ns[LEADS_MAX] = {0}, believed_ns[LEADS_MAX] = {0};
+	struct lead_times times[LEADS_MAX] = {0};
 
+	for (uint32_t i = 0; i < inquiry->leads.n_leads; i++) {
+		const struct suspects *suspects = &inquiry->leads.leads[i].suspects;
+
+		for (const struct lead_times *old = inquiry->times;
+		     old < inquiry->times + LEADS_MAX; old++)
+			if (old->believed_ns && suspects_contain(suspects, old->suspect))
+				times[i] = *old;
+		times[i].suspect = suspects->list[0];
+	}
 	for (uint32_t i = 0; i < inquiry->set.count; i++) {
 		struct loss *loss = inquiry->set.losses[i];
-		unsigned lead = inquiry->leads.lead_of[i];
+		unsigned number = inquiry->leads.lead_of[i];
 
-		if (lead == NO_LEAD)
+		if (number == NO_LEAD)
 			continue;
-		if (!suspected_ns[lead])
-			suspected_ns[lead] = loss->suspected_ns ? loss->suspected_ns : now_ns;
-		if (!believed_ns[lead] && inquiry->leads.leads[lead].log_odds >= STRONG_LOG_ODDS)
-			believed_ns[lead] = loss->believed_ns ? loss->believed_ns : now_ns;
+
+		struct lead_times *lead = &times[number];
+
+		if (!lead->suspected_ns)
+			lead->suspected_ns = loss->suspected_ns ? loss->suspected_ns : now_ns;
+		if (!lead->believed_ns && inquiry->leads.leads[number].log_odds >= STRONG_LOG_ODDS)
+			lead->believed_ns = loss->believed_ns ? loss->believed_ns : now_ns;
 		if (!loss->suspected_ns)
-			loss->suspected_ns = suspected_ns[lead];
+			loss->suspected_ns = lead->suspected_ns;
 		if (!loss->believed_ns)
-			loss->believed_ns = believed_ns[lead];
+			loss->believed_ns = lead->believed_ns;
 	}
+	memcpy(inquiry->times, times, sizeof(times));
 }
 
 /* Hands a fault the lead's losses, and its share of the others since the first of them. */
@@ -218,6 +233,8 @@ static void settle_losses(struct inquiry *inquiry, unsigned number, uint32_t fau
 	const struct lead *lead = &inquiry->leads.leads[number];
 	struct evidence *evidence = &inquiry->evidence;
 	uint64_t first_ns = UINT64_MAX, last_ns = 0;
+
+	inquiry->times[number] = (struct lead_times){0};
 
 	for (uint32_t i = 0; i < inquiry->set.count; i++) {
 		struct loss *loss = inquiry->set.losses[i];

@@ -10,6 +10,11 @@
 #include "localizer/locate/solver.h"
 #include "localizer/locate/watchlist.h"
 
+struct lead_times {
+	struct component suspect;
+	uint64_t suspected_ns, believed_ns;
+};
+
 struct inquiry {
 	struct health *health;
 	struct ledger *ledger;
@@ -23,6 +28,7 @@ struct inquiry {
 	uint64_t weighed_loss; /* losses below this number have been through the solver */
 	uint64_t solved_ns;
 	struct solution leads; /* not confirmed yet */
+	struct lead_times times[LEADS_MAX];
 	struct loss_set set;
 	float otherwise[LOSS_SET_MAX];
 };

@@ -261,12 +261,15 @@ static bool is_own_link(const struct hearing *hearing, struct component suspect)
 }
 
 /* Odds alone convict too early where another event can leave a few losses of the same look. */
-static bool is_ripe(const struct lead *lead, const struct symptoms *symptoms,
-                    const struct fault *fault)
+static bool is_ripe(const struct hearing *hearing, const struct lead *lead,
+                    const struct symptoms *symptoms, const struct fault *fault)
 {
 	bool heavy = lead->rate > HEAVY_LOSS;
 
-	if (symptoms->current < BURST_LOSSES_MIN)
+	/* Paths from before a reroute may name the wrong link, but not the wrong NIC or switch. */
+	if (symptoms->current < BURST_LOSSES_MIN &&
+	    lead->suspects.list[0].type <= COMPONENT_CABLE && lead->suspects.count == 1 &&
+	    hearing->now_ns < symptoms->believed_ns + RIVALS_PATIENCE_NS)
 		return false;
 	if (fault_is_total(fault))
 		return true;
@@ -317,7 +320,7 @@ enum readiness verdict_reach(const struct hearing *hearing, unsigned number, str
 	                          dscps_in_use(hearing, &symptoms.example->record.path),
 	                          &fault->diagnosis);
 
-	if (!hearing->confirmed && !hearing->of_delays && !is_ripe(lead, &symptoms, fault))
+	if (!hearing->confirmed && !hearing->of_delays && !is_ripe(hearing, lead, &symptoms, fault))
 		return VERDICT_PREMATURE;
 	if (!(place_is_certain && kind_is_certain) &&
 	    !has_waited(hearing, &symptoms, place_is_certain))
