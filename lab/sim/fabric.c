@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/base/pages.h"
+
 struct switch_traits fabric_declared_traits(const struct node *node)
 {
 	return (struct switch_traits){
@@ -45,7 +47,7 @@ struct fabric *fabric_new(const struct topology *topology, const struct fabric_s
 	fabric->random.state = random_mix(seed);
 	fabric->switches = calloc(topology->n_switches, sizeof(*fabric->switches));
 	fabric->habits = calloc(topology->n_nodes, sizeof(*fabric->habits));
-	fabric->links = calloc(topology->n_links, sizeof(*fabric->links));
+	fabric->links = pages_new(topology->n_links, sizeof(*fabric->links));
 	if (wiring_init(&fabric->wiring, topology) || !fabric->switches || !fabric->habits ||
 	    !fabric->links) {
 		fabric_free(fabric);
@@ -64,7 +66,7 @@ void fabric_free(struct fabric *fabric)
 	wiring_fini(&fabric->wiring);
 	free(fabric->switches);
 	free(fabric->habits);
-	free(fabric->links);
+	pages_free(fabric->links);
 	free(fabric);
 }
 
@@ -96,6 +98,8 @@ int fabric_add_defect(struct fabric *fabric, const struct defect *defect)
 	for (uint32_t n = 0; n < defect->n_components && defect->effect != EFFECT_SWAP; n++)
 		mark(fabric, defect->effect, nth_component(defect, n), 1U << fabric->n_defects);
 	fabric->defects[fabric->n_defects++] = *defect;
+	for (uint32_t id = 0; id < fabric->topology->n_switches; id++)
+		fabric->switches[id].way = (struct clear_way){0};
 	return 0;
 }
 

@@ -37,6 +37,11 @@ struct sim_switch {
 	uint64_t hash_seed, clock_offset_ns;
 	double clock_drift;
 	uint32_t sequence, defects;
+	/* The way of its copies to one plane's collector, if that is fixed and meets no defect. */
+	struct clear_way {
+		uint32_t generation; /* of the wiring */
+		uint16_t plane, hops;
+	} way;
 };
 
 enum host_habit {

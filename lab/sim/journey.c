@@ -15,7 +15,7 @@ struct journey {
 	const struct plane *plane;
 	struct packet_traits traits;
 	uint64_t now_ns;
-	uint32_t arrival; /* the link that leaves the port where it last came in */
+	struct far_end arrival; /* where it last came in */
 	bool is_copy;
 	bool flip; /* a link has just damaged it */
 };
@@ -25,11 +25,6 @@ struct frame {
 	size_t length;
 	bool damaged;
 };
-
-static uint32_t node_reached(const struct journey *journey)
-{
-	return journey->fabric->topology->links[journey->arrival].from;
-}
 
 static bool lost_in_background(struct fabric *fabric)
 {
@@ -83,7 +78,7 @@ static bool cross(struct journey *journey, uint32_t link)
 		journey->now_ns +=
 			(uint64_t)(-logf(1 - (float)random_unit(&fabric->random) * 0.9999F) *
 		                   (float)fabric->settings.queue_ns);
-	journey->arrival = fabric->wiring.peers[link];
+	journey->arrival = fabric->wiring.far_ends[link];
 	return true;
 }
 
@@ -146,15 +141,40 @@ static bool copy_is_dropped(struct journey *copy, const struct sim_switch *devic
 
 static bool carry_copy(struct journey *copy, uint32_t node)
 {
-	for (unsigned ttl = PROBE_TTL; ttl > 0; ttl--) {
-		if (!cross(copy, link_toward_nic(copy, node, copy->plane->collector_nic)))
+	struct fabric *fabric = copy->fabric;
+	struct clear_way *way = &fabric->switches[node].way;
+	bool clear = fabric->settings.balancing == BALANCE_ECMP;
+
+	for (uint16_t hops = 1; hops <= PROBE_TTL; hops++) {
+		uint32_t link = link_toward_nic(copy, node, copy->plane->collector_nic);
+
+		if (!cross(copy, link))
 			return false;
-		node = node_reached(copy);
-		if (!topology_is_switch(copy->fabric->topology, node))
-			return copy->fabric->topology->links[copy->arrival].nic ==
-			       copy->plane->collector_nic;
+		clear &= !fabric->links[link].defects;
+		node = copy->arrival.node;
+		if (topology_is_switch(fabric->topology, node))
+			continue;
+		if (fabric->topology->links[copy->arrival.port].nic != copy->plane->collector_nic)
+			return false;
+		if (clear)
+			*way = (struct clear_way){fabric->wiring.generation, copy->plane->index,
+			                          hops};
+		return true;
 	}
 	return false;
+}
+
+/* Does in one step what carry_copy() would, if nothing is going to happen on the way. */
+static bool hurry_copy(struct journey *copy, const struct clear_way *way)
+{
+	struct fabric *fabric = copy->fabric;
+
+	if (way->generation != fabric->wiring.generation || way->plane != copy->plane->index ||
+	    fabric->hops_to_next_loss <= way->hops)
+		return false;
+	fabric->hops_to_next_loss -= way->hops;
+	copy->now_ns += (uint64_t)way->hops * HOP_NS;
+	return true;
 }
 
 static uint32_t port_index(const struct fabric *fabric, uint32_t port)
@@ -167,11 +187,12 @@ static uint32_t port_index(const struct fabric *fabric, uint32_t port)
 }
 
 /* The copy's fate comes first, so that a lost one is never built. */
-static void mirror(const struct journey *journey, const struct frame *frame, uint32_t port)
+static void mirror(const struct journey *journey, const struct frame *frame, uint32_t node,
+                   uint32_t port)
 {
 	struct fabric *fabric = journey->fabric;
 	const struct topology *topology = fabric->topology;
-	uint32_t node = topology->links[port].from;
+
 	struct sim_switch *device = &fabric->switches[node];
 	size_t kept = device->traits.snap_bytes ? MIN_OF(frame->length, device->traits.snap_bytes)
 	                                        : frame->length;
@@ -183,12 +204,12 @@ static void mirror(const struct journey *journey, const struct frame *frame, uin
 	                           IPV4_BYTES + frames_copy_overhead(device->traits.format) + kept,
 	                   .pattern = journey->traits.pattern},
 		.now_ns = journey->now_ns,
-		.arrival = NONE,
+		.arrival.port = NONE,
 		.is_copy = true};
 
 	device->sequence++;
 	if (copy.traits.ip_bytes > journey->plane->mtu || copy_is_dropped(&copy, device) ||
-	    !carry_copy(&copy, node))
+	    !(hurry_copy(&copy, &device->way) || carry_copy(&copy, node)))
 		return;
 
 	struct copy_fields fields = {
@@ -259,8 +280,8 @@ static uint32_t misroute(struct journey *journey, uint32_t link)
 
 		if (defect->effect == EFFECT_LOOP &&
 		    defect_hits(defect, &journey->traits, journey->now_ns, &fabric->random))
-			return fabric->topology->links[journey->arrival].nic == NONE
-			               ? journey->arrival
+			return fabric->topology->links[journey->arrival.port].nic == NONE
+			               ? journey->arrival.port
 			               : link;
 	}
 	return link;
@@ -278,7 +299,7 @@ static uint32_t pass_switch(struct journey *journey, struct frame *frame, uint32
 	bool mirrors = device->traits.format != MIRROR_NONE;
 
 	if (mirrors && !device->traits.egress)
-		mirror(journey, frame, journey->arrival);
+		mirror(journey, frame, node, journey->arrival.port);
 	while (destination_of(frame) == journey->fabric->topology->nodes[node].address)
 		if (!decapsulate(journey, frame, node))
 			return NONE;
@@ -288,7 +309,7 @@ static uint32_t pass_switch(struct journey *journey, struct frame *frame, uint32
 	uint32_t link = misroute(journey, link_toward(journey, node, destination_of(frame)));
 
 	if (mirrors && device->traits.egress && link != NONE)
-		mirror(journey, frame, link);
+		mirror(journey, frame, node, link);
 	return link;
 }
 
@@ -296,7 +317,7 @@ static uint32_t pass_host(struct journey *journey, struct frame *frame, uint32_t
 {
 	struct fabric *fabric = journey->fabric;
 	const struct topology *topology = fabric->topology;
-	uint32_t nic = topology->links[journey->arrival].nic,
+	uint32_t nic = topology->links[journey->arrival.port].nic,
 		 first = topology->nodes[host].first_nic;
 	const uint8_t *ip = frame->bytes + ETHERNET_BYTES;
 	enum host_habit habit = fabric->habits[host];
@@ -321,12 +342,12 @@ void fabric_send(struct fabric *fabric, const struct plane *plane, const uint8_t
 	uint8_t buffer[PROBE_FRAME_MAX];
 	struct frame frame = {.bytes = memcpy(buffer, bytes, length), .length = length};
 	struct journey journey = {
-		.fabric = fabric, .plane = plane, .now_ns = now_ns, .arrival = NONE};
+		.fabric = fabric, .plane = plane, .now_ns = now_ns, .arrival.port = NONE};
 	uint32_t link = fabric->topology->nics[plane->prober_nic].uplink;
 
 	inspect(&journey, &frame);
 	while (cross(&journey, link)) {
-		uint32_t node = node_reached(&journey);
+		uint32_t node = journey.arrival.node;
 
 		if (journey.flip)
 			flip_bit(fabric, frame.bytes);

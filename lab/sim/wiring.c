@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/pages.h"
+
 #define FAR UINT8_MAX
 
 /* One switch's ways toward the table's destination. */
@@ -13,32 +15,31 @@ struct route {
 	bool scattered; /* other links lie between them */
 };
 
-struct route_table {
-	uint32_t generation;
-	struct route routes[];
-};
-
 int wiring_init(struct wiring *wiring, const struct topology *topology)
 {
-	*wiring = (struct wiring){.topology = topology,
-	                          .peers = calloc(topology->n_links, sizeof(uint32_t)),
-	                          .withdrawn = calloc(topology->n_links, sizeof(uint16_t)),
-	                          .tables = calloc(topology->n_switches, sizeof(void *)),
-	                          .queue = calloc(topology->n_switches, sizeof(uint32_t)),
-	                          .generation = 1};
-	if (!wiring->peers || !wiring->withdrawn || !wiring->tables || !wiring->queue)
+	*wiring = (struct wiring){
+		.topology = topology,
+		.far_ends = pages_new(topology->n_links, sizeof(struct far_end)),
+		.withdrawn = calloc(topology->n_links, sizeof(uint16_t)),
+		.routes = pages_new((size_t)topology->n_switches * topology->n_switches,
+	                            sizeof(struct route)),
+		.generations = calloc(topology->n_switches, sizeof(uint32_t)),
+		.queue = calloc(topology->n_switches, sizeof(uint32_t)),
+		.generation = 1};
+	if (!wiring->far_ends || !wiring->generations || !wiring->withdrawn || !wiring->routes ||
+	    !wiring->queue)
 		return -ENOMEM;
 	for (uint32_t link = 0; link < topology->n_links; link++)
-		wiring->peers[link] = topology->links[link].reverse;
+		wiring->far_ends[link] =
+			(struct far_end){topology->links[link].reverse, topology->links[link].to};
 	return 0;
 }
 
 void wiring_fini(struct wiring *wiring)
 {
-	for (uint32_t i = 0; wiring->tables && i < wiring->topology->n_switches; i++)
-		free(wiring->tables[i]);
-	free(wiring->tables);
-	free(wiring->peers);
+	pages_free(wiring->routes);
+	free(wiring->generations);
+	pages_free(wiring->far_ends);
 	free(wiring->withdrawn);
 	free(wiring->queue);
 }
@@ -46,25 +47,29 @@ void wiring_fini(struct wiring *wiring)
 void wiring_withdraw(struct wiring *wiring, uint32_t link, bool withdrawn)
 {
 	wiring->withdrawn[link] += withdrawn ? 1 : -1;
-	wiring->withdrawn[wiring->peers[link]] += withdrawn ? 1 : -1;
+	wiring->withdrawn[wiring->far_ends[link].port] += withdrawn ? 1 : -1;
 	wiring->generation++;
+}
+
+static void plug(struct wiring *wiring, uint32_t a, uint32_t b)
+{
+	wiring->far_ends[a] = (struct far_end){b, wiring->topology->links[b].from};
+	wiring->far_ends[b] = (struct far_end){a, wiring->topology->links[a].from};
 }
 
 void wiring_swap(struct wiring *wiring, uint32_t link, uint32_t other)
 {
-	uint32_t far = wiring->peers[link], other_far = wiring->peers[other];
+	uint32_t far = wiring->far_ends[link].port, other_far = wiring->far_ends[other].port;
 
-	wiring->peers[link] = other_far;
-	wiring->peers[other_far] = link;
-	wiring->peers[other] = far;
-	wiring->peers[far] = other;
+	plug(wiring, link, other_far);
+	plug(wiring, other, far);
 	wiring->generation++;
 }
 
 /* The switch that routing can reach over a link, or NONE. */
 static uint32_t neighbour(const struct wiring *wiring, uint32_t link)
 {
-	uint32_t node = wiring_far_node(wiring, link);
+	uint32_t node = wiring->far_ends[link].node;
 
 	return !wiring->withdrawn[link] && topology_is_switch(wiring->topology, node) ? node : NONE;
 }
@@ -94,25 +99,20 @@ static void measure_distances(struct wiring *wiring, uint32_t to, struct route *
 
 static struct route *routes_toward(struct wiring *wiring, uint32_t to)
 {
-	struct route_table **table = &wiring->tables[to];
+	struct route *routes = wiring->routes + (size_t)to * wiring->topology->n_switches;
 
-	if (!*table)
-		*table = calloc(1, sizeof(**table) +
-		                           wiring->topology->n_switches * sizeof(struct route));
-	if (!*table)
-		return NULL;
-	if ((*table)->generation != wiring->generation)
-		measure_distances(wiring, to, (*table)->routes);
-	(*table)->generation = wiring->generation;
-	return (*table)->routes;
+	if (wiring->generations[to] != wiring->generation)
+		measure_distances(wiring, to, routes);
+	wiring->generations[to] = wiring->generation;
+	return routes;
 }
 
-static bool leads_closer(const struct wiring *wiring, const struct route *routes, uint32_t link)
+static bool leads_closer(const struct wiring *wiring, const struct route *routes, uint32_t from,
+                         uint32_t link)
 {
 	uint32_t far = neighbour(wiring, link);
 
-	return far != NONE &&
-	       routes[far].distance < routes[wiring->topology->links[link].from].distance;
+	return far != NONE && routes[far].distance < routes[from].distance;
 }
 
 static void find_ways(const struct wiring *wiring, struct route *routes, uint32_t from)
@@ -121,7 +121,7 @@ static void find_ways(const struct wiring *wiring, struct route *routes, uint32_
 	struct route *route = &routes[from];
 
 	for (uint32_t i = 0; i < MIN_OF(node->n_links, UINT16_MAX); i++) {
-		if (!leads_closer(wiring, routes, node->first_link + i))
+		if (!leads_closer(wiring, routes, from, node->first_link + i))
 			continue;
 		if (route->count == 0)
 			route->first = i;
@@ -134,7 +134,7 @@ uint32_t wiring_next_link(struct wiring *wiring, uint32_t from, uint32_t to, uin
 {
 	struct route *routes = routes_toward(wiring, to);
 
-	if (!routes || routes[from].distance == FAR)
+	if (routes[from].distance == FAR)
 		return NONE;
 	if (routes[from].count == 0)
 		find_ways(wiring, routes, from);
@@ -147,6 +147,6 @@ uint32_t wiring_next_link(struct wiring *wiring, uint32_t from, uint32_t to, uin
 	if (!routes[from].scattered)
 		return link + choice;
 	for (;; link++)
-		if (leads_closer(wiring, routes, link) && choice-- == 0)
+		if (leads_closer(wiring, routes, from, link) && choice-- == 0)
 			return link;
 }

@@ -3,11 +3,17 @@
 
 #include "common/model/topology.h"
 
+struct far_end {
+	uint32_t port; /* the link that leaves it */
+	uint32_t node;
+};
+
 struct wiring {
 	const struct topology *topology;
-	uint32_t *peers; /* by link: the link that leaves the port at the far end of its cable */
-	uint16_t *withdrawn;         /* by link: for how many reasons routing avoids it */
-	struct route_table **tables; /* by destination switch, made on demand */
+	struct far_end *far_ends; /* by link */
+	uint16_t *withdrawn;      /* by link: for how many reasons routing avoids it */
+	struct route *routes;     /* by destination switch, then by switch; worked out on demand */
+	uint32_t *generations;    /* by destination switch: of its routes */
 	uint32_t *queue;
 	uint32_t generation;
 };
@@ -23,8 +29,3 @@ void wiring_swap(struct wiring *wiring, uint32_t link, uint32_t other);
 
 /* The equal-cost link that `hash` picks from one switch toward another, or NONE. */
 uint32_t wiring_next_link(struct wiring *wiring, uint32_t from, uint32_t to, uint32_t hash);
-
-static inline uint32_t wiring_far_node(const struct wiring *wiring, uint32_t link)
-{
-	return wiring->topology->links[wiring->peers[link]].from;
-}

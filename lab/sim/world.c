@@ -4,7 +4,8 @@
 
 #include "lab/sim/frames.h"
 
-#define BURST 64
+/* Many frames to a reading of the clock, whose own cost would count as a service's. */
+#define BURST 1024
 
 /* Frames lie packed, as in a NIC's ring, so that small ones share cache lines. */
 struct frame_burst {
@@ -16,8 +17,7 @@ struct frame_burst {
 	uint8_t bytes[BURST * COPY_FRAME_MAX];
 };
 
-/* Returns the part that was running. */
-static enum world_part run_part(struct world *world, enum world_part part)
+enum world_part world_run_part(struct world *world, enum world_part part)
 {
 	enum world_part before = world->running;
 
@@ -34,26 +34,28 @@ static enum world_part run_part(struct world *world, enum world_part part)
 static void receive_copies(struct world *world, struct world_plane *plane)
 {
 	struct frame_burst *burst = plane->copies;
-	enum world_part before = run_part(world, PART_COLLECTOR);
+	enum world_part before = world_run_part(world, PART_COLLECTOR);
 
-	collector_receive(plane->collector, (const uint8_t *const *)burst->frames, burst->lengths,
-	                  burst->count, world->now_ns);
+	for (unsigned i = 0; i < burst->count; i += COLLECTOR_BURST_MAX)
+		collector_receive(plane->collector, (const uint8_t *const *)burst->frames + i,
+		                  burst->lengths + i, MIN_OF(burst->count - i, COLLECTOR_BURST_MAX),
+		                  world->now_ns);
 	burst->count = burst->used = 0;
-	run_part(world, before);
+	world_run_part(world, before);
 }
 
 /* No simulated host listens on the probed port, so no RST is ever due. */
 static void receive_answers(struct world *world, struct world_plane *plane)
 {
 	struct frame_burst *burst = plane->answers;
-	enum world_part before = run_part(world, PART_PROBER);
+	enum world_part before = world_run_part(world, PART_PROBER);
 	uint8_t reset[ETHERNET_MIN_BYTES];
 
 	for (unsigned i = 0; i < burst->count; i++)
 		prober_receive(plane->prober, burst->frames[i], burst->lengths[i],
 		               burst->times_ns[i], reset);
 	burst->count = burst->used = 0;
-	run_part(world, before);
+	world_run_part(world, before);
 }
 
 static void deliver(void *context, const struct plane *settings, uint32_t nic, const uint8_t *frame,
@@ -163,7 +165,7 @@ struct world *world_new(const struct scenario *scenario, struct world_observer o
 	world->probes = calloc(1, sizeof(*world->probes));
 	if (!world->probes || !start_fabric(world) || !start_localizer(world))
 		goto fail;
-	for (unsigned i = 0; i < BURST; i++)
+	for (unsigned i = 0; i < PROBER_BURST_MAX; i++)
 		world->probes->frames[i] = world->probes->bytes + (size_t)i * COPY_FRAME_MAX;
 	for (unsigned i = 0; i < scenario->n_planes; i++)
 		if (!start_plane(world, &scenario->planes[i]))
@@ -201,14 +203,14 @@ static void send_probes(struct world *world, unsigned index)
 	struct frame_burst *probes = world->probes;
 
 	do {
-		run_part(world, PART_PROBER);
+		world_run_part(world, PART_PROBER);
 		probes->count = prober_send(world->planes[index].prober, world->now_ns,
-		                            probes->frames, probes->lengths, BURST);
-		run_part(world, PART_FABRIC);
+		                            probes->frames, probes->lengths, PROBER_BURST_MAX);
+		world_run_part(world, PART_FABRIC);
 		for (unsigned i = 0; i < probes->count; i++)
 			fabric_send(world->fabric, &world->scenario->planes[index],
 			            probes->frames[i], probes->lengths[i], world->now_ns);
-	} while (probes->count > BURST / 2);
+	} while (probes->count > PROBER_BURST_MAX / 2);
 }
 
 static void serve_plane(struct world *world, struct world_plane *plane)
@@ -217,11 +219,11 @@ static void serve_plane(struct world *world, struct world_plane *plane)
 
 	receive_answers(world, plane);
 	receive_copies(world, plane);
-	run_part(world, PART_PROBER);
+	world_run_part(world, PART_PROBER);
 	while ((batch = mailbox_take(&plane->to_prober)))
 		prober_handle(plane->prober, batch, world->now_ns);
 	prober_tick(plane->prober, world->now_ns);
-	run_part(world, PART_COLLECTOR);
+	world_run_part(world, PART_COLLECTOR);
 	collector_tick(plane->collector, world->now_ns);
 	while ((batch = mailbox_take(&plane->to_collector)))
 		collector_handle(plane->collector, batch, world->now_ns);
@@ -243,11 +245,11 @@ void world_step(struct world *world)
 	world->now_ns += WORLD_STEP_NS;
 	for (unsigned i = 0; i < world->scenario->n_planes; i++)
 		serve_plane(world, &world->planes[i]);
-	run_part(world, PART_LOCALIZER);
+	world_run_part(world, PART_LOCALIZER);
 	while ((batch = mailbox_take(&world->to_localizer)))
 		locator_handle(world->locator, batch, world->now_ns);
 	locator_tick(world->locator, world->now_ns);
-	run_part(world, PART_FABRIC);
+	world_run_part(world, PART_FABRIC);
 }
 
 void world_run_until(struct world *world, uint64_t until_ns)

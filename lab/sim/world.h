@@ -55,3 +55,6 @@ void world_free(struct world *world);
 /* Advances by WORLD_STEP_NS. */
 void world_step(struct world *world);
 void world_run_until(struct world *world, uint64_t until_ns);
+
+/* Counts the time from now on as one part's. Returns the part that was running. */
+enum world_part world_run_part(struct world *world, enum world_part part);
