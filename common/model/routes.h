@@ -22,6 +22,13 @@ void routes_free(struct routes *routes);
  */
 const uint8_t *routes_distances(struct routes *routes, uint32_t origin);
 
+/* Works out every table now, if all fit, so that no later call has to. */
+void routes_fill(struct routes *routes);
+
+/* Lists up to `max` links that lead from a node toward a switch. Returns how many there are. */
+uint32_t routes_next_links(struct routes *routes, uint32_t from, uint32_t to, uint32_t *links,
+                           uint32_t max);
+
 /* Whether a link between two switches lies on a shortest path from one switch to another. */
 bool routes_may_cross(struct routes *routes, uint32_t from, uint32_t to, uint32_t link);
 /* Whether a switch does, the two ends included. */

@@ -1,4 +1,5 @@
 /* Builds a topology from its JSON file, and frees it. */
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -470,6 +471,9 @@ struct topology *topology_load(const char *path, enum topology_addresses address
 	if (!topology)
 		error_prefix(error, "%s", path);
 	json_decref(root);
+	/* The document is many times larger than the topology, and the heap would keep its pages.
+	 */
+	malloc_trim(0);
 	return topology;
 }
 

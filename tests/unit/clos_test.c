@@ -72,6 +72,23 @@ START_TEST(sizes_multiply_out)
 }
 END_TEST
 
+START_TEST(distances_copied_from_a_twin_are_those_of_a_search)
+{
+	struct clos clos = random_clos(_i);
+	struct topology *topology = build(&clos);
+	struct routes *filled = routes_new(topology), *searched = routes_new(topology);
+
+	routes_fill(filled);
+	/* Going down, the switch before is never known yet. */
+	for (uint32_t id = topology->n_switches; id-- > 0;)
+		ck_assert_mem_eq(routes_distances(filled, id), routes_distances(searched, id),
+		                 topology->n_switches);
+	routes_free(filled);
+	routes_free(searched);
+	topology_free(topology);
+}
+END_TEST
+
 START_TEST(a_prober_reaches_the_nics_of_its_plane_and_no_others)
 {
 	struct clos clos = random_clos(_i);
@@ -124,6 +141,7 @@ void unit_add_tests(TCase *tests)
 {
 	tcase_add_test(tests, the_default_is_as_documented);
 	tcase_add_loop_test(tests, sizes_multiply_out, 0, 40);
+	tcase_add_loop_test(tests, distances_copied_from_a_twin_are_those_of_a_search, 0, 20);
 	tcase_add_loop_test(tests, a_prober_reaches_the_nics_of_its_plane_and_no_others, 0, 40);
 	tcase_add_loop_test(tests, impossible_sizes_are_refused, 0, ARRAY_SIZE(refusals));
 }
