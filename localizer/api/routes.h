@@ -13,6 +13,7 @@ struct api_routes {
 	 */
 	pthread_mutex_t snapshot_lock;
 	struct snapshot snapshot;
+	uint64_t snapshot_stale_ns;
 	/* A parsed job is many times larger than its file, so they are read one at a time. */
 	pthread_mutex_t job_lock;
 };

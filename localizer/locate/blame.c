@@ -2,6 +2,7 @@
 
 /* The search ends where a probe is this unlikely to have come unseen. */
 #define NEGLIGIBLE 0.004
+#define SILENT_MISS 0.5
 
 /* The nodes that the probe may have reached after some number of hops. */
 struct front {
@@ -15,6 +16,7 @@ struct front {
 struct search {
 	const struct health *health;
 	const struct path_record *record;
+	struct routes *routes;
 	struct blame *blame;
 	uint32_t sighted; /* the node of the last copy, until the search has left it */
 	bool with_payload;
@@ -45,12 +47,15 @@ static void add(struct blame *blame, uint32_t link, double weight, bool guessed)
 		blame->links[blame->count++] = (struct blamed_link){link, weight, guessed};
 }
 
-static void advance(struct front *front, uint32_t node, double chance)
+/* Only the first `known` entries can hold the node already. */
+static void advance(struct front *front, uint32_t known, uint32_t node, double chance)
 {
 	uint32_t at = 0;
 
-	while (at < front->count && front->entries[at].node != node)
+	while (at < known && front->entries[at].node != node)
 		at++;
+	if (at == known)
+		at = front->count - (front->count && front->entries[front->count - 1].node == node);
 	if (at == BLAMED_LINKS_MAX)
 		return;
 	if (at == front->count) {
@@ -60,53 +65,49 @@ static void advance(struct front *front, uint32_t node, double chance)
 	front->entries[at].chance += chance;
 }
 
-static bool leads_closer(const struct topology *topology, const uint8_t *distances, uint32_t id)
-{
-	const struct link *link = &topology->links[id];
-
-	if (!topology_is_switch(topology, link->to) || distances[link->to] == ROUTES_UNREACHABLE)
-		return false;
-	return !topology_is_switch(topology, link->from) ||
-	       distances[link->to] < distances[link->from];
-}
-
 /* Shares a node's chance evenly among its next hops. */
-static void fan_out(struct search *search, const uint8_t *distances, uint32_t from, double chance,
+static void fan_out(struct search *search, uint32_t from, uint32_t to, double chance,
                     struct front *next)
 {
-	const struct topology *topology = search->health->topology;
-	const struct node *node = &topology->nodes[from];
 	struct unseen unseen = unseen_at(search, from);
-	uint32_t end = node->first_link + node->n_links;
-	uint32_t n_ways = 0;
+	uint32_t ways[BLAMED_LINKS_MAX], known = next->count;
+	uint32_t n_ways = routes_next_links(search->routes, from, to, ways, BLAMED_LINKS_MAX);
 
-	for (uint32_t link = node->first_link; link < end; link++)
-		n_ways += leads_closer(topology, distances, link);
-	for (uint32_t link = node->first_link; link < end && n_ways; link++) {
-		if (!leads_closer(topology, distances, link))
-			continue;
-		add(search->blame, link, chance * unseen.own / n_ways, n_ways > 1);
-		advance(next, topology->links[link].to, chance * unseen.later / n_ways);
+	for (uint32_t i = 0; i < MIN_OF(n_ways, BLAMED_LINKS_MAX); i++) {
+		add(search->blame, ways[i], chance * unseen.own / n_ways, n_ways > 1);
+		advance(next, known, search->health->topology->links[ways[i]].to,
+		        chance * unseen.later / n_ways);
 	}
 }
 
-/* Follows every shortest way across an unknown stretch; returns the chance of arriving unseen. */
-static double cross_unknown(struct search *search, const uint8_t *distances, uint32_t from,
-                            uint32_t to, double chance)
+static bool has_silent_switch(const struct search *search, const struct front *front)
 {
-	struct front fronts[2] = {{.entries = {{from, chance}}, .count = 1}};
+	for (uint32_t i = 0; i < front->count; i++)
+		if (unseen_at(search, front->entries[i].node).later > SILENT_MISS)
+			return true;
+	return false;
+}
+
+/* Follows every shortest way across an unknown stretch; returns the chance of arriving unseen. */
+static double cross_unknown(struct search *search, uint32_t from, uint32_t to, double chance)
+{
+	struct front fronts[2];
 	double arrived = 0;
 
+	fronts[0].entries[0].node = from;
+	fronts[0].entries[0].chance = chance;
+	fronts[0].count = 1;
 	for (unsigned step = 0; chance >= NEGLIGIBLE; step++) {
 		struct front *front = &fronts[step % 2], *next = &fronts[1 - step % 2];
 		uint32_t before = search->blame->count;
 
 		next->count = 0;
-		for (uint32_t i = 0; i < front->count; i++) {
+		for (uint32_t i = 0; i < front->count && search->blame->count < BLAMED_LINKS_MAX;
+		     i++) {
 			if (front->entries[i].node == to)
 				arrived += front->entries[i].chance;
 			else
-				fan_out(search, distances, front->entries[i].node,
+				fan_out(search, front->entries[i].node, to,
 				        front->entries[i].chance, next);
 		}
 		search->sighted = NONE;
@@ -115,6 +116,7 @@ static double cross_unknown(struct search *search, const uint8_t *distances, uin
 		/* Blaming only some links of a tier would favour the first ones. */
 		if (search->blame->count == BLAMED_LINKS_MAX && before > 0) {
 			search->blame->count = before;
+			search->blame->cut_short = has_silent_switch(search, front);
 			return 0;
 		}
 		chance = 0;
@@ -189,10 +191,12 @@ void blame_lost_probe(const struct health *health, struct routes *routes,
 	unsigned first = hops_through_last(record->seen);
 	unsigned end =
 		record->late ? MIN_OF(__builtin_ctz(record->late) + 1, path->n_hops) : path->n_hops;
-	struct search search = {.health = health, .record = record, .blame = blame};
+	struct search search = {
+		.health = health, .record = record, .routes = routes, .blame = blame};
 	double chance = 1;
 
 	blame->count = 0;
+	blame->cut_short = false;
 	if (first >= end)
 		return;
 
@@ -208,8 +212,7 @@ void blame_lost_probe(const struct health *health, struct routes *routes,
 		if (hop->segment != NONE)
 			chance = cross_known(&search, at, hop->segment, chance);
 		else if (topology_is_switch(topology, hop->to))
-			chance = cross_unknown(&search, routes_distances(routes, hop->to), at,
-			                       hop->to, chance);
+			chance = cross_unknown(&search, at, hop->to, chance);
 		else
 			break;
 		at = hop->to;

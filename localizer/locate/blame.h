@@ -22,6 +22,7 @@ struct blamed_link {
 struct blame {
 	struct blamed_link links[BLAMED_LINKS_MAX];
 	uint32_t count;
+	bool cut_short; /* it may well have gone on, through a silent switch, to links left out */
 	/* A switch that has no route to the probe's destination drops it, wherever that may be. */
 	struct component destination;
 	bool short_of_destination;

@@ -76,6 +76,20 @@ static bool may_meet(const struct topology *topology, struct routes *routes, uin
 	       routes_may_cross(routes, from, to, suspect.id);
 }
 
+static bool lies_between(const struct ledger *ledger, struct routes *routes,
+                         const struct path_record *record, unsigned hop, uint32_t from, uint32_t to)
+{
+	for (const struct open_fault *entry = ledger->entries;
+	     entry < ledger->entries + ledger->n_entries; entry++)
+		if (ledger_is_from_losses(entry) && !entry->routed_around &&
+		    (entry->rate > 0.5 || takes_for_sure(entry, record, hop)) &&
+		    ledger_is_active(ledger, entry) &&
+		    may_meet(ledger->health->topology, routes, from, to,
+		             entry->fault.suspects.list[0]))
+			return true;
+	return false;
+}
+
 /* A flow that was rehashed into a black hole leaves no copy to correct its remembered path. */
 static bool lies_on_other_path(const struct ledger *ledger, struct routes *routes,
                                const struct path_record *record)
@@ -86,19 +100,28 @@ static bool lies_on_other_path(const struct ledger *ledger, struct routes *route
 	if (hop >= record->path.n_hops)
 		return false;
 
-	uint32_t from = record->path.hops[hop - 1].to;
 	uint32_t to = blame_destination(topology, record, path_leg_of(&record->path, hop));
-	uint32_t home = record->path.hops[0].to;
 
-	for (const struct open_fault *entry = ledger->entries;
-	     entry < ledger->entries + ledger->n_entries; entry++) {
-		struct component suspect = entry->fault.suspects.list[0];
+	return lies_between(ledger, routes, record, hop, record->path.hops[hop - 1].to, to) ||
+	       (!record->seen &&
+	        lies_between(ledger, routes, record, hop, to, record->path.hops[0].to));
+}
 
-		if (ledger_is_from_losses(entry) && !entry->routed_around &&
-		    (entry->rate > 0.5 || takes_for_sure(entry, record, hop)) &&
-		    ledger_is_active(ledger, entry) &&
-		    (may_meet(topology, routes, from, to, suspect) ||
-		     (!record->seen && may_meet(topology, routes, to, home, suspect))))
+bool doom_may_await(const struct ledger *ledger, struct routes *routes,
+                    const struct path_record *record)
+{
+	const struct topology *topology = ledger->health->topology;
+	const struct hop *hops = record->path.hops;
+
+	for (unsigned i = MAX_OF(hops_through_last(record->seen), 1); i < record->path.n_hops;
+	     i++) {
+		/* A reply is taken to start at the switch before its host. */
+		uint32_t from =
+			hops[i - 1 - (i > 1 && !topology_is_switch(topology, hops[i - 1].to))].to;
+
+		if (hops[i].segment == NONE && topology_is_switch(topology, from) &&
+		    topology_is_switch(topology, hops[i].to) &&
+		    lies_between(ledger, routes, record, i, from, hops[i].to))
 			return true;
 	}
 	return false;

@@ -9,3 +9,7 @@
 
 bool doom_awaited(const struct ledger *ledger, struct routes *routes,
                   const struct path_record *record);
+
+/* Whether such a fault may lie on an unknown stretch after the probe's last sighting. */
+bool doom_may_await(const struct ledger *ledger, struct routes *routes,
+                    const struct path_record *record);

@@ -6,7 +6,7 @@
 /* After this many passes, a loss says nothing even about the smallest rate that is looked for. */
 #define FORGIVEN_AFTER_PASSES 40000
 #define GATHERED_PER_COMPONENT 256
-#define RETRY_SEARCH_DEPTH 1024
+#define RETRY_SEARCH_DEPTH 256
 /* Lower than a link's, which wins wherever the copies point at it every time. */
 #define NO_ROUTE_WEIGHT 0.35F
 
@@ -113,13 +113,23 @@ static void make_room(struct evidence *evidence, uint32_t n_hits)
 		evidence->oldest_loss++;
 }
 
+static uint64_t *retry_bucket(struct evidence *evidence, uint32_t flow, unsigned retries)
+{
+	return &evidence->latest_alike[random_mix((uint64_t)flow << 8 | retries) %
+	                               EVIDENCE_LOSSES_MAX];
+}
+
 void evidence_keep(struct evidence *evidence)
 {
 	make_room(evidence, evidence->draft.n_hits);
 
 	struct loss *loss = evidence_loss(evidence, evidence->next_loss);
+	const struct outcome *probe = &evidence->draft.record.probe;
+	uint64_t *alike = retry_bucket(evidence, probe->flow, probe->retries);
 
 	*loss = evidence->draft;
+	loss->previous_alike = *alike;
+	*alike = evidence->next_loss + 1;
 	loss->first_hit = evidence->next_hit;
 	loss->hits = &evidence->hits[loss->first_hit % EVIDENCE_HITS_MAX];
 	for (uint32_t i = 0; i < loss->n_hits; i++) {
@@ -144,11 +154,13 @@ void evidence_forget_all(struct evidence *evidence)
 
 void evidence_note_retry(struct evidence *evidence, const struct outcome *retry)
 {
-	uint64_t depth = MIN_OF(evidence->next_loss - evidence->oldest_loss, RETRY_SEARCH_DEPTH);
+	uint64_t alike = *retry_bucket(evidence, retry->flow, retry->retries - 1U);
 
-	for (uint64_t back = 1; back <= depth; back++) {
-		struct loss *loss = evidence_loss(evidence, evidence->next_loss - back);
+	for (unsigned n = 0; alike > evidence->oldest_loss && n < RETRY_SEARCH_DEPTH; n++) {
+		struct loss *loss = evidence_loss(evidence, alike - 1);
 		const struct outcome *lost = &loss->record.probe;
+
+		alike = loss->previous_alike;
 
 		if (lost->flow == retry->flow && lost->retries + 1 == retry->retries &&
 		    loss->retry == RETRY_UNKNOWN && flow_key_equal(&lost->key, &retry->key) &&

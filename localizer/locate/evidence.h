@@ -37,10 +37,11 @@ struct loss {
 	float explained;                /* its chance under the faults of its time */
 	uint32_t fault;                 /* the id of the fault that explains it, BLIP_ID or 0 */
 	enum retry_result retry;
-	uint64_t suspected_ns; /* when it first backed a suspicion, or 0 */
-	uint64_t believed_ns;  /* when it first backed a strong one, or 0 */
-	uint64_t first_hit;    /* its number */
-	uint64_t gathered;     /* the latest gathering that took it */
+	uint64_t suspected_ns;   /* when it first backed a suspicion, or 0 */
+	uint64_t believed_ns;    /* when it first backed a strong one, or 0 */
+	uint64_t previous_alike; /* the number of an earlier loss of its retry bucket, plus one */
+	uint64_t first_hit;      /* its number */
+	uint64_t gathered;       /* the latest gathering that took it */
 };
 
 struct evidence {
@@ -50,6 +51,7 @@ struct evidence {
 	uint64_t *latest_hits; /* by component */
 	uint64_t *blamed_ns;   /* by link: when a loss last implicated it, whether kept or not */
 	uint64_t oldest_loss, next_loss, next_hit;
+	uint64_t latest_alike[EVIDENCE_LOSSES_MAX]; /* by retry bucket: a loss's number plus one */
 	uint64_t gathering;
 	struct loss draft;
 	struct hit draft_hits[LOSS_HITS_MAX];

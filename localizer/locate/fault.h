@@ -60,6 +60,12 @@ struct proof {
 	uint32_t witnesses; /* probes that looped or strayed */
 };
 
+/* Of a mass outage, whose suspects are only a sample; all 0 for any other fault. */
+struct extent {
+	uint32_t switches, hosts; /* silent, next to a part of the fabric that works */
+	uint32_t cut_off;         /* silent switches behind those, which may well be sound */
+};
+
 #define FAULT_STRAYS_MAX 4
 
 struct fault {
@@ -78,6 +84,7 @@ struct fault {
 	uint32_t passing_bytes; /* of an mtu fault: the largest size seen to pass, or 0 */
 	struct stray strays[FAULT_STRAYS_MAX];
 	unsigned n_strays;
+	struct extent extent;
 	struct proof proof;
 	bool has_example;
 	struct path_record example; /* a probe that it harmed */
@@ -88,6 +95,11 @@ const char *fault_kind_name(enum fault_kind kind);
 static inline bool fault_accuses(const struct fault *fault)
 {
 	return fault->diagnosis.kind != KIND_TELEMETRY;
+}
+
+static inline bool fault_is_mass_outage(const struct fault *fault)
+{
+	return fault->extent.switches || fault->extent.hosts;
 }
 
 /* Whether nothing gets through, at least at times. */

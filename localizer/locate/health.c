@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/base/random.h"
+#include "common/base/pages.h"
 #include "common/model/routes.h"
 
 #define RATE_WINDOW_NS (2 * NS_PER_S)
@@ -18,6 +18,7 @@
 #define BACKGROUND_FLOOR 5e-5
 #define BACKGROUND_CEILING 1e-2
 #define BACKGROUND_MEMORY_S 60.0
+#define PREFETCH_AHEAD 16
 
 static uint8_t *measure_depths(const struct topology *topology, const struct plane *planes,
                                unsigned n_planes)
@@ -36,39 +37,59 @@ static uint8_t *measure_depths(const struct topology *topology, const struct pla
 	return depths;
 }
 
+static const struct link *first_link_of(const struct topology *topology, uint32_t segment)
+{
+	return &topology->links[topology_segment_links(topology, segment).first];
+}
+
 int health_init(struct health *health, const struct topology *topology, const struct plane *planes,
                 unsigned n_planes)
 {
 	*health = (struct health){
 		.topology = topology,
-		.segments = calloc(topology->n_segments + 1, sizeof(*health->segments)),
+		.segments = pages_new(topology->n_segments + 1, sizeof(*health->segments)),
 		.streams = calloc(topology->n_switches, sizeof(*health->streams)),
-		.switch_passed = calloc(topology->n_switches, sizeof(*health->switch_passed)),
+		.switch_passed = calloc(topology->n_nodes, sizeof(uint32_t)),
+		.switch_set_aside = calloc(topology->n_nodes, sizeof(uint32_t)),
 		.nic_answers = calloc(topology->n_nics + 1, sizeof(*health->nic_answers)),
 		.tiers = routes_tiers(topology),
 		.depths = measure_depths(topology, planes, n_planes),
 	};
 	if (!health->segments || !health->streams || !health->switch_passed ||
-	    !health->nic_answers || !health->tiers || !health->depths)
+	    !health->switch_set_aside || !health->nic_answers || !health->tiers || !health->depths)
 		return -ENOMEM;
 	for (uint32_t node = 0; node < topology->n_switches; node++)
 		health->tunnels |= topology->nodes[node].decap;
+	for (uint32_t id = 0; id < topology->n_segments; id++) {
+		const struct link *link = first_link_of(topology, id);
+
+		health->segments[id].sender = link->from;
+		health->segments[id].bucket = random_mix(link->bundle) % BACKGROUND_BUCKETS;
+	}
 	return 0;
+}
+
+int health_init_delays(struct health *delays, const struct health *losses)
+{
+	*delays = *losses;
+	delays->view = VIEW_DELAYS;
+	/* A copy that came late is not missing, so the streams say nothing here. */
+	delays->streams = calloc(losses->topology->n_switches, sizeof(*delays->streams));
+	delays->switch_set_aside = calloc(losses->topology->n_nodes, sizeof(uint32_t));
+	return delays->streams && delays->switch_set_aside ? 0 : -ENOMEM;
 }
 
 void health_fini(struct health *health)
 {
-	free(health->segments);
 	free(health->streams);
+	free(health->switch_set_aside);
+	if (health->view == VIEW_DELAYS)
+		return;
+	pages_free(health->segments);
 	free(health->switch_passed);
 	free(health->nic_answers);
 	free(health->tiers);
 	free(health->depths);
-}
-
-static unsigned bucket_of(uint32_t segment)
-{
-	return random_mix(segment) % BACKGROUND_BUCKETS;
 }
 
 static void fade_background(struct health *health, uint64_t now_ns)
@@ -85,19 +106,29 @@ static void fade_background(struct health *health, uint64_t now_ns)
 	health->faded_ns = now_ns;
 }
 
-void health_add_tally(struct health *health, const struct tally *tally, uint64_t now_ns)
+static void begin_window(struct health *health, uint32_t id, uint64_t now_ns)
 {
-	const struct topology *topology = health->topology;
-	const struct link *link =
-		&topology->links[topology_segment_links(topology, tally->segment).first];
+	struct segment_health *segment = &health->segments[id];
+
+	segment->rate = (float)(segment->passed - segment->window_passed) * 1e9F /
+	                (float)(now_ns - segment->window_ns + 1);
+	segment->window_passed = segment->passed;
+	segment->window_ns = now_ns;
+	if (segment->passed_ns)
+		return;
+
+	const struct link *link = first_link_of(health->topology, id);
+
+	if (link->nic != NONE && topology_is_switch(health->topology, link->from))
+		health->nic_answers[link->nic] = true;
+}
+
+static void add_tally(struct health *health, const struct tally *tally, uint64_t now_ns)
+{
 	struct segment_health *segment = &health->segments[tally->segment];
 
-	if (now_ns >= segment->window_ns + RATE_WINDOW_NS || !segment->passed_ns) {
-		segment->rate = (float)(segment->passed - segment->window_passed) * 1e9F /
-		                (float)(now_ns - segment->window_ns + 1);
-		segment->window_passed = segment->passed;
-		segment->window_ns = now_ns;
-	}
+	if (now_ns >= segment->window_ns + RATE_WINDOW_NS || !segment->passed_ns)
+		begin_window(health, tally->segment, now_ns);
 	segment->passed += tally->passed;
 	segment->passed_ns = now_ns;
 	if (tally->presumed < tally->passed) {
@@ -106,15 +137,43 @@ void health_add_tally(struct health *health, const struct tally *tally, uint64_t
 	}
 	segment->fresh += tally->fresh;
 	segment->largest = MAX_OF(segment->largest, tally->largest);
-	if (!health->first_pass_ns)
-		health->first_pass_ns = now_ns;
-	if (topology_is_switch(topology, link->from)) {
-		health->switch_passed[link->from] += tally->passed;
-		if (link->nic != NONE)
-			health->nic_answers[link->nic] = true;
-	}
+	health->switch_passed[segment->sender] += tally->passed;
+}
+
+static void set_aside(struct health *health, struct segment_health *segment, uint32_t passes)
+{
+	segment->set_aside[health->view] += passes;
+	health->switch_set_aside[segment->sender] += passes;
+	health->background[segment->bucket].passed -= passes;
+}
+
+void health_add_tallies(struct health *health, struct health *delays, const struct tally *tallies,
+                        uint32_t count, uint64_t now_ns)
+{
+	uint64_t passed[BACKGROUND_BUCKETS] = {0};
+
 	fade_background(health, now_ns);
-	health->background[bucket_of(link->bundle)].passed += tally->passed;
+	fade_background(delays, now_ns);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct tally *tally = &tallies[i];
+		struct segment_health *segment = &health->segments[tally->segment];
+
+		if (i + PREFETCH_AHEAD < count)
+			__builtin_prefetch(&health->segments[tally[PREFETCH_AHEAD].segment], 1);
+		add_tally(health, tally, now_ns);
+		passed[segment->bucket] += tally->passed;
+		if (tally->untimely)
+			set_aside(delays, segment, MIN_OF(tally->untimely, tally->passed));
+		if (health->sampler.stride > 1)
+			set_aside(health, segment,
+			          sampler_passes_skipped(&health->sampler, tally->passed));
+	}
+	for (unsigned i = 0; i < BACKGROUND_BUCKETS; i++) {
+		health->background[i].passed += (double)passed[i];
+		delays->background[i].passed += (double)passed[i];
+	}
+	if (count && !health->first_pass_ns)
+		health->first_pass_ns = now_ns;
 }
 
 static void update_rate(struct miss_rate *rate, uint32_t due, uint32_t missed, float memory)
@@ -148,20 +207,26 @@ void health_add_stream(struct health *health, const struct stream_record *record
 	update_rate(&stream->large, record->due[1], record->missed[1], STEADY_COPIES);
 }
 
+static uint32_t counted_passes(const struct health *health, uint32_t segment)
+{
+	return health->segments[segment].passed - health->segments[segment].set_aside[health->view];
+}
+
 struct passes health_passes(const struct health *health, struct component component)
 {
 	const struct topology *topology = health->topology;
 	struct passes passes = {0};
 
 	if (component.type == COMPONENT_SWITCH)
-		return (struct passes){.exact = health->switch_passed[component.id]};
+		return (struct passes){.exact = health->switch_passed[component.id] -
+		                                health->switch_set_aside[component.id]};
 	for (uint32_t i = 0; i < component_n_links(topology, component); i++) {
 		uint32_t link = component_link(topology, component, i);
 		uint32_t bundle = topology->links[link].bundle;
 
-		passes.exact += health->segments[link].passed;
+		passes.exact += counted_passes(health, link);
 		if (bundle != link && topology->links[link].nic == NONE)
-			passes.shared += health->segments[bundle].passed;
+			passes.shared += counted_passes(health, bundle);
 	}
 	return passes;
 }
@@ -250,7 +315,7 @@ double health_copy_miss(const struct health *health, uint32_t node,
 void health_add_stray_loss(struct health *health, uint32_t link, double share, uint64_t now_ns)
 {
 	fade_background(health, now_ns);
-	health->background[bucket_of(health->topology->links[link].bundle)].lost += share;
+	health->background[health->segments[link].bucket].lost += share;
 }
 
 static int compare_doubles(const void *a, const void *b)

@@ -4,19 +4,31 @@
 #include "common/model/component.h"
 #include "common/model/plane.h"
 #include "common/model/records.h"
+#include "localizer/locate/sampler.h"
 
 #define BACKGROUND_BUCKETS 16
 
+/* Against losses, the sampled passes count; against delays, the timely ones. */
+enum health_view {
+	VIEW_LOSSES,
+	VIEW_DELAYS,
+	HEALTH_VIEWS,
+};
+
+/* One cache line, which is all that a tally has to fetch. */
 struct segment_health {
-	uint32_t passed; /* wraps */
+	_Alignas(CACHE_LINE_BYTES) uint32_t passed; /* wraps */
 	uint32_t window_passed;
 	uint64_t passed_ns; /* the latest pass; 0 if none */
-	uint32_t witnessed; /* passes that copies showed; wraps */
 	uint64_t witnessed_ns;
 	uint64_t window_ns;
-	float rate;       /* passes a second in the last complete window */
-	uint32_t fresh;   /* passes of new five-tuples; wraps */
-	uint16_t largest; /* since it was last cleared */
+	uint32_t witnessed;               /* passes that copies showed; wraps */
+	float rate;                       /* passes a second in the last complete window */
+	uint32_t fresh;                   /* passes of new five-tuples; wraps */
+	uint32_t sender;                  /* a node */
+	uint32_t set_aside[HEALTH_VIEWS]; /* passes that do not count as evidence; they wrap */
+	uint16_t largest;                 /* since it was last cleared */
+	uint8_t bucket;                   /* of the background */
 };
 
 /* A share of missed copies, with older copies counting ever less. */
@@ -35,9 +47,11 @@ struct stream_health {
 
 struct health {
 	const struct topology *topology;
+	enum health_view view;
 	struct segment_health *segments;
 	struct stream_health *streams; /* by switch */
-	uint32_t *switch_passed;       /* over all that a switch sends */
+	uint32_t *switch_passed;       /* by node: over all that it sends */
+	uint32_t *switch_set_aside;    /* of those */
 	bool *nic_answers;             /* it has been known to answer */
 	uint8_t *tiers,
 		*depths; /* by switch: hops from the nearest leaf, and from its plane's prober */
@@ -48,6 +62,7 @@ struct health {
 		double passed, lost;
 	} background[BACKGROUND_BUCKETS];
 	uint64_t faded_ns;
+	struct sampler sampler;
 };
 
 /* Running counts, which wrap: only differences mean anything. */
@@ -74,9 +89,12 @@ static inline uint64_t passes_total(struct passes passes)
 /* Returns 0 or -ENOMEM; health_fini() is due either way. */
 int health_init(struct health *health, const struct topology *topology, const struct plane *planes,
                 unsigned n_planes);
+/* Likewise, for the view of delays. It reads the passes of `losses`, which must outlive it. */
+int health_init_delays(struct health *delays, const struct health *losses);
 void health_fini(struct health *health);
 
-void health_add_tally(struct health *health, const struct tally *tally, uint64_t now_ns);
+void health_add_tallies(struct health *health, struct health *delays, const struct tally *tallies,
+                        uint32_t count, uint64_t now_ns);
 void health_add_stream(struct health *health, const struct stream_record *record);
 
 struct passes health_passes(const struct health *health, struct component component);

@@ -110,6 +110,7 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 		return;
 	note_target(inquiry->health, &record->probe);
 	blame_lost_probe(inquiry->health, inquiry->routes, record, &blame);
+	sampler_charge(&inquiry->health->sampler, blame.count);
 	if (blame.count == 0 ||
 	    (inquiry->loops && loops_explain(inquiry->loops, &blame, &record->probe)))
 		return;
@@ -117,7 +118,9 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 	struct loss *draft = evidence_draft(&inquiry->evidence, record, &blame);
 	double explained = ledger_explain(inquiry->ledger, draft, &owner);
 
-	if (!owner && doom_awaited(inquiry->ledger, inquiry->routes, record))
+	if (!owner &&
+	    (doom_awaited(inquiry->ledger, inquiry->routes, record) ||
+	     (blame.cut_short && doom_may_await(inquiry->ledger, inquiry->routes, record))))
 		return;
 
 	draft->explained = explained;

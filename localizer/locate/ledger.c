@@ -79,6 +79,18 @@ static void set_holder(struct ledger *ledger, const struct open_fault *entry, bo
 	}
 }
 
+void ledger_hold(struct ledger *ledger, const struct open_fault *entry, struct component component,
+                 bool holds)
+{
+	uint16_t *holder = &ledger->holders[component_index(ledger->health->topology, component)];
+	unsigned number = entry - ledger->entries + 1;
+
+	if (*holder == (holds ? 0 : number)) {
+		*holder = holds ? number : 0;
+		ledger->revision++;
+	}
+}
+
 static struct passes passes_now(const struct ledger *ledger, const struct open_fault *entry)
 {
 	struct component suspect = entry->fault.suspects.list[0];

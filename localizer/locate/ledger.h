@@ -59,7 +59,10 @@ void ledger_fini(struct ledger *ledger);
 
 /* The open fault that suspects a component, or NULL. */
 struct open_fault *ledger_holder(const struct ledger *ledger, struct component component);
-/* Likewise, or for a link the one that suspects its whole cable. */
+/* Lets a fault hold a component beyond its suspects, unless another does, or lets go of it. */
+void ledger_hold(struct ledger *ledger, const struct open_fault *entry, struct component component,
+                 bool holds);
+/* As ledger_holder(), or for a link the one that suspects its whole cable. */
 struct open_fault *ledger_covering(const struct ledger *ledger, struct component component);
 /* The open fault of one kind whose first suspect is this, or NULL. */
 struct open_fault *ledger_find(struct ledger *ledger, struct component component,
@@ -90,10 +93,10 @@ void ledger_close(struct ledger *ledger, struct open_fault *entry, uint64_t now_
 /* Closes the faults whose suspects have passed probes cleanly for long enough. */
 void ledger_tick(struct ledger *ledger, uint64_t now_ns);
 
-/* Whether it came from probes, and not from a silent service or stream. */
+/* Whether it came from probes, and not from a silent service, stream or part of the fabric. */
 static inline bool ledger_is_from_probes(const struct open_fault *entry)
 {
-	return entry->fault.id &&
+	return entry->fault.id && !fault_is_mass_outage(&entry->fault) &&
 	       (fault_accuses(&entry->fault) || entry->fault.blindness == BLIND_OWN_LINK);
 }
 

@@ -13,8 +13,7 @@ static bool start_inquiry(struct locator *locator, struct health *health, struct
 {
 	const struct locator_settings *settings = &locator->settings;
 
-	return !health_init(health, settings->topology, settings->planes, settings->n_planes) &&
-	       !ledger_init(ledger, health, locator->sinks.faults, settings->clear_after_ns,
+	return !ledger_init(ledger, health, locator->sinks.faults, settings->clear_after_ns,
 	                    &locator->next_fault_id) &&
 	       !inquiry_init(inquiry, health, ledger, locator->routes, settings->planes,
 	                     settings->n_planes);
@@ -41,6 +40,10 @@ struct locator *locator_new(const struct locator_settings *settings, struct loca
 	locator->strays.health = &locator->health;
 	locator->strays.ledger = &locator->ledger;
 	if (!locator->routes ||
+	    health_init(&locator->health, topology, settings->planes, settings->n_planes) ||
+	    health_init_delays(&locator->delays.health, &locator->health) ||
+	    outage_init(&locator->outage, &locator->health, &locator->ledger, settings->planes,
+	                settings->n_planes) ||
 	    !start_inquiry(locator, &locator->health, &locator->ledger, &locator->inquiry) ||
 	    !start_inquiry(locator, &locator->delays.health, &locator->delays.ledger,
 	                   &locator->delays.inquiry) ||
@@ -48,6 +51,7 @@ struct locator *locator_new(const struct locator_settings *settings, struct loca
 	               &locator->inquiry.evidence, &locator->strays, settings->planes,
 	               settings->n_planes))
 		goto fail;
+	routes_fill(locator->routes);
 	for (unsigned i = 0; i < settings->n_planes; i++) {
 		struct locator_plane *plane = &locator->planes[i];
 
@@ -68,6 +72,7 @@ void locator_free(struct locator *locator)
 	for (unsigned i = 0; i < locator->settings.n_planes; i++)
 		sight_fini(&locator->planes[i].sight);
 	vigil_fini(&locator->vigil);
+	outage_fini(&locator->outage);
 	inquiry_fini(&locator->delays.inquiry);
 	ledger_fini(&locator->delays.ledger);
 	health_fini(&locator->delays.health);
@@ -85,22 +90,22 @@ static void handle_path(struct locator *locator, const struct path_record *recor
 		loops_add(&locator->loops, record, now_ns);
 	else if (record->reason == PATH_STRAYED)
 		strays_add(&locator->strays, record, now_ns);
-	else
-		inquiry_add_path(record->reason == PATH_SLOW ? &locator->delays.inquiry
-		                                             : &locator->inquiry,
-		                 record, now_ns);
+	else if (record->reason == PATH_SLOW)
+		inquiry_add_path(&locator->delays.inquiry, record, now_ns);
+	else if (record->reason != PATH_LOST || (!outage_explains(&locator->outage, record) &&
+	                                         sampler_takes_loss(&locator->health.sampler)))
+		inquiry_add_path(&locator->inquiry, record, now_ns);
 	if (locator->sinks.path)
 		locator->sinks.path(locator->sinks.path_context, record, plane);
 }
 
-static void handle_tally(struct locator *locator, const struct tally *tally, uint64_t now_ns)
+static void end_report(struct locator *locator, unsigned plane, uint64_t now_ns)
 {
-	struct tally timely = {.segment = tally->segment,
-	                       .passed = tally->passed - tally->untimely};
-
-	health_add_tally(&locator->health, tally, now_ns);
-	if (tally->untimely < tally->passed)
-		health_add_tally(&locator->delays.health, &timely, now_ns);
+	sampler_adjust(&locator->health.sampler, now_ns);
+	if (outage_review(&locator->outage, plane, now_ns)) {
+		inquiry_void(&locator->inquiry);
+		vigil_void(&locator->vigil);
+	}
 }
 
 static void handle_record(struct locator *locator, const struct batch *batch, uint32_t i,
@@ -110,9 +115,7 @@ static void handle_record(struct locator *locator, const struct batch *batch, ui
 	const void *records = batch->records;
 
 	switch (batch->header.type) {
-	case RECORD_TALLY:
-		handle_tally(locator, (const struct tally *)records + i, now_ns);
-		break;
+
 	case RECORD_STREAM:
 		health_add_stream(&locator->health, (const struct stream_record *)records + i);
 		break;
@@ -123,6 +126,7 @@ static void handle_record(struct locator *locator, const struct batch *batch, ui
 	case RECORD_COLLECTOR_REPORT:
 		sight->collector = ((const struct collector_report *)records)[i];
 		sight->collector_ns = now_ns;
+		end_report(locator, batch->header.plane, now_ns);
 		break;
 	case RECORD_PROBER_REPORT:
 		sight->prober = ((const struct prober_report *)records)[i];
@@ -147,6 +151,12 @@ void locator_handle(struct locator *locator, const struct batch *batch, uint64_t
 		inquiry_void(&locator->inquiry);
 		inquiry_void(&locator->delays.inquiry);
 		vigil_void(&locator->vigil);
+		outage_void(&locator->outage);
+	}
+	if (header->type == RECORD_TALLY) {
+		health_add_tallies(&locator->health, &locator->delays.health,
+		                   (const void *)batch->records, header->count, now_ns);
+		return;
 	}
 	for (uint32_t i = 0; i < header->count; i++)
 		handle_record(locator, batch, i, now_ns);
@@ -204,7 +214,7 @@ void locator_tick(struct locator *locator, uint64_t now_ns)
 		/* What we did not hear while we were stopped was not silent. */
 		if (stalled)
 			sight->awake_ns = now_ns;
-		sight_tick(sight, &locator->ledger, locator->routes,
+		sight_tick(sight, &locator->outage, locator->routes,
 		           inquiry_has_strong_lead(&locator->inquiry), now_ns);
 	}
 }

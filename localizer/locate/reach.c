@@ -83,7 +83,9 @@ static uint32_t measure_depths(struct reach *reach, const struct ledger *ledger)
 
 		for (uint32_t link = node->first_link; link < node->first_link + node->n_links;
 		     link++)
-			if (is_usable(ledger, link))
+			if (topology->links[link].nic == NONE &&
+			    reach->depths[topology->links[link].to] == ROUTES_UNREACHABLE &&
+			    is_usable(ledger, link))
 				visit(reach, topology->links[link].to, reach->depths[id] + 1,
 				      &queued);
 		for (const struct stray *cable = shortcuts; cable < shortcuts + n_shortcuts;

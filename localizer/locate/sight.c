@@ -69,8 +69,9 @@ static bool explained(const struct sight *sight, const struct ledger *ledger, st
 	for (uint32_t i = 0; i < ledger->n_entries; i++) {
 		const struct fault *fault = &ledger->entries[i].fault;
 
-		if (!fault->id || fault->diagnosis.kind == KIND_TELEMETRY ||
-		    fault->diagnosis.kind == KIND_MTU || fault->diagnosis.kind == KIND_MISCABLED ||
+		if (!fault->id || fault_is_mass_outage(fault) ||
+		    fault->diagnosis.kind == KIND_TELEMETRY || fault->diagnosis.kind == KIND_MTU ||
+		    fault->diagnosis.kind == KIND_MISCABLED ||
 		    (fault->diagnosis.kind == KIND_LOSS && fault->loss < 0.5))
 			continue;
 		for (uint32_t j = 0; j < fault->suspects.count; j++)
@@ -81,11 +82,11 @@ static bool explained(const struct sight *sight, const struct ledger *ledger, st
 	return false;
 }
 
-static enum blindness check_streams(struct sight *sight, const struct ledger *ledger,
+static enum blindness check_streams(struct sight *sight, const struct outage *outage,
                                     struct routes *routes, bool investigating, uint64_t now_ns,
                                     struct fault *verdict)
 {
-	const struct health *health = ledger->health;
+	const struct health *health = outage->health;
 	uint32_t n_mirroring = 0;
 
 	for (uint32_t node = 0; node < health->topology->n_switches; node++) {
@@ -99,7 +100,8 @@ static enum blindness check_streams(struct sight *sight, const struct ledger *le
 			sight->unseen[node] = !sight_is_recent(heard_ns, now_ns);
 		else if (missed(sight, MAX_OF(heard_ns, sight->failing_ns), now_ns) &&
 		         !investigating)
-			sight->unseen[node] = !explained(sight, ledger, routes, node);
+			sight->unseen[node] = !outage->shadowed[node] &&
+			                      !explained(sight, outage->ledger, routes, node);
 		if (sight->unseen[node]) {
 			verdict->n_unseen++;
 			suspects_add(&verdict->suspects,
@@ -137,9 +139,10 @@ static void publish(struct sight *sight, struct ledger *ledger, const struct fau
 		ledger_revise(ledger, sight->fault, verdict, 0);
 }
 
-void sight_tick(struct sight *sight, struct ledger *ledger, struct routes *routes,
+void sight_tick(struct sight *sight, const struct outage *outage, struct routes *routes,
                 bool investigating, uint64_t now_ns)
 {
+	struct ledger *ledger = outage->ledger;
 	struct fault verdict = {.diagnosis.kind = KIND_TELEMETRY,
 	                        .confidence = 1,
 	                        .first_seen_ns = now_ns - MIN_OF(now_ns, SILENCE_NS),
@@ -155,6 +158,6 @@ void sight_tick(struct sight *sight, struct ledger *ledger, struct routes *route
 		verdict.blindness = BLIND_NONE;
 	if (verdict.blindness == BLIND_NONE)
 		verdict.blindness =
-			check_streams(sight, ledger, routes, investigating, now_ns, &verdict);
+			check_streams(sight, outage, routes, investigating, now_ns, &verdict);
 	publish(sight, ledger, &verdict, now_ns);
 }

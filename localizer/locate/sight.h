@@ -3,7 +3,7 @@
 
 #include "common/model/plane.h"
 #include "common/model/routes.h"
-#include "localizer/locate/ledger.h"
+#include "localizer/locate/outage.h"
 
 /* A service or a stream is missed after this long. */
 #define SILENCE_NS (3 * NS_PER_S)
@@ -33,5 +33,5 @@ static inline bool sight_is_recent(uint64_t then_ns, uint64_t now_ns)
 }
 
 /* `investigating` holds back news of silent streams, which a fault being confirmed may explain. */
-void sight_tick(struct sight *sight, struct ledger *ledger, struct routes *routes,
+void sight_tick(struct sight *sight, const struct outage *outage, struct routes *routes,
                 bool investigating, uint64_t now_ns);

@@ -58,6 +58,11 @@ json_t *report_fault(const struct reporter *reporter, const struct fault *fault,
 	json = report_set(json, "confidence", report_rounded(fault->confidence, 6));
 	json = report_set(json, "loss", report_rounded(fault->loss, 6));
 	json = add_fields_of_kind(json, fault);
+	if (fault_is_mass_outage(fault))
+		json = report_set(json, "extent",
+		                  json_pack("{si si si}", "switches", fault->extent.switches,
+		                            "hosts", fault->extent.hosts, "cut_off",
+		                            fault->extent.cut_off));
 	json = report_set(json, "first_seen", report_time(reporter, fault->first_seen_ns));
 	json = report_set(json, "located_at", report_time(reporter, fault->located_ns));
 	json = report_set(json, "closed_at",

@@ -25,6 +25,7 @@ static void take_services(struct snapshot *snapshot, const struct locator *locat
 {
 	snapshot->n_planes = locator->settings.n_planes;
 	snapshot->gaps = locator->gaps;
+	snapshot->losses_skipped = locator->health.sampler.skipped;
 	snapshot->faults_refused = locator->ledger.refused;
 	for (unsigned i = 0; i < snapshot->n_planes; i++) {
 		const struct sight *sight = &locator->planes[i].sight;

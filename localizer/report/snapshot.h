@@ -19,7 +19,7 @@ struct snapshot {
 	struct stream_health *streams;
 	struct plane_snapshot planes[PLANES_MAX];
 	unsigned n_planes;
-	uint64_t gaps, faults_refused;
+	uint64_t gaps, faults_refused, losses_skipped;
 	double background_loss;
 };
 

@@ -162,10 +162,29 @@ static void say_suspects(struct sentence *sentence, const struct topology *topol
 		say(sentence, "%s%u more", conjunction, total - named);
 }
 
-/* Swapped cables are all at fault; any other list holds alternatives. */
+static void say_extent(struct sentence *sentence, const struct topology *topology,
+                       const struct fault *fault)
+{
+	const struct extent *extent = &fault->extent;
+
+	if (extent->switches)
+		say(sentence, "%u switch%s%s", extent->switches, extent->switches > 1 ? "es" : "",
+		    extent->hosts ? " and " : "");
+	if (extent->hosts)
+		say(sentence, "%u host%s", extent->hosts, extent->hosts > 1 ? "s" : "");
+	say(sentence, " fell silent together");
+	if (extent->cut_off)
+		say(sentence, ", and %u more behind them cannot be reached", extent->cut_off);
+	say(sentence, ": ");
+	say_suspects(sentence, topology, &fault->suspects, extent->switches + extent->hosts,
+	             " and ");
+}
+
+/* Swapped cables are all at fault, as is all of a mass outage; any other list holds alternatives.
+ */
 static bool is_ambiguous(const struct fault *fault)
 {
-	return fault_accuses(fault) && fault->suspects.count > 1 &&
+	return fault_accuses(fault) && fault->suspects.count > 1 && !fault_is_mass_outage(fault) &&
 	       fault->diagnosis.kind != KIND_MISCABLED;
 }
 
@@ -181,6 +200,10 @@ json_t *report_summary(const struct reporter *reporter, const struct fault *faul
 			say_suspects(&sentence, reporter->topology, suspects, fault->n_unseen,
 			             " and ");
 		}
+		return json_string(sentence.text);
+	}
+	if (fault_is_mass_outage(fault)) {
+		say_extent(&sentence, reporter->topology, fault);
 		return json_string(sentence.text);
 	}
 	say(&sentence, "%s", is_ambiguous(fault) ? "One of " : "");
@@ -238,6 +261,9 @@ json_t *report_next_step(const struct reporter *reporter, const struct fault *fa
 		                           : "Nothing to do; Faultline can see again");
 	if (!fault_accuses(fault))
 		return json_string(blindnesses[fault->blindness].next_step);
+	if (fault_is_mass_outage(fault))
+		return json_string("Look for what they share: power, cooling, a cable route or a "
+		                   "change of configuration");
 	if (fault->diagnosis.kind == KIND_DOWN || fault->diagnosis.kind == KIND_MISCABLED)
 		return json_sprintf("Nothing needs draining. %s",
 		                    kinds[fault->diagnosis.kind].check);
@@ -316,6 +342,10 @@ json_t *report_evidence(const struct reporter *reporter, const struct fault *fau
 		"For %u of the lost probes the copies stopped earlier, so their remembered paths "
 		"place them here.",
 		proof->lost_unseen);
+	list = tell(list, fault_is_mass_outage(fault),
+	            "No probe passes them and no copy comes from them, while the switches before "
+	            "them work. The suspects are %u of these %u.",
+	            fault->suspects.count, fault->extent.switches + fault->extent.hosts);
 	list = tell(list, is_ambiguous(fault),
 	            "The probes and their copies cannot tell these %u suspects apart.",
 	            fault->suspects.count);
