@@ -5,3 +5,5 @@ executable('prober_bench', 'prober_bench.c', 'tutor.c',
 executable('collector_bench', 'collector_bench.c',
   link_with: bench_lib, dependencies: [collector_round, sim, dependency('libpcap')])
 executable('pathloss_bench', 'pathloss_bench.c', 'traces.c', dependencies: [counts, clos])
+executable('scale_bench', 'scale_bench.c', 'footprint.c', 'shift.c',
+  link_with: bench_lib, dependencies: [sim, store, handoff, dpdk])
