@@ -14,7 +14,9 @@
 /* Odd probes wait for the next report, which comes early if this many are waiting. */
 #define WAITING_PATHS_MAX 4096
 #define TIMELY_RUN_MIN 2
-#define PREFETCH_AHEAD 8
+/* So many probes ahead, the cache is asked for a flow, and then for the counts on its path. */
+#define FLOW_AHEAD 6
+#define COUNTS_AHEAD 2
 
 /* Exploring finds new paths without end, so a report carries only so many of each sort. */
 static const uint32_t paths_per_report[PATH_REASONS] = {
@@ -317,6 +319,33 @@ static void retire(struct collector *collector, const struct outcome *outcome,
 		retire_unanswered(collector, outcome, joined, &recalled);
 }
 
+PREFETCHER prefetch_counts(const struct collector *collector, uint32_t flow)
+{
+	if (flow >= collector->memory.n_flows)
+		return;
+
+	const struct path *path = &collector->memory.flows[flow].resolved.path;
+
+	for (const struct hop *hop = path->hops; hop < path->hops + path->n_hops; hop++) {
+		if (hop->segment != NONE)
+			tallies_prefetch(&collector->tallies, hop->segment);
+		if (hop->to < collector->streams.n_switches)
+			__builtin_prefetch(collector->streams.records[hop->to].due, 1);
+	}
+}
+
+/* The flow that an outcome will need, or NONE. */
+static inline uint32_t flow_ahead(const struct collector *collector, const struct batch *batch,
+                                  uint32_t at)
+{
+	const struct outcome *outcome =
+		(const struct outcome *)batch->records + MIN_OF(at, batch->header.count - 1);
+
+	return shedding_spared(&collector->gate.shedding, outcome->id, outcome->sent_ns)
+	               ? outcome->flow
+	               : NONE;
+}
+
 void collector_judge(struct collector *collector, const struct batch *batch,
                      struct joined_source source, uint64_t now_ns)
 {
@@ -324,10 +353,8 @@ void collector_judge(struct collector *collector, const struct batch *batch,
 	uint32_t count = batch->header.type == RECORD_OUTCOME ? batch->header.count : 0;
 
 	for (uint32_t i = 0; i < count; i++) {
-		const struct outcome *soon = &outcomes[MIN_OF(i + PREFETCH_AHEAD, count - 1)];
-
-		if (shedding_spared(&collector->gate.shedding, soon->id, soon->sent_ns))
-			memory_prefetch(&collector->memory, soon->flow);
+		memory_prefetch(&collector->memory, flow_ahead(collector, batch, i + FLOW_AHEAD));
+		prefetch_counts(collector, flow_ahead(collector, batch, i + COUNTS_AHEAD));
 		retire(collector, &outcomes[i], source.take(source.context, outcomes[i].id),
 		       now_ns);
 	}

@@ -16,6 +16,7 @@ struct decoded {
 	uint32_t exporter; /* an address, which may be no switch's */
 	uint32_t index;    /* of the mirrored port, or 0 */
 	uint32_t clock_ns; /* of the switch, or 0 */
+	uint32_t serial; /* 0 unless copies go separate ways, and their order is to be recovered */
 	uint8_t leg, ttl, format, patterns;
 	bool has_index, egress, damaged;
 	uint8_t unused;

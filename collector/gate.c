@@ -25,8 +25,10 @@ static void shed(struct gate *gate, unsigned level, struct admitted *admitted)
 	admitted->n_copies = kept;
 }
 
-void gate_admit(struct gate *gate, const uint8_t *const frames[], const uint16_t lengths[],
-                unsigned count, uint64_t now_ns, struct admitted *admitted)
+/* With so many tests on the way, the compiler would take the end of the short cut for rare. */
+__attribute__((flatten)) void gate_admit(struct gate *gate, const uint8_t *const frames[],
+                                         const uint16_t lengths[], unsigned count, uint64_t now_ns,
+                                         struct admitted *admitted)
 {
 	const struct copy_reader reader = gate->reader;
 	unsigned level = shedding_level(&gate->shedding, now_ns);
@@ -38,7 +40,8 @@ void gate_admit(struct gate *gate, const uint8_t *const frames[], const uint16_t
 
 		if (i + PREFETCH_AHEAD < count)
 			__builtin_prefetch(frames[i + PREFETCH_AHEAD] + CACHE_LINE_BYTES);
-		if (!plain_read(&reader.identity, frames[i], lengths[i], copy) ||
+		if (__builtin_expect(!plain_read(&reader.identity, frames[i], lengths[i], copy),
+		                     0) ||
 		    (reader.has_profiles && copies_need_profile(&gate->reader, copy->exporter)))
 			drop = copies_read(&gate->reader, cursor_over(frames[i], lengths[i]), copy);
 		if (!drop)

@@ -1,15 +1,18 @@
 #include "collector/intake.h"
 
+#include <errno.h>
+
 int intake_init(struct intake *intake, const struct topology *topology, uint32_t n_slots,
                 struct streams *streams, struct collector_report *counts)
 {
 	*intake = (struct intake){.topology = topology, .streams = streams, .counts = counts};
-	return join_init(&intake->join, n_slots);
+	return ports_init(&intake->ports, topology) ? -ENOMEM : join_init(&intake->join, n_slots);
 }
 
 void intake_fini(struct intake *intake)
 {
 	join_fini(&intake->join);
+	ports_fini(&intake->ports);
 }
 
 static inline void add(struct intake *intake, const struct decoded *decoded, uint32_t node,
@@ -18,7 +21,7 @@ static inline void add(struct intake *intake, const struct decoded *decoded, uin
 	const struct topology *topology = intake->topology;
 	struct stream_record *stream = &intake->streams->records[node];
 	uint32_t port =
-		decoded->has_index ? topology_link_by_index(topology, node, decoded->index) : NONE;
+		decoded->has_index ? ports_find(&intake->ports, node, decoded->index) : NONE;
 	uint32_t place = port != NONE ? port : topology->n_links + node;
 	struct copy copy = {
 		.id = decoded->id,
@@ -31,6 +34,7 @@ static inline void add(struct intake *intake, const struct decoded *decoded, uin
 		stream->heard_ns = now_ns;
 	stream->copies++;
 	stream->patterns |= decoded->patterns;
+	stream->serial = decoded->serial;
 	stream->format = decoded->format;
 	stream->names_ports = port != NONE;
 	stream->egress = decoded->egress;
@@ -55,11 +59,12 @@ void intake_add(struct intake *intake, const struct decoded *copies, unsigned co
 		nodes[i] = intmap_get(&topology->switch_by_address, copies[i].exporter);
 		if (nodes[i] == NONE)
 			continue;
-		__builtin_prefetch(&intake->streams->records[nodes[i]].format, 1);
-		if (copies[i].has_index)
-			intmap_prefetch(&topology->link_by_index,
-			                topology_index_key(nodes[i], copies[i].index));
+		streams_prefetch(intake->streams, nodes[i]);
+		__builtin_prefetch(&intake->ports.rows[nodes[i]]);
 	}
+	for (unsigned i = 0; i < count; i++)
+		if (nodes[i] != NONE && copies[i].has_index)
+			ports_prefetch(&intake->ports, nodes[i], copies[i].index);
 	for (unsigned i = 0; i < count; i++) {
 		if (nodes[i] == NONE)
 			unknown++;

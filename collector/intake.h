@@ -4,10 +4,12 @@
 #include "collector/collector.h"
 #include "collector/copies.h"
 #include "collector/join.h"
+#include "collector/ports.h"
 #include "collector/streams.h"
 
 struct intake {
 	const struct topology *topology;
+	struct ports ports;
 	struct join join;
 	struct streams *streams;
 	struct collector_report *counts;

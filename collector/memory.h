@@ -58,7 +58,7 @@ void memory_fini(struct memory *memory);
 struct recollection memory_update(struct memory *memory, const struct outcome *outcome,
                                   const struct sightings *sightings, uint64_t now_ns);
 
-static inline void memory_prefetch(const struct memory *memory, uint32_t flow)
+PREFETCHER memory_prefetch(const struct memory *memory, uint32_t flow)
 {
 	if (flow >= memory->n_flows)
 		return;

@@ -29,7 +29,7 @@ static inline uint64_t plain_sum(const uint8_t *bytes, unsigned n_words)
 
 static inline bool plain_sum_holds(uint64_t sum)
 {
-	return sum % 0xffff == 0;
+	return checksum_finish(sum) == 0;
 }
 
 static inline bool plain_is_ipv4(const uint8_t *ip)

@@ -32,6 +32,9 @@ void streams_add_arrivals(struct streams *streams, const struct stream_record *a
 		record->heard_ns = MAX_OF(record->heard_ns, more->heard_ns);
 		record->copies += more->copies;
 		record->patterns |= more->patterns;
+		if (more->serial < record->serial)
+			continue;
+		record->serial = more->serial;
 		record->format = more->format;
 		record->names_ports = more->names_ports;
 		record->egress = more->egress;
@@ -52,6 +55,7 @@ void streams_report(struct streams *streams, struct batch_writer *writer)
 
 		if (!record->copies && !record->due[0] && !record->due[1])
 			continue;
+		record->serial = 0;
 		*(struct stream_record *)batch_append(writer, RECORD_STREAM) = *record;
 		record->copies = record->patterns = 0;
 		memset(record->due, 0, sizeof(record->due));

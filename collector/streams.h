@@ -12,6 +12,13 @@ struct streams {
 int streams_init(struct streams *streams, const struct topology *topology);
 void streams_fini(struct streams *streams);
 
+/* A record may lie across two cache lines. */
+PREFETCHER streams_prefetch(const struct streams *streams, uint32_t node)
+{
+	__builtin_prefetch(&streams->records[node].heard_ns, 1);
+	__builtin_prefetch(&streams->records[node].serial, 1);
+}
+
 /* An answered probe crossed the path's switches, so copies were due; the first n_large large. */
 static inline void streams_expect(struct streams *streams, const struct path *path,
                                   unsigned n_large, uint32_t seen)

@@ -20,6 +20,12 @@ struct tallies {
 int tallies_init(struct tallies *tallies, const struct topology *topology);
 void tallies_fini(struct tallies *tallies);
 
+PREFETCHER tallies_prefetch(const struct tallies *tallies, uint32_t segment)
+{
+	__builtin_prefetch(&tallies->brief[segment], 1);
+	__builtin_prefetch(&tallies->touched[segment / 64], 1);
+}
+
 /* For whatever else is to be noted of a probe that passed the segment. */
 static inline struct tally *tallies_details(struct tallies *tallies, uint32_t segment)
 {

@@ -52,6 +52,7 @@ struct crew {
 	struct errand *open[CREW_WORKERS_MAX]; /* claimed, and with room for more */
 	struct collector_turn told;            /* the latest that the judge was sent */
 	uint64_t gather_ns;
+	uint32_t serial; /* copies since the last gathering */
 };
 
 static unsigned owner_of(const struct crew *crew, uint32_t id)
@@ -228,6 +229,7 @@ void crew_receive(struct crew *crew, const uint8_t *const frames[], const uint16
 		if (!errand)
 			errand = new_errand(crew, worker, ERRAND_ADD, now_ns);
 		errand->copies[errand->count] = *copy;
+		errand->copies[errand->count].serial = crew->serial++;
 		errand->copies[errand->count++].id = local_id(crew, copy->id);
 	}
 	publish(crew);
@@ -238,6 +240,7 @@ static void send_gathering(struct crew *crew, uint64_t now_ns)
 	crew->gather_ns = now_ns + COLLECTOR_REPORT_INTERVAL_NS;
 	new_order(crew, ORDER_GATHER)->counts = crew->counts;
 	crew->counts = (struct collector_report){0};
+	crew->serial = 0;
 	for (unsigned i = 0; i < crew->settings.n_workers; i++)
 		new_errand(crew, i, ERRAND_GATHER, now_ns);
 	publish(crew);

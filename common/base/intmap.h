@@ -29,7 +29,7 @@ static inline uint32_t intmap_home(const struct intmap *map, uint64_t key)
 	return (key * UINT64_C(0x9e3779b97f4a7c15)) >> 36 & map->mask;
 }
 
-static inline void intmap_prefetch(const struct intmap *map, uint64_t key)
+PREFETCHER intmap_prefetch(const struct intmap *map, uint64_t key)
 {
 	__builtin_prefetch(&map->entries[intmap_home(map, key)]);
 }

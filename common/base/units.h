@@ -9,6 +9,10 @@
 
 #define CACHE_LINE_BYTES 64
 
+/* Declares a function that only prefetches. GCC deletes calls to one unless it inlines them first.
+ */
+#define PREFETCHER static inline __attribute__((always_inline)) void
+
 /* "No such index", for any 32-bit index. */
 #define NONE UINT32_MAX
 

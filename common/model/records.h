@@ -151,7 +151,7 @@ struct stream_record {
 	bool names_ports;
 	bool egress;
 	uint8_t patterns; /* a bit for each that some copy carried */
-	uint8_t unused[4];
+	uint32_t serial;  /* of the latest copy, between a collector's workers; 0 on the bus */
 };
 
 /* Localizer to prober: probe this link harder. Each batch replaces the whole list. */

@@ -5,3 +5,4 @@ sim_lib = static_library('sim',
 sim = declare_dependency(link_with: sim_lib, dependencies: [clos, prober, collector, locate])
 
 suites += {'collector': sim, 'outage': sim, 'prober': sim, 'scenario': sim}
+suites += {'crew': [sim, crew], 'overload': sim, 'plain': sim}
