@@ -37,7 +37,7 @@ static void list_counts(char *text, size_t size, json_t *counts, const char *con
 static int print_services(const json_t *services)
 {
 	static const char *const trouble[] = {"drop", "miss",    "refused", "fail",
-	                                      "gaps", "waiting", NULL};
+	                                      "gaps", "waiting", "_shed",   NULL};
 	struct table *table = table_new("SERVICE\tPLANE\tSTATE\tPORT\tDROPS AND TROUBLE");
 	json_t *service;
 	size_t i;
@@ -61,6 +61,23 @@ static int print_services(const json_t *services)
 
 	table_free(table);
 	return status;
+}
+
+static void print_overload(const json_t *services)
+{
+	json_t *service;
+	size_t i;
+
+	json_array_foreach(services, i, service) {
+		long long level = member_count(json_object_get(service, "counters"), "shedding");
+
+		if (level > 0 && level < 32 && json_is_true(json_object_get(service, "up")))
+			printf("The collector of plane %lld is overloaded, and judges at most 1 "
+			       "probe in %lld.\n"
+			       "  Cure: give it a core of its own, raise collector.workers, or "
+			       "lower prober.rate.\n\n",
+			       member_count(service, "plane"), 1LL << level);
+	}
 }
 
 static int print_streams(const json_t *mirrors)
@@ -123,6 +140,7 @@ static int print_status(json_t *status)
 	int failed = print_services(json_object_get(status, "services"));
 
 	putchar('\n');
+	print_overload(json_object_get(status, "services"));
 	if (!failed)
 		failed = print_streams(json_object_get(status, "mirrors"));
 	json_array_foreach(json_object_get(nics, "unseen"), i, group)

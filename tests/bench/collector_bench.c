@@ -19,6 +19,8 @@
 #define BUFFERS 1048575
 #define BUFFER_BYTES 256
 #define BATCHES_MAX 1024
+/* A flow has settled after three answers. */
+#define WARMING_PASSES 3
 
 struct replay {
 	struct rehearsal rehearsal;
@@ -147,7 +149,7 @@ int main(int argc, char **argv)
 
 	measure_require(argc == 2, "the one argument is the capture to write");
 	snprintf(device, sizeof(device), "net_pcap0,rx_pcap=%s,infinite_rx=1", argv[1]);
-	rehearsal_init(&replay.rehearsal, false);
+	rehearsal_init(&replay.rehearsal);
 	rehearsal_teach(&replay.rehearsal);
 	record(&replay, argv[1]);
 	replay.rehearsal.detached = true;
@@ -155,6 +157,10 @@ int main(int argc, char **argv)
 	log_info("a capture has no gateway, so expect a warning about it");
 
 	struct rehearsal_totals before = replay.rehearsal.totals;
+
+	while (replay.received < (uint64_t)WARMING_PASSES * replay.n_frames)
+		take_turn(&replay);
+
 	double mpps = measure_mpps(take_turn, &replay);
 
 	verify(&replay, &before);

@@ -1,6 +1,6 @@
-bench_lib = static_library('bench', 'measure.c', 'rehearsal.c', dependencies: [sim, port])
+bench_lib = static_library('bench', 'measure.c', 'rehearsal.c', 'tutor.c', dependencies: [sim, port])
 
-executable('prober_bench', 'prober_bench.c', 'tutor.c',
+executable('prober_bench', 'prober_bench.c',
   link_with: bench_lib, dependencies: [prober_round, sim, dpdk])
 executable('collector_bench', 'collector_bench.c',
   link_with: bench_lib, dependencies: [collector_round, sim, dependency('libpcap')])

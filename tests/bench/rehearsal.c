@@ -6,12 +6,10 @@
 #include "common/service/log.h"
 #include "lab/clos.h"
 #include "tests/bench/measure.h"
+#include "tests/bench/tutor.h"
 
 #define STEP_NS (2 * NS_PER_MS)
-#define UNPACED_RATE 100000000
-#define UNPACED_TIMEOUT_NS (50 * NS_PER_MS) /* so that the ring of probes in flight never fills */
-#define TEACHING_S_MAX 30
-#define SETTLED_GROWTH 0.02 /* of the plan, in a second */
+#define TEACHING_S 4
 
 static const struct clos shape = {.planes = 1,
                                   .pods = 32,
@@ -44,20 +42,13 @@ static int send_between_cores(void *context, const struct batch *batch, size_t b
 	struct batch_sink sink =
 		mailbox_sink(outcomes ? &rehearsal->to_collector : &rehearsal->to_prober);
 
-	if (outcomes)
-		rehearsal->totals.outcomes += batch->header.count;
+	if (outcomes && rehearsal->tutor) {
+		tutor_answer(rehearsal->tutor, batch, rehearsal->prober, rehearsal->now_ns);
+		return 0;
+	}
 	if (outcomes && rehearsal->on_outcomes)
 		rehearsal->on_outcomes(rehearsal->context, batch);
 	return rehearsal->detached ? 0 : sink.send(sink.context, batch, bytes);
-}
-
-static void add_tally(struct rehearsal *rehearsal, const struct tally *tally)
-{
-	rehearsal->totals.passed += tally->passed;
-	if (!rehearsal->detached && !rehearsal->covered[tally->segment]) {
-		rehearsal->covered[tally->segment] = true;
-		rehearsal->totals.links_covered++;
-	}
 }
 
 static void add_stream(struct rehearsal_totals *totals, const struct stream_record *stream)
@@ -74,7 +65,7 @@ static int send_to_localizer(void *context, const struct batch *batch, size_t by
 	(void)bytes;
 	for (uint32_t i = 0; i < batch->header.count; i++) {
 		if (batch->header.type == RECORD_TALLY)
-			add_tally(rehearsal, (const struct tally *)records + i);
+			rehearsal->totals.passed += ((const struct tally *)records)[i].passed;
 		else if (batch->header.type == RECORD_STREAM)
 			add_stream(&rehearsal->totals, (const struct stream_record *)records + i);
 		else if (batch->header.type == RECORD_PROBER_REPORT)
@@ -112,11 +103,10 @@ static void build_fabric(struct rehearsal *rehearsal)
 	rehearsal->plane.mtu = SMALL_PROBE_BYTES;
 	rehearsal->fabric = fabric_new(topology, &(struct fabric_settings){.hash_inner = true},
 	                               (struct fabric_sink){deliver, rehearsal}, 1);
-	rehearsal->covered = calloc(topology->n_segments, sizeof(*rehearsal->covered));
-	measure_require(rehearsal->fabric && rehearsal->covered, "the fabric fits in memory");
+	measure_require(rehearsal->fabric, "the fabric fits in memory");
 }
 
-void rehearsal_init(struct rehearsal *rehearsal, bool unpaced)
+void rehearsal_init(struct rehearsal *rehearsal)
 {
 	struct batch_sink peer = {send_between_cores, rehearsal};
 	struct batch_sink localizer = {send_to_localizer, rehearsal};
@@ -126,14 +116,6 @@ void rehearsal_init(struct rehearsal *rehearsal, bool unpaced)
 	*rehearsal = (struct rehearsal){.now_ns = STEP_NS};
 	build_fabric(rehearsal);
 
-	uint32_t ordinary_rate = plane->rate;
-
-	if (unpaced) {
-		plane->rate = plane->max_per_nic = plane->max_per_switch = UNPACED_RATE;
-		plane->max_rate =
-			UNPACED_RATE + 1; /* a port that loses everything gets no retries */
-		plane->timeout_ns = UNPACED_TIMEOUT_NS;
-	}
 	rehearsal->prober =
 		prober_new(rehearsal->topology, plane, (struct prober_sinks){peer, localizer}, 1,
 	                   rehearsal->now_ns);
@@ -142,8 +124,6 @@ void rehearsal_init(struct rehearsal *rehearsal, bool unpaced)
 	                      1, rehearsal->now_ns);
 	measure_require(rehearsal->prober && rehearsal->collector, "the cores fit in memory");
 	prober_set_port(rehearsal->prober, PORT_READY, &mac, &mac);
-	/* The pacer has its rate by now. Learning goes on at the ordinary one. */
-	plane->rate = ordinary_rate;
 }
 
 void rehearsal_fini(struct rehearsal *rehearsal)
@@ -153,7 +133,6 @@ void rehearsal_fini(struct rehearsal *rehearsal)
 	collector_free(rehearsal->collector);
 	prober_free(rehearsal->prober);
 	fabric_free(rehearsal->fabric);
-	free(rehearsal->covered);
 	topology_free(rehearsal->topology);
 }
 
@@ -170,52 +149,54 @@ static void advance(struct rehearsal *rehearsal)
 		collector_handle(rehearsal->collector, batch, rehearsal->now_ns);
 }
 
-static bool try_probe(struct rehearsal *rehearsal)
+static unsigned try_probes(struct rehearsal *rehearsal, unsigned max, uint8_t *frame,
+                           uint16_t *lengths)
 {
-	uint8_t frame[ETHERNET_BYTES + SMALL_PROBE_BYTES];
-	uint16_t length;
+	uint8_t *frames[PROBER_BURST_MAX];
 
-	if (!prober_send(rehearsal->prober, rehearsal->now_ns, (uint8_t *[]){frame}, &length, 1))
-		return false;
-	fabric_send(rehearsal->fabric, &rehearsal->fabric_plane, frame, length, rehearsal->now_ns);
-	return true;
+	for (unsigned i = 0; i < max; i++)
+		frames[i] = frame;
+	return prober_send(rehearsal->prober, rehearsal->now_ns, frames, lengths, max);
 }
 
 void rehearsal_probe(struct rehearsal *rehearsal)
 {
-	for (uint64_t end_ns = rehearsal->now_ns + NS_PER_S; !try_probe(rehearsal);) {
+	uint8_t frame[ETHERNET_BYTES + SMALL_PROBE_BYTES];
+	uint16_t length;
+
+	for (uint64_t end_ns = rehearsal->now_ns + NS_PER_S;
+	     !try_probes(rehearsal, 1, frame, &length);) {
 		measure_require(rehearsal->now_ns < end_ns, "the prober sends");
 		advance(rehearsal);
 	}
+	fabric_send(rehearsal->fabric, &rehearsal->fabric_plane, frame, length, rehearsal->now_ns);
 }
 
+/* The tutor needs no frames, so they overwrite each other. */
 static void probe_for_a_second(struct rehearsal *rehearsal)
 {
+	uint8_t frame[ETHERNET_BYTES + SMALL_PROBE_BYTES];
+	uint16_t lengths[PROBER_BURST_MAX];
+
 	for (uint64_t step = 0; step < NS_PER_S / STEP_NS; step++) {
 		advance(rehearsal);
-		for (uint64_t i = 0; i < rehearsal->plane.rate * STEP_NS / NS_PER_S; i++)
-			try_probe(rehearsal);
+		while (try_probes(rehearsal, PROBER_BURST_MAX, frame, lengths) >
+		       PROBER_BURST_MAX / 2)
+			continue;
 	}
 }
 
 void rehearsal_teach(struct rehearsal *rehearsal)
 {
-	const struct rehearsal_totals *totals = &rehearsal->totals;
-	/* No probe is addressed to the collector, so the two links of its cable stay out. */
-	uint32_t n_links = rehearsal->topology->n_links - 2;
-
-	for (unsigned second = 1; second <= TEACHING_S_MAX; second++) {
-		double before = (double)totals->prober.plan_flows;
-
+	rehearsal->tutor = tutor_new(rehearsal->topology, &rehearsal->plane);
+	for (unsigned second = 1; second <= TEACHING_S; second++) {
 		probe_for_a_second(rehearsal);
-		log_info("learning, second %u: %u of %u links covered by %" PRIu64 " flows", second,
-		         totals->links_covered, n_links, totals->prober.plan_flows);
-		if (totals->links_covered >= n_links &&
-		    (double)totals->prober.plan_flows < before * (1 + SETTLED_GROWTH))
-			break;
+		log_info("learning, second %u: %" PRIu64 " flows", second,
+		         rehearsal->totals.prober.plan_flows);
 	}
-	measure_require(totals->links_covered >= n_links, "the plan covers every link");
 	rehearsal_settle(rehearsal);
+	tutor_free(rehearsal->tutor);
+	rehearsal->tutor = NULL;
 }
 
 void rehearsal_settle(struct rehearsal *rehearsal)

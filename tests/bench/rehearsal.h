@@ -1,6 +1,6 @@
 /*
- * A prober and a collector around a simulated fabric of 131,072 NICs, on virtual time. It brings
- * both to the state of a service that has run for a while. Any failure ends the benchmark.
+ * A prober and a collector around a simulated fabric of 131,072 NICs, on virtual time. Any
+ * failure ends the benchmark.
  */
 #pragma once
 
@@ -13,8 +13,7 @@
 struct rehearsal_totals {
 	struct prober_report prober;
 	struct collector_report collector;
-	uint64_t outcomes, passed, copies_due, copies_missed;
-	uint32_t links_covered;
+	uint64_t passed, copies_due, copies_missed;
 };
 
 struct rehearsal {
@@ -26,7 +25,7 @@ struct rehearsal {
 	struct collector *collector;
 	struct mailbox to_prober, to_collector;
 	uint64_t now_ns;
-	bool *covered; /* by link */
+	struct tutor *tutor; /* while it stands in for the fabric and the collector */
 	struct rehearsal_totals totals;
 
 	bool detached; /* the cores' batches for each other are counted and discarded */
@@ -39,11 +38,10 @@ struct rehearsal {
 /* The fabric alone, and its plane with every default. The caller owns the topology. */
 struct topology *rehearsal_topology(struct plane *plane);
 
-/* With unpaced, the prober has no limit on its rate but the core that it runs on. */
-void rehearsal_init(struct rehearsal *rehearsal, bool unpaced);
+void rehearsal_init(struct rehearsal *rehearsal);
 void rehearsal_fini(struct rehearsal *rehearsal);
 
-/* Probes until the plan covers every link and has stopped growing. */
+/* Lets the prober learn a full plan. The collector hears nothing of it. */
 void rehearsal_teach(struct rehearsal *rehearsal);
 /* Sends one probe. */
 void rehearsal_probe(struct rehearsal *rehearsal);
