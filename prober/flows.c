@@ -4,8 +4,6 @@
 
 #include "common/base/pages.h"
 
-#define TRIALS_AHEAD 4
-
 int flows_init(struct flows *flows, const struct topology *topology, const struct plane *plane)
 {
 	*flows = (struct flows){.topology = topology,
@@ -44,8 +42,7 @@ uint32_t flows_try(struct flows *flows, const struct flow_key *key)
 	if (flows->n_trials < flows->trial_room) {
 		flows->n_trials++;
 	} else {
-		if (flows->next_trial + TRIALS_AHEAD < flows->trial_room)
-			__builtin_prefetch(flows_at(flows, trial[TRIALS_AHEAD]), 1);
+
 		flows_at(flows, *trial)->on_trial = false;
 		release_if_unused(flows, *trial);
 	}

@@ -40,6 +40,12 @@ static inline struct flow *flows_at(const struct flows *flows, uint32_t slot)
 	return &flows->slots[slot];
 }
 
+static inline void flows_prefetch_trials(const struct flows *flows, uint32_t first, uint32_t count)
+{
+	for (uint32_t i = first; i < MIN_OF(first + count, flows->n_trials); i++)
+		__builtin_prefetch(flows_at(flows, flows->trials[i]), 1);
+}
+
 /* The flow in a slot if it still has this key, or NULL. */
 static inline struct flow *flows_find(struct flows *flows, uint32_t slot,
                                       const struct flow_key *key)

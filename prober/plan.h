@@ -10,8 +10,8 @@
 #include "common/model/plane.h"
 #include "common/model/records.h"
 
-/* So many courses beyond a stretch may be read, to prefetch what they will need. */
-#define PLAN_LOOKAHEAD 24
+/* So many courses beyond a stretch may be prefetched. */
+#define PLAN_LOOKAHEAD 64
 
 /* All that it takes to probe a flow, so that going through the plan reads one array in order. */
 struct course {

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #define TRIALS_IN_A_ROW_MAX 8
-#define REVISITS_IN_A_ROW 32
+
 #define REPEATS_MAX 4
 #define RETRY_SHARE 0.25 /* of the burst budget */
 #define WATCH_LIFETIME_NS (600 * NS_PER_MS)
@@ -42,15 +42,6 @@ static void renew_card(struct schedule *schedule, bool for_payload, unsigned car
 		vary(schedule, for_payload ? LARGE_OFTEN : LARGE_NEVER);
 }
 
-static void draw_novelty(struct schedule *schedule)
-{
-	schedule->has_novelty = explorer_next(schedule->explorer, &schedule->novelty);
-	if (schedule->has_novelty && schedule->novelty.nic != NONE) {
-		__builtin_prefetch(&schedule->topology->nics[schedule->novelty.nic].address);
-		targets_prefetch(schedule->targets, &schedule->novelty);
-	}
-}
-
 int schedule_init(struct schedule *schedule, struct flows *flows, struct targets *targets,
                   uint64_t seed, uint64_t now_ns)
 {
@@ -72,7 +63,6 @@ int schedule_init(struct schedule *schedule, struct flows *flows, struct targets
 		return -ENOMEM;
 	for (unsigned i = 0; i < 2 * SCHEDULE_DECK_SIZE; i++)
 		renew_card(schedule, i % 2, i / 2);
-	draw_novelty(schedule);
 	return 0;
 }
 
@@ -111,14 +101,28 @@ static uint32_t next_revisit(struct schedule *schedule)
 {
 	const struct flows *flows = schedule->flows;
 
-	if (schedule->n_revisits++ % REVISITS_IN_A_ROW == 0)
+	if (schedule->n_revisits == 0) {
 		schedule->revisit = random_below(&schedule->random, flows->n_trials);
-	else if (++schedule->revisit == flows->n_trials)
-		schedule->revisit = 0;
-	if (schedule->revisit + TRIALS_IN_A_ROW_MAX < flows->n_trials)
-		__builtin_prefetch(
-			flows_at(flows, flows->trials[schedule->revisit + TRIALS_IN_A_ROW_MAX]));
-	return flows->trials[schedule->revisit];
+		schedule->n_revisits = MIN_OF(flows->n_trials - schedule->revisit, SCHEDULE_DRAW);
+		flows_prefetch_trials(flows, schedule->revisit, SCHEDULE_DRAW);
+	}
+	schedule->n_revisits--;
+	return flows->trials[schedule->revisit++];
+}
+
+static bool draw_novelties(struct schedule *schedule)
+{
+	struct flow_key *keys = schedule->novelties;
+	unsigned count = 0;
+
+	while (count < SCHEDULE_DRAW && explorer_next(schedule->explorer, &keys[count]))
+		count++;
+	for (unsigned i = 0; i < count; i++)
+		if (keys[i].nic != NONE)
+			__builtin_prefetch(&schedule->topology->nics[keys[i].nic].address);
+	flows_prefetch_trials(schedule->flows, schedule->flows->next_trial, count);
+	schedule->n_novelties = count;
+	return count;
 }
 
 static bool choose_trial(struct schedule *schedule, struct choice *choice)
@@ -133,11 +137,9 @@ static bool choose_trial(struct schedule *schedule, struct choice *choice)
 	    schedule->trial_turn++ % 8 <
 	            (schedule->yield > LEARNING_YIELD || !plan_size(flows->plan) ? 1 : 4))
 		return choose_flow(schedule, next_revisit(schedule), choice);
-	if (!schedule->has_novelty)
-		return false;
-	choose_flow(schedule, flows_try(flows, &schedule->novelty), choice);
-	draw_novelty(schedule);
-	return true;
+	return (schedule->n_novelties || draw_novelties(schedule)) &&
+	       choose_flow(schedule,
+	                   flows_try(flows, &schedule->novelties[--schedule->n_novelties]), choice);
 }
 
 static bool choose_retry(struct schedule *schedule, struct choice *choice)
@@ -247,7 +249,7 @@ static unsigned admit_planned(struct schedule *schedule, struct stretch stretch,
 
 	for (const struct course *course = stretch.courses;
 	     course < stretch.courses + stretch.count; course++, variant++) {
-		targets_prefetch(&targets, &course[PLAN_LOOKAHEAD].key);
+		__builtin_prefetch(course + PLAN_LOOKAHEAD);
 		if (!targets_admit(&targets, &course->key, now_ns))
 			continue;
 		memcpy(&choice->course, course, sizeof(*course));

@@ -10,6 +10,7 @@
 #define SCHEDULE_QUEUE_SIZE 256
 #define SCHEDULE_RETRIES_MAX 2
 #define SCHEDULE_DECK_SIZE 256
+#define SCHEDULE_DRAW 16
 
 struct choice {
 	struct course course;
@@ -39,14 +40,15 @@ struct schedule {
 	struct pacer steady, retrying, watching;
 	struct resend_queue retries, incomplete;
 	uint32_t planned_run; /* flows of the plan for which no trial has been sent yet */
-	uint32_t trial_turn, n_revisits, revisit;
-	/* For the plan's two kinds of layer. A stretch takes a run of these, and one is drawn anew.
-	 */
+	uint32_t trial_turn;
+	/* For the plan's two kinds of layer. A stretch takes a run of these, and renews one. */
 	struct probe_variant decks[2][SCHEDULE_DECK_SIZE];
-	/* Drawn ahead, so that what it touches is in the cache when its turn comes. */
-	struct flow_key novelty;
-	bool has_novelty;
-	double yield; /* the recent share of trials that the plan kept */
+	/* Trials are drawn several at a time, so that their misses in the cache overlap. */
+	struct flow_key novelties[SCHEDULE_DRAW];
+	uint32_t n_novelties;
+	uint32_t revisit,
+		n_revisits; /* the next position among the trials, and how many follow it */
+	double yield;       /* the recent share of trials that the plan kept */
 	struct watch watches[WATCHES_MAX];
 	uint32_t n_watches, watch_phase;
 	uint64_t watch_total, watches_end_ns;

@@ -3,13 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/base/pages.h"
-
 int targets_init(struct targets *targets, const struct topology *topology,
                  const struct plane *plane)
 {
 	*targets = (struct targets){
-		.nic_caps = pages_new(topology->n_nics, sizeof(uint64_t)),
+		.nic_caps = calloc(topology->n_nics, sizeof(uint64_t)),
 		.switch_caps = calloc(topology->n_switches, sizeof(uint64_t)),
 		.nic_interval_ns = NS_PER_S / plane->max_per_nic,
 		.switch_interval_ns = NS_PER_S / plane->max_per_switch,
@@ -20,12 +18,17 @@ int targets_init(struct targets *targets, const struct topology *topology,
 	if (!targets->nic_caps || !targets->switch_caps || !targets->nic_answers ||
 	    !targets->switch_bounces || !targets->switch_relays)
 		return -ENOMEM;
-	return 0;
+	if (topology->n_nics <= TARGETS_UNGROUPED_MAX)
+		return 0;
+	targets->nic_interval_ns *= 2;
+	targets->group_caps = calloc(topology->n_nics / TARGETS_GROUP + 1, sizeof(uint64_t));
+	return targets->group_caps ? 0 : -ENOMEM;
 }
 
 void targets_fini(struct targets *targets)
 {
-	pages_free(targets->nic_caps);
+	free(targets->group_caps);
+	free(targets->nic_caps);
 	free(targets->switch_caps);
 	free(targets->nic_answers);
 	free(targets->switch_bounces);

@@ -4,7 +4,16 @@
 #include "prober/flows.h"
 #include "prober/pacer.h"
 
+/*
+ * The caps of a large fabric's NICs would not stay in the cache. There, half of each NIC's
+ * allowance is instead a cap on the sum over a group of NICs, which the steady rate seldom reaches.
+ * Only beyond it is the NIC's own half consulted.
+ */
+#define TARGETS_GROUP 16
+#define TARGETS_UNGROUPED_MAX 8192
+
 struct targets {
+	uint64_t *group_caps; /* NULL in a small fabric */
 	uint64_t *nic_caps, *switch_caps;
 	uint64_t nic_interval_ns, switch_interval_ns;
 	bool *nic_answers;
@@ -21,10 +30,17 @@ void targets_fini(struct targets *targets);
 static inline bool targets_admit(const struct targets *targets, const struct flow_key *key,
                                  uint64_t now_ns)
 {
-	uint64_t *nic = key->nic == NONE ? NULL : &targets->nic_caps[key->nic];
+	uint64_t *nic = NULL;
 
-	if (nic && !cap_allows(*nic, now_ns))
-		return false;
+	if (key->nic != NONE) {
+		if (targets->group_caps &&
+		    cap_allows(targets->group_caps[key->nic / TARGETS_GROUP], now_ns))
+			nic = &targets->group_caps[key->nic / TARGETS_GROUP];
+		else if (cap_allows(targets->nic_caps[key->nic], now_ns))
+			nic = &targets->nic_caps[key->nic];
+		else
+			return false;
+	}
 	if (key->via[0] != NO_SWITCH) {
 		uint64_t *first = &targets->switch_caps[key->via[0]];
 
@@ -42,12 +58,6 @@ static inline bool targets_admit(const struct targets *targets, const struct flo
 	if (nic)
 		cap_charge(nic, targets->nic_interval_ns, now_ns);
 	return true;
-}
-
-static inline void targets_prefetch(const struct targets *targets, const struct flow_key *key)
-{
-	if (key->nic != NONE)
-		__builtin_prefetch(&targets->nic_caps[key->nic], 1);
 }
 
 void targets_note_answer(struct targets *targets, const struct flow_key *key);
