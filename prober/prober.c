@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/pages.h"
-#include "common/wire/probe_write.h"
+#include "prober/press.h"
 #include "prober/schedule.h"
 #include "prober/shadow.h"
 
@@ -12,14 +12,12 @@
 #define REPORT_INTERVAL_NS (100 * NS_PER_MS)
 /* The plan is examined about once a second, but at no more than this many flows a flush. */
 #define PRUNE_FLOWS_MAX 1024
-#define RETIRE_AHEAD 32
+#define RETIRE_RUN_MAX 128
 
 struct prober {
 	const struct plane *plane;
 	struct probe_identity identity;
-	uint8_t ethernet[ETHERNET_BYTES];
-	uint32_t collector_address;
-	uint32_t *switch_addresses; /* denser than the topology's */
+	struct press press;
 	struct flows flows;
 	struct targets targets;
 	struct schedule schedule;
@@ -38,15 +36,6 @@ struct prober {
 	struct batch_writer to_collector, to_localizer;
 };
 
-static uint32_t *list_switch_addresses(const struct topology *topology)
-{
-	uint32_t *addresses = calloc(topology->n_switches, sizeof(*addresses));
-
-	for (uint32_t id = 0; addresses && id < topology->n_switches; id++)
-		addresses[id] = topology->nodes[id].address;
-	return addresses;
-}
-
 struct prober *prober_new(const struct topology *topology, const struct plane *plane,
                           struct prober_sinks sinks, uint64_t seed, uint64_t now_ns)
 {
@@ -58,14 +47,13 @@ struct prober *prober_new(const struct topology *topology, const struct plane *p
 	prober->identity = plane_identity(plane, topology);
 	prober->id_mask = plane_probes_in_flight(plane) - 1;
 	prober->in_flight = pages_new(prober->id_mask + 1, sizeof(*prober->in_flight));
-	prober->collector_address = topology->nics[plane->collector_nic].address;
-	prober->switch_addresses = list_switch_addresses(topology);
+
 	prober->oldest_id = prober->trusted_id = prober->next_id = random_mix(seed);
 	prober->ticked_ns = now_ns;
 	prober->report.port.state = PORT_NO_GATEWAY;
 	batch_writer_init(&prober->to_collector, sinks.collector, topology, plane->index, seed);
 	batch_writer_init(&prober->to_localizer, sinks.localizer, topology, plane->index, seed);
-	if (!prober->in_flight || !prober->switch_addresses ||
+	if (!prober->in_flight || press_init(&prober->press, topology, plane) ||
 	    flows_init(&prober->flows, topology, plane) ||
 	    targets_init(&prober->targets, topology, plane) ||
 	    schedule_init(&prober->schedule, &prober->flows, &prober->targets, seed, now_ns) ||
@@ -84,7 +72,7 @@ void prober_free(struct prober *prober)
 	schedule_fini(&prober->schedule);
 	targets_fini(&prober->targets);
 	flows_fini(&prober->flows);
-	free(prober->switch_addresses);
+	press_fini(&prober->press);
 	pages_free(prober->in_flight);
 	free(prober);
 }
@@ -110,64 +98,15 @@ void prober_set_port(struct prober *prober, enum port_state state, const struct 
 	if (state != PORT_READY && prober->report.port.state == PORT_READY)
 		prober_void(prober);
 	prober->report.port.state = state;
-	packet_write_ethernet(prober->ethernet, gateway, own, ETHER_IPV4);
-}
-
-/* A bounce claims to come from the collector: switches drop a packet from and to one address. */
-static inline __attribute__((always_inline)) unsigned
-write_run(const struct prober *restrict prober, enum shape shape,
-          const struct choice *restrict choices, unsigned count, uint32_t id,
-          uint8_t *const *restrict frames, uint16_t *restrict lengths)
-{
-	struct probe_template template = {
-		.source = shape >= SHAPE_BOUNCE ? prober->collector_address
-	                                        : prober->identity.address,
-		.destination_port = prober->identity.port,
-		.n_tunnels = (shape != SHAPE_DIRECT) + (shape == SHAPE_DOUBLE_BOUNCE)};
-	const uint32_t *switch_addresses = prober->switch_addresses;
-	uint32_t first_source = prober->plane->first_source;
-	unsigned i = 0;
-
-	do {
-		const struct course *course = &choices[i].course;
-
-		template.destination = course->destination;
-		template.tunnel_source = first_source + course->key.source;
-		template.source_port = course->key.port;
-		for (unsigned tunnel = 0; tunnel < template.n_tunnels; tunnel++)
-			template.tunnel_ends[tunnel] = switch_addresses[course->key.via[tunnel]];
-		lengths[i] = probe_write(frames[i], prober->ethernet, &template, choices[i].variant,
-		                         id + i);
-	} while (++i < count && shape_of(&choices[i].course.key) == shape);
-	return i;
-}
-
-/* Writes the frames up to the first of another shape, with code of their own. Returns how many. */
-static __attribute__((noinline)) unsigned write_frames(const struct prober *prober,
-                                                       const struct choice *choices, unsigned count,
-                                                       uint32_t id, uint8_t *const frames[],
-                                                       uint16_t lengths[])
-{
-	switch (shape_of(&choices->course.key)) {
-	case SHAPE_DIRECT:
-		return write_run(prober, SHAPE_DIRECT, choices, count, id, frames, lengths);
-	case SHAPE_EAST_WEST:
-		return write_run(prober, SHAPE_EAST_WEST, choices, count, id, frames, lengths);
-	case SHAPE_BOUNCE:
-		return write_run(prober, SHAPE_BOUNCE, choices, count, id, frames, lengths);
-	default:
-		return write_run(prober, SHAPE_DOUBLE_BOUNCE, choices, count, id, frames, lengths);
-	}
+	press_set_addresses(&prober->press, own, gateway);
 }
 
 _Static_assert(offsetof(struct outcome, key) - offsetof(struct outcome, flow) ==
                        offsetof(struct course, key),
                "an outcome takes its flow and key from a course in one copy");
 
-static __attribute__((noinline)) void record(struct prober *prober,
-                                             const struct choice *restrict choices,
-                                             const uint16_t *restrict lengths, unsigned count,
-                                             uint64_t now_ns)
+static void record(struct prober *prober, const struct choice *restrict choices,
+                   const uint16_t *restrict lengths, unsigned count, uint64_t now_ns)
 {
 	struct outcome *restrict in_flight = prober->in_flight;
 	uint32_t id = prober->next_id, mask = prober->id_mask, held_up_ns = prober->held_up_ns;
@@ -175,7 +114,10 @@ static __attribute__((noinline)) void record(struct prober *prober,
 	for (unsigned i = 0; i < count; i++, id++) {
 		struct outcome *outcome = &in_flight[id & mask];
 
+		/* As many retire as are sent, so this loop keeps both ends of the ring in the
+		 * cache. */
 		__builtin_prefetch(&in_flight[(id + PROBER_BURST_MAX) & mask], 1);
+		__builtin_prefetch(&in_flight[(prober->oldest_id + 2 * RETIRE_RUN_MAX + i) & mask]);
 		outcome->sent_ns = now_ns;
 		outcome->id = id;
 		memcpy((char *)outcome + offsetof(struct outcome, flow), &choices[i].course,
@@ -200,14 +142,13 @@ unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const fram
 	if (prober->report.port.state != PORT_READY)
 		return 0;
 	if (prober->shadows.n_traces && max &&
-	    (lengths[0] = shadows_send(&prober->shadows, frames[0], prober->ethernet, now_ns)))
+	    (lengths[0] =
+	             shadows_send(&prober->shadows, frames[0], prober->press.ethernet, now_ns)))
 		return 1;
 
 	unsigned count = schedule_take(&prober->schedule, now_ns, choices, MIN_OF(max, room));
 
-	for (unsigned i = 0; i < count;)
-		i += write_frames(prober, choices + i, count - i, prober->next_id + i, frames + i,
-		                  lengths + i);
+	press_write(&prober->press, choices, count, prober->next_id, frames, lengths);
 	record(prober, choices, lengths, count, now_ns);
 	prober->report.sent += count;
 	return count;
@@ -286,7 +227,7 @@ bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, 
 	    intmap_get(&topology->nic_by_address, view.peer) != NONE) {
 		match_listener(prober, &view, now_ns);
 		view.dscp = prober->plane->dscps[0];
-		probe_write_reset(reset, prober->ethernet, &prober->identity, &view);
+		probe_write_reset(reset, prober->press.ethernet, &prober->identity, &view);
 		prober->report.resets++;
 		return true;
 	}
@@ -297,52 +238,87 @@ bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, 
 	return false;
 }
 
-/* A flow with a path has been answered, which spares most probes a look at their flow. */
-static inline enum probe_result judge(struct prober *prober, const struct outcome *outcome)
+/* Of a probe whose flow may never have been answered. */
+static void judge_trial(struct prober *prober, struct outcome *outcome)
 {
-	struct flow *flow = outcome->wants_path
-	                            ? flows_find(&prober->flows, outcome->flow, &outcome->key)
-	                            : NULL;
+	struct flow *flow = flows_find(&prober->flows, outcome->flow, &outcome->key);
 
-	if (outcome->result == RESULT_DAMAGED) {
-		schedule_retry(&prober->schedule, outcome);
-	} else if (outcome->result == RESULT_ANSWERED) {
+	if (outcome->result == RESULT_ANSWERED) {
 		if (flow && !flow->answered) {
 			flow->answered = true;
 			targets_note_answer(&prober->targets, &outcome->key);
 		}
-	} else if (!outcome->wants_path || (flow && flow->answered) ||
+	} else if ((flow && flow->answered) ||
 	           targets_expect_answer(&prober->targets, &outcome->key)) {
+		outcome->result = RESULT_LOST;
 		schedule_retry(&prober->schedule, outcome);
-		return RESULT_LOST;
 	}
-	return outcome->result;
+}
+
+/* A flow with a path has been answered, which spares most probes a look at their flow. */
+static void judge(struct prober *prober, struct outcome *restrict outcomes, unsigned count)
+{
+	struct outcome *trials[RETIRE_RUN_MAX];
+	unsigned n_trials = 0;
+
+	for (struct outcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
+		bool silent = outcome->result == RESULT_UNANSWERED;
+
+		if (silent)
+			outcome->round_trip_ns = 0;
+		if (outcome->wants_path && outcome->result != RESULT_DAMAGED) {
+			trials[n_trials++] = outcome;
+		} else if (outcome->result != RESULT_ANSWERED) {
+			schedule_retry(&prober->schedule, outcome);
+			outcome->result = silent ? RESULT_LOST : RESULT_DAMAGED;
+		}
+	}
+	for (unsigned i = 0; i < n_trials; i++)
+		__builtin_prefetch(flows_at(&prober->flows, trials[i]->flow));
+	for (unsigned i = 0; i < n_trials; i++)
+		judge_trial(prober, trials[i]);
+}
+
+/* How many of the oldest probes are due, in one piece of the ring and all void or none. */
+static unsigned count_due(const struct prober *prober, uint64_t now_ns)
+{
+	uint32_t first = prober->oldest_id & prober->id_mask;
+	uint32_t end_id =
+		prober->trusted_id == prober->oldest_id ? prober->next_id : prober->trusted_id;
+	uint32_t most = MIN_OF(MIN_OF(end_id - prober->oldest_id, prober->id_mask + 1 - first),
+	                       RETIRE_RUN_MAX);
+	uint32_t due = 0;
+
+	while (due < most) {
+		uint32_t middle = (due + most) / 2;
+
+		if (prober->in_flight[first + middle].sent_ns + prober->plane->timeout_ns <= now_ns)
+			due = middle + 1;
+		else
+			most = middle;
+	}
+	return due;
 }
 
 /* Answered probes wait too: the collector needs the time for their copies, and all in order. */
 static void retire(struct prober *prober, uint64_t now_ns)
 {
-	const struct outcome *in_flight = prober->in_flight;
-	uint32_t id = prober->oldest_id, end_id = prober->next_id, mask = prober->id_mask;
-	uint32_t first_id = id, n_void = prober->trusted_id - id;
-	uint64_t timeout_ns = prober->plane->timeout_ns;
+	for (unsigned count; (count = count_due(prober, now_ns)); prober->oldest_id += count) {
+		struct outcome *outcomes =
+			batch_append_some(&prober->to_collector, RECORD_OUTCOME, &count);
 
-	for (; id != end_id && in_flight[id & mask].sent_ns + timeout_ns <= now_ns; id++) {
-		const struct outcome *probe = &in_flight[id & mask];
-		const struct outcome *ahead = &in_flight[(id + RETIRE_AHEAD) & mask];
-		struct outcome *outcome = batch_append(&prober->to_collector, RECORD_OUTCOME);
-
-		__builtin_prefetch(&in_flight[(id + 4 * RETIRE_AHEAD) & mask]);
-		if (ahead->wants_path)
-			__builtin_prefetch(flows_at(&prober->flows, ahead->flow));
-		*outcome = *probe;
-		if (probe->result == RESULT_UNANSWERED)
-			outcome->round_trip_ns = 0;
-		outcome->result = id - first_id < n_void ? RESULT_VOID : judge(prober, probe);
+		memcpy(outcomes, &prober->in_flight[prober->oldest_id & prober->id_mask],
+		       count * sizeof(*outcomes));
+		if (prober->oldest_id == prober->trusted_id) {
+			prober->trusted_id += count;
+			judge(prober, outcomes, count);
+			continue;
+		}
+		for (unsigned i = 0; i < count; i++) {
+			outcomes[i].result = RESULT_VOID;
+			outcomes[i].round_trip_ns = 0;
+		}
 	}
-	prober->oldest_id = id;
-	if (id - first_id > n_void)
-		prober->trusted_id = id;
 }
 
 static void report(struct prober *prober)

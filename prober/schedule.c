@@ -83,10 +83,11 @@ static bool choose_flow(const struct schedule *schedule, uint32_t slot, struct c
 /* Newest first: when there are too many, fresh evidence is worth the most. */
 static bool pop(struct schedule *schedule, struct resend_queue *queue, struct choice *choice)
 {
-	while (queue->count) {
+	if (queue->head - queue->tail > SCHEDULE_QUEUE_SIZE)
+		queue->tail = queue->head - SCHEDULE_QUEUE_SIZE;
+	while (queue->head != queue->tail) {
 		const struct resend *resend = &queue->entries[--queue->head % SCHEDULE_QUEUE_SIZE];
 
-		queue->count--;
 		if (flows_find(schedule->flows, resend->flow, &resend->key)) {
 			choice->variant = resend->variant;
 			choice->retries = resend->retries;
@@ -314,7 +315,7 @@ unsigned schedule_take(struct schedule *schedule, uint64_t now_ns, struct choice
 {
 	unsigned taken = 0;
 
-	if (schedule->retries.count)
+	if (schedule->retries.head != schedule->retries.tail)
 		taken += take_burst(schedule, &schedule->retrying, choose_retry, now_ns, choices,
 		                    max);
 	if (now_ns < schedule->watches_end_ns)

@@ -27,7 +27,7 @@ struct resend_queue {
 		struct probe_variant variant;
 		uint8_t retries;
 	} entries[SCHEDULE_QUEUE_SIZE];
-	uint32_t head, count;
+	uint32_t head, tail; /* the tail catches up only when one is taken */
 };
 
 struct schedule {
@@ -66,7 +66,7 @@ unsigned schedule_take(struct schedule *schedule, uint64_t now_ns, struct choice
 
 static inline struct resend *resend_push(struct resend_queue *queue)
 {
-	queue->count += queue->count < SCHEDULE_QUEUE_SIZE;
+
 	return &queue->entries[queue->head++ % SCHEDULE_QUEUE_SIZE];
 }
 

@@ -76,6 +76,19 @@ static inline void *batch_append(struct batch_writer *writer, enum record_type t
 	return (uint8_t *)writer->batch.records + (size_t)header->count++ * writer->record_bytes;
 }
 
+/* Likewise for up to *count records, which it lowers to what the batch has room for. */
+static inline void *batch_append_some(struct batch_writer *writer, enum record_type type,
+                                      unsigned *count)
+{
+	void *first = batch_append(writer, type);
+	uint32_t room = writer->capacity - writer->batch.header.count + 1;
+
+	if (*count > room)
+		*count = room;
+	writer->batch.header.count += *count - 1;
+	return first;
+}
+
 /*
  * Checks received bytes, down to every id in them. Returns 0, -EPROTO for another version,
  * -EXDEV for another topology, or -EINVAL.

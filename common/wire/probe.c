@@ -1,9 +1,69 @@
 #include "common/wire/probe.h"
 
-#include "common/wire/probe_write.h"
+#include "common/base/units.h"
 
+#define TCP_WINDOW 1024
 /* A switch may end a truncated copy with a checksum or a timestamp of its own. */
 #define TRAILER_MAX_BYTES 16
+
+static inline uint64_t sum_of_fill(uint8_t fill, uint32_t payload_bytes)
+{
+	return (uint64_t)fill * (payload_bytes / 2 * 0x101 + payload_bytes % 2 * 0x100);
+}
+
+static inline uint8_t *write_ipv4(uint8_t *at, uint32_t source, uint32_t destination,
+                                  uint8_t protocol, uint8_t dscp, uint32_t total_bytes)
+{
+	uint32_t first = 0x45000000U | (uint32_t)dscp << 18 | total_bytes;
+	uint32_t dont_fragment = 0x4000;
+	uint32_t third = (uint32_t)PROBE_TTL << 24 | (uint32_t)protocol << 16;
+	uint64_t sum = (uint64_t)first + dont_fragment + third + source + destination;
+
+	store_be32(at, first);
+	store_be32(at + 4, dont_fragment);
+	store_be32(at + 8, third | checksum_finish(sum));
+	store_be32(at + 12, source);
+	store_be32(at + 16, destination);
+	return at + IPV4_BYTES;
+}
+
+/* The header alone. The payload is one repeated byte, so its sum needs no pass over it. */
+static inline void write_tcp(uint8_t *at, const struct probe_template *template, uint32_t sequence,
+                             uint8_t flags, uint32_t payload_bytes, uint8_t fill)
+{
+	uint32_t ports = (uint32_t) template->source_port << 16 | template->destination_port;
+	uint32_t control = 0x50000000U | (uint32_t)flags << 16 | TCP_WINDOW;
+	uint64_t sum = (uint64_t) template->source + template->destination + IPPROTO_TCP +
+	               TCP_BYTES + payload_bytes + ports + sequence + control +
+	               sum_of_fill(fill, payload_bytes);
+
+	store_be32(at, ports);
+	store_be32(at + 4, sequence);
+	store_be32(at + 8, 0);
+	store_be32(at + 12, control);
+	store_be32(at + 16, (uint32_t)checksum_finish(sum) << 16);
+}
+
+size_t probe_write(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
+                   const struct probe_template *template, struct probe_variant variant, uint32_t id)
+{
+	uint32_t header_bytes = (template->n_tunnels + 1) * IPV4_BYTES + TCP_BYTES;
+	uint32_t total_bytes = MAX_OF(variant.ip_bytes, header_bytes + PROBE_PAYLOAD_MIN_BYTES);
+	uint32_t payload_bytes = total_bytes - header_bytes;
+	uint32_t left = total_bytes;
+	uint8_t *at = frame + ETHERNET_BYTES;
+	uint8_t fill = probe_pattern_byte(variant.pattern);
+
+	memcpy(frame, ethernet, ETHERNET_BYTES);
+	for (unsigned i = 0; i < template->n_tunnels; i++, left -= IPV4_BYTES)
+		at = write_ipv4(at, template->tunnel_source, template->tunnel_ends[i], IPPROTO_IPIP,
+		                variant.dscp, left);
+	at = write_ipv4(at, template->source, template->destination, IPPROTO_TCP, variant.dscp,
+	                left);
+	write_tcp(at, template, id - payload_bytes - 1, TCP_FLAG_SYN, payload_bytes, fill);
+	memset(at + TCP_BYTES, fill, payload_bytes);
+	return ETHERNET_BYTES + total_bytes;
+}
 
 void probe_write_reset(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
                        const struct probe_identity *identity, const struct probe_view *syn_ack)
@@ -16,12 +76,11 @@ void probe_write_reset(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
 	memset(frame, 0, ETHERNET_MIN_BYTES);
 	memcpy(frame, ethernet, ETHERNET_BYTES);
 
-	uint8_t *at =
-		probe_write_ipv4(frame + ETHERNET_BYTES, template.source, template.destination,
+	uint8_t *at = write_ipv4(frame + ETHERNET_BYTES, template.source, template.destination,
 	                         IPPROTO_TCP, syn_ack->dscp, IPV4_BYTES + TCP_BYTES);
 
 	/* The listener expects the number that it acknowledged. */
-	probe_write_tcp(at, &template, syn_ack->id, TCP_FLAG_RST, 0, 0);
+	write_tcp(at, &template, syn_ack->id, TCP_FLAG_RST, 0, 0);
 }
 
 /* Of an IPv4 or a TCP header without options. */
@@ -45,8 +104,7 @@ static inline bool is_damaged(const uint8_t *tcp, uint64_t address_sum, uint32_t
 		at_hand -= MIN_OF(at_hand, TRAILER_MAX_BYTES);
 	if (at_hand == 0)
 		return false;
-	if (checksum_finish(sum + sum_of_header(tcp) +
-	                    probe_sum_of_fill(payload[0], payload_bytes)) != 0)
+	if (checksum_finish(sum + sum_of_header(tcp) + sum_of_fill(payload[0], payload_bytes)) != 0)
 		return true;
 	if (at_hand == PROBE_PAYLOAD_MIN_BYTES)
 		return memcmp(payload, payload + 1, PROBE_PAYLOAD_MIN_BYTES - 1) != 0;

@@ -47,11 +47,6 @@ static inline uint8_t probe_patterns_of(uint8_t fill)
 	return by_low_bits[fill & 3];
 }
 
-static inline uint64_t probe_sum_of_fill(uint8_t fill, uint32_t payload_bytes)
-{
-	return (uint64_t)fill * (payload_bytes / 2 * 0x101 + payload_bytes % 2 * 0x100);
-}
-
 /* What tells one prober's packets from all others. */
 struct probe_identity {
 	uint32_t address;
@@ -73,6 +68,11 @@ struct probe_variant {
 	uint8_t dscp;
 	uint8_t pattern;
 };
+
+/* Writes a frame of at most PROBE_FRAME_MAX bytes and returns its length. */
+size_t probe_write(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
+                   const struct probe_template *template, struct probe_variant variant,
+                   uint32_t id);
 
 /* A probe or a reply, as found in a received frame or a mirror copy. */
 struct probe_view {

@@ -18,7 +18,6 @@
 #include "common/service/clock.h"
 #include "common/service/config.h"
 #include "common/wire/arp.h"
-#include "common/wire/probe_write.h"
 
 #define FIRST_SOURCE_PORT 20000
 #define QUIET_MS 100

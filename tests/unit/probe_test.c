@@ -1,6 +1,6 @@
 #include "common/base/units.h"
 #include "common/wire/arp.h"
-#include "common/wire/probe_write.h"
+#include "common/wire/stencil.h"
 #include "tests/unit/hex.h"
 
 #define PROBER 0xc613fa02
@@ -69,6 +69,32 @@ static enum drop read_frame(const uint8_t *bytes, size_t length, struct probe_vi
 	free(frame);
 	return drop;
 }
+
+START_TEST(a_stencil_gives_the_same_frames)
+{
+	struct probe_template template = template_with(_i);
+	struct random random = {_i};
+	uint8_t expected[STENCIL_BYTES], frame[STENCIL_BYTES];
+	struct stencil stencil;
+
+	for (unsigned round = 0; round < 300000; round++) {
+		struct probe_variant variant = {0, round % 64, round / 64 % PROBE_PATTERNS};
+		uint32_t id = round < 16 ? round - 8 : random_next(&random);
+
+		stencil_cut(&stencil, ethernet, &template, variant.dscp, variant.pattern);
+		template.destination = random_next(&random);
+		template.tunnel_source = random_next(&random);
+		template.tunnel_ends[round % 2] = random_next(&random);
+		template.source_port = random_next(&random);
+
+		size_t length = probe_write(expected, ethernet, &template, variant, id);
+
+		if (stencil_write(frame, &stencil, &template, id) != length ||
+		    memcmp(frame, expected, length) != 0)
+			ck_abort_msg("the frames of round %u differ", round);
+	}
+}
+END_TEST
 
 START_TEST(every_size_is_valid_and_tells_its_id)
 {
@@ -255,6 +281,7 @@ START_TEST(no_mutated_arp_frame_makes_us_send_to_a_group)
 
 void unit_add_tests(TCase *tests)
 {
+	tcase_add_loop_test(tests, a_stencil_gives_the_same_frames, 0, PROBE_TUNNELS_MAX + 1);
 	tcase_add_loop_test(tests, every_size_is_valid_and_tells_its_id, 0, PROBE_TUNNELS_MAX + 1);
 	tcase_add_test(tests, the_id_survives_decapsulation_but_no_cut_in_the_headers);
 	tcase_add_test(tests, a_bounce_is_a_probe_and_no_reply);

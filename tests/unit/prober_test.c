@@ -1,4 +1,5 @@
 #include "localizer/locate/coverage.h"
+#include "prober/targets.h"
 #include "tests/unit/rig.h"
 
 #define NODES_MAX 64
@@ -135,6 +136,29 @@ START_TEST(no_nic_or_switch_gets_more_than_its_cap)
 	ck_assert_int_le(abs((int)busiest_switch - 100), 4);
 	ck_assert_uint_gt(final_report(rig).capped, 0);
 	rig_free(rig);
+}
+END_TEST
+
+/* One NIC is asked for far too much, alone or with its neighbours in the group. */
+START_TEST(caps_hold_where_nics_are_grouped)
+{
+	struct topology topology = {.n_nics = TARGETS_UNGROUPED_MAX + 1, .n_switches = 1};
+	struct plane plane = {.max_per_nic = 1000, .max_per_switch = 1000};
+	unsigned admitted[TARGETS_GROUP] = {0}, n_nics = _i ? TARGETS_GROUP : 1;
+	struct targets targets;
+
+	ck_assert_int_eq(targets_init(&targets, &topology, &plane), 0);
+	for (uint64_t now_ns = NS_PER_S; now_ns < 2 * NS_PER_S; now_ns += 100 * NS_PER_US)
+		for (uint32_t nic = 0; nic < n_nics; nic++)
+			admitted[nic] += targets_admit(
+				&targets,
+				&(struct flow_key){.nic = nic, .via = {NO_SWITCH, NO_SWITCH}},
+				now_ns);
+	for (uint32_t nic = 0; nic < n_nics; nic++) {
+		ck_assert_uint_le(admitted[nic], 1022);
+		ck_assert_uint_ge(admitted[nic], _i ? 500 : 1000);
+	}
+	targets_fini(&targets);
 }
 END_TEST
 
@@ -325,6 +349,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_pause_is_not_made_up_for_in_one_burst);
 	tcase_add_test(tests, bursts_and_retries_stay_within_the_total);
 	tcase_add_test(tests, no_nic_or_switch_gets_more_than_its_cap);
+	tcase_add_loop_test(tests, caps_hold_where_nics_are_grouped, 0, 2);
 	tcase_add_test(tests, only_the_planes_own_nics_and_willing_switches_are_probed);
 	tcase_add_loop_test(tests, the_plan_comes_to_cover_every_link, 0, 3);
 	tcase_add_test(tests, a_syn_ack_gets_an_rst_and_counts_as_an_answer);
