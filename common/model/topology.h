@@ -134,6 +134,16 @@ static inline uint32_t topology_nic_switch(const struct topology *topology, uint
 	return uplink == NONE ? NONE : topology->links[uplink].to;
 }
 
+/* A switch itself, or the first one that a host is cabled to; NONE if there is none. */
+static inline uint32_t topology_first_switch(const struct topology *topology, uint32_t id)
+{
+	const struct node *node = &topology->nodes[id];
+
+	if (topology_is_switch(topology, id))
+		return id;
+	return node->n_links ? topology->links[node->first_link].to : NONE;
+}
+
 /* The link from its switch to a cabled NIC. */
 static inline uint32_t topology_nic_downlink(const struct topology *topology, uint32_t nic)
 {

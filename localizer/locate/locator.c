@@ -42,8 +42,8 @@ struct locator *locator_new(const struct locator_settings *settings, struct loca
 	if (!locator->routes ||
 	    health_init(&locator->health, topology, settings->planes, settings->n_planes) ||
 	    health_init_delays(&locator->delays.health, &locator->health) ||
-	    outage_init(&locator->outage, &locator->health, &locator->ledger, settings->planes,
-	                settings->n_planes) ||
+	    pulses_init(&locator->pulses, &locator->health, settings->planes, settings->n_planes) ||
+	    outage_init(&locator->outage, &locator->pulses, &locator->ledger) ||
 	    !start_inquiry(locator, &locator->health, &locator->ledger, &locator->inquiry) ||
 	    !start_inquiry(locator, &locator->delays.health, &locator->delays.ledger,
 	                   &locator->delays.inquiry) ||
@@ -51,6 +51,7 @@ struct locator *locator_new(const struct locator_settings *settings, struct loca
 	               &locator->inquiry.evidence, &locator->strays, settings->planes,
 	               settings->n_planes))
 		goto fail;
+	locator->vigil.pulses = &locator->pulses;
 	routes_fill(locator->routes);
 	for (unsigned i = 0; i < settings->n_planes; i++) {
 		struct locator_plane *plane = &locator->planes[i];
@@ -73,6 +74,7 @@ void locator_free(struct locator *locator)
 		sight_fini(&locator->planes[i].sight);
 	vigil_fini(&locator->vigil);
 	outage_fini(&locator->outage);
+	pulses_fini(&locator->pulses);
 	inquiry_fini(&locator->delays.inquiry);
 	ledger_fini(&locator->delays.ledger);
 	health_fini(&locator->delays.health);
@@ -102,7 +104,8 @@ static void handle_path(struct locator *locator, const struct path_record *recor
 static void end_report(struct locator *locator, unsigned plane, uint64_t now_ns)
 {
 	sampler_adjust(&locator->health.sampler, now_ns);
-	if (outage_review(&locator->outage, plane, now_ns)) {
+	if (pulses_take(&locator->pulses, plane, now_ns) &&
+	    outage_review(&locator->outage, now_ns)) {
 		inquiry_void(&locator->inquiry);
 		vigil_void(&locator->vigil);
 	}
@@ -151,7 +154,7 @@ void locator_handle(struct locator *locator, const struct batch *batch, uint64_t
 		inquiry_void(&locator->inquiry);
 		inquiry_void(&locator->delays.inquiry);
 		vigil_void(&locator->vigil);
-		outage_void(&locator->outage);
+		pulses_void(&locator->pulses);
 	}
 	if (header->type == RECORD_TALLY) {
 		health_add_tallies(&locator->health, &locator->delays.health,

@@ -50,6 +50,7 @@ struct locator {
 	struct loops loops;
 	struct strays strays;
 	struct vigil vigil;
+	struct pulses pulses;
 	struct outage outage;
 	struct watchlist watchlist;
 	uint32_t next_fault_id;

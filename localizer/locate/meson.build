@@ -1,6 +1,6 @@
 locate_lib = static_library('locate',
   'blame.c', 'blips.c', 'coverage.c', 'doom.c', 'evidence.c', 'fault.c', 'health.c', 'inquiry.c', 'ledger.c',
-  'likelihood.c', 'locator.c', 'loops.c', 'outage.c', 'reach.c', 'sampler.c', 'sight.c',
+  'likelihood.c', 'locator.c', 'loops.c', 'outage.c', 'pulse.c', 'reach.c', 'sampler.c', 'sight.c',
   'sizing.c', 'solver.c', 'strays.c',
   'suspects.c', 'symptoms.c', 'ties.c', 'verdict.c', 'vigil.c', 'watchlist.c',
   dependencies: model)

@@ -197,6 +197,7 @@ static void count_missed(struct vigil *vigil, struct silent_cable *cable, uint64
 	uint32_t reverse = health->topology->links[cable->uplink].reverse;
 	uint64_t blamed_ns = MAX_OF(vigil->evidence->blamed_ns[cable->uplink],
 	                            vigil->evidence->blamed_ns[reverse]);
+	uint32_t upper = health->topology->links[cable->uplink].to;
 	double needed = cable->passed_ns ? MISSED_MIN : MISSED_MIN_IF_NEVER_SEEN;
 	uint32_t n_siblings;
 
@@ -206,8 +207,8 @@ static void count_missed(struct vigil *vigil, struct silent_cable *cable, uint64
 	uint32_t fresh = fresh_beside(health, cable->uplink, &n_siblings) - cable->fresh_beside;
 
 	cable->missed = fresh / (n_siblings + 1.0);
-	cable->upper_idle = health->switch_passed[health->topology->links[cable->uplink].to] ==
-	                    cable->upper_passed;
+	cable->upper_idle = health->switch_passed[upper] == cable->upper_passed ||
+	                    vigil->pulses->nodes[upper].silent;
 	cable->convinced = cable->missed >= needed && now_ns > cable->counted_ns + LOSS_FREE_NS;
 }
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "localizer/locate/pulse.h"
 #include "localizer/locate/reach.h"
 #include "localizer/locate/strays.h"
 #include "localizer/locate/watchlist.h"
@@ -30,6 +31,7 @@ struct vigil {
 	struct ledger *ledger;
 	const struct evidence *evidence;
 	const struct strays *strays;
+	const struct pulses *pulses; /* set it after vigil_init() */
 	struct reach reach;
 	struct silent_cable cables[VIGILS_MAX];
 	uint32_t n_cables;

@@ -118,6 +118,11 @@ static const char *const single_causes[] = {
 	"{" FABRIC ", 'faults': [{'at': 'spine2', 'effect': 'dead', 'start_s': 3}]}",
 	"{" FABRIC
 	", 'faults': [{'at': 'leaf0:swp3', 'effect': 'dead', 'reroute_ms': 50, 'start_s': 3}]}",
+	"{" FABRIC ", 'faults': [{'at': 'probe:probe0', 'start_s': 3}]}",
+	"{" FABRIC
+	", 'faults': [{'at': 'spine2', 'effect': 'dead', 'reroute_ms': 50, 'start_s': 3}]}",
+	"{" FABRIC ", 'switches': [{'match': '*', 'mirror': 'erspan1'}],"
+	" 'faults': [{'at': 'spine0', 'count': 40, 'effect': 'mute', 'start_s': 3}]}",
 	"{" FABRIC ", 'faults': [{'at': 'probe:mirror0', 'start_s': 3}]}",
 };
 

@@ -1,0 +1,106 @@
+#include "localizer/locate/pulse.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define INTERVAL_NS (50 * NS_PER_MS)
+#define KEPT_PER_INTERVAL 0.99F
+/* One probe gives a switch up to four signs, and a host one. */
+#define SWITCH_SIGNS_MISSED 64
+#define HOST_SIGNS_MISSED 20
+#define SILENT_AFTER_NS (100 * NS_PER_MS)
+/*
+ * A pass without a copy makes up for this many missed signs. That keeps a switch alive that only
+ * stopped mirroring, but not one that is credited with a few rerouted probes too large to mirror.
+ */
+#define SIGNS_PER_PASS 20
+#define BUSY_SHARE 0.2F
+
+static int assign_plane(struct pulses *pulses, unsigned plane)
+{
+	const struct topology *topology = pulses->health->topology;
+	bool *switches = plane_switches(&pulses->planes[plane], topology);
+
+	if (!switches)
+		return -ENOMEM;
+	for (uint32_t id = 0; id < topology->n_nodes; id++) {
+		uint32_t first = topology_first_switch(topology, id);
+
+		if (topology_is_switch(topology, first) && switches[first])
+			pulses->nodes[id].plane = plane;
+	}
+	free(switches);
+	return 0;
+}
+
+int pulses_init(struct pulses *pulses, const struct health *health, const struct plane *planes,
+                unsigned n_planes)
+{
+	*pulses =
+		(struct pulses){.health = health,
+	                        .planes = planes,
+	                        .nodes = calloc(health->topology->n_nodes, sizeof(*pulses->nodes))};
+
+	int status = pulses->nodes ? 0 : -ENOMEM;
+
+	for (unsigned plane = 1; plane < n_planes && !status; plane++)
+		status = assign_plane(pulses, plane);
+	return status;
+}
+
+void pulses_fini(struct pulses *pulses)
+{
+	free(pulses->nodes);
+}
+
+void pulses_void(struct pulses *pulses)
+{
+	for (uint32_t id = 0; id < pulses->health->topology->n_nodes; id++)
+		if (!pulses->nodes[id].silent)
+			pulses->nodes[id].missed = 0;
+}
+
+static void take(struct pulse *pulse, const struct health *health, uint32_t id, float probes,
+                 uint64_t now_ns)
+{
+	bool is_switch = topology_is_switch(health->topology, id);
+	uint32_t passed = health->switch_passed[id] - pulse->passed;
+	uint32_t copies = is_switch ? (uint32_t)health->streams[id].copies - pulse->copies : 0;
+	float signs = (float)passed + (float)copies;
+	float due = pulse->probes > 0 ? probes * pulse->signs / pulse->probes : 0;
+	float needed = is_switch ? SWITCH_SIGNS_MISSED : HOST_SIGNS_MISSED;
+	float missed = pulse->missed + due - SIGNS_PER_PASS * (float)passed;
+
+	pulse->passed += passed;
+	pulse->copies += copies;
+	pulse->busy = signs > 0 && signs >= BUSY_SHARE * due;
+	if (is_switch ? copies || (passed && missed <= 0) : passed) {
+		pulse->missed = 0;
+		pulse->silent = false;
+		pulse->sign_ns = now_ns;
+	} else {
+		pulse->missed = CLAMP(missed, 0, 2 * needed);
+		pulse->silent |= pulse->missed >= needed && pulse->signs >= needed &&
+		                 now_ns >= pulse->sign_ns + SILENT_AFTER_NS;
+	}
+	if (!pulse->silent && pulse->sign_ns) {
+		pulse->signs = pulse->signs * KEPT_PER_INTERVAL + signs;
+		pulse->probes = pulse->probes * KEPT_PER_INTERVAL + probes;
+	}
+}
+
+bool pulses_take(struct pulses *pulses, unsigned plane, uint64_t now_ns)
+{
+	const struct health *health = pulses->health;
+	uint32_t uplink = health->topology->nics[pulses->planes[plane].prober_nic].uplink;
+	uint32_t probes = health->segments[uplink].passed - pulses->probes[plane];
+
+	if (now_ns < pulses->taken_ns[plane] + INTERVAL_NS)
+		return false;
+	pulses->taken_ns[plane] = now_ns;
+	pulses->probes[plane] += probes;
+	for (uint32_t id = 0; id < health->topology->n_nodes; id++)
+		if (pulses->nodes[id].plane == plane)
+			take(&pulses->nodes[id], health, id, (float)probes, now_ns);
+	return true;
+}

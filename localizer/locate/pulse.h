@@ -1,0 +1,35 @@
+/*
+ * Whether each switch and host still gives its usual signs of life: passes and mirror copies.
+ * Probes measure the time, so a pause of Faultline's own silences nothing.
+ */
+#pragma once
+
+#include "localizer/locate/health.h"
+
+struct pulse {
+	uint32_t passed, copies; /* running counts */
+	float signs, probes;     /* while it was not silent, with older ones counting ever less */
+	float missed;            /* signs */
+	uint64_t sign_ns;        /* when it last missed none */
+	uint8_t plane;
+	bool busy; /* it has a good share of its usual traffic */
+	bool silent;
+};
+
+struct pulses {
+	const struct health *health;
+	const struct plane *planes;
+	struct pulse *nodes;
+	uint32_t probes[PLANES_MAX]; /* that had left each prober when they were last taken */
+	uint64_t taken_ns[PLANES_MAX];
+};
+
+/* The arguments must outlive it. Returns 0 or -ENOMEM; pulses_fini() is due either way. */
+int pulses_init(struct pulses *pulses, const struct health *health, const struct plane *planes,
+                unsigned n_planes);
+void pulses_fini(struct pulses *pulses);
+
+/* Call it at the end of each of a plane's reports. Returns false if it was too soon to look. */
+bool pulses_take(struct pulses *pulses, unsigned plane, uint64_t now_ns);
+/* Records went missing, so the signs missed so far prove nothing. */
+void pulses_void(struct pulses *pulses);
