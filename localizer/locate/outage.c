@@ -283,7 +283,7 @@ static void note_members(struct outage *outage, uint64_t now_ns)
 {
 	cast_shadow(outage);
 	survey(outage, false, &outage->verdict);
-	if (!outage->entry && outage->verdict.suspects.count)
+	if (!outage->entry && is_massive(outage->health->topology, &outage->verdict))
 		open_fault(outage, now_ns);
 	if (!outage->entry) {
 		disband(outage);

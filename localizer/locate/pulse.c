@@ -73,7 +73,7 @@ static void take(struct pulse *pulse, const struct health *health, uint32_t id, 
 
 	pulse->passed += passed;
 	pulse->copies += copies;
-	pulse->busy = signs > 0 && signs >= BUSY_SHARE * due;
+	pulse->busy = (copies || (passed && !pulse->copies)) && signs >= BUSY_SHARE * due;
 	if (is_switch ? copies || (passed && missed <= 0) : passed) {
 		pulse->missed = 0;
 		pulse->silent = false;

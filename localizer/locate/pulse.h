@@ -12,7 +12,8 @@ struct pulse {
 	float missed;            /* signs */
 	uint64_t sign_ns;        /* when it last missed none */
 	uint8_t plane;
-	bool busy; /* it has a good share of its usual traffic */
+	bool busy; /* it has a good share of its usual traffic, and copies show that if they ever
+	              did */
 	bool silent;
 };
 
