@@ -174,7 +174,7 @@ static enum exit_status supervise(struct supervisor *supervisor)
 }
 
 /* Returns whether it ended cleanly. */
-static bool await_end(pid_t pid, const char *program, uint64_t deadline_ns)
+static bool await_end(pid_t pid, uint64_t deadline_ns)
 {
 	int status = 0;
 
@@ -184,18 +184,16 @@ static bool await_end(pid_t pid, const char *program, uint64_t deadline_ns)
 		clock_sleep_ns(POLL_NS / 10);
 	}
 	/* The signal itself ends one that has only just been started. */
-	if (status == 0 ||
-	    (WIFSIGNALED(status) && (WTERMSIG(status) == SIGTERM || WTERMSIG(status) == SIGINT)))
-		return true;
-	log_error("%s did not stop cleanly", program);
-	return false;
+	return status == 0 ||
+	       (WIFSIGNALED(status) && (WTERMSIG(status) == SIGTERM || WTERMSIG(status) == SIGINT));
 }
 
-static bool stop_all(const struct supervisor *supervisor)
+/* Returns the name of a service that did not end cleanly, or NULL. */
+static const char *stop_all(const struct supervisor *supervisor)
 {
 	const struct child *children = supervisor->children;
 	uint64_t deadline_ns = clock_now_ns() + STOP_GRACE_NS;
-	bool clean = true;
+	const char *unclean = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
 		if (children[i].pid) {
@@ -204,9 +202,9 @@ static bool stop_all(const struct supervisor *supervisor)
 		}
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
-		if (children[i].pid)
-			clean &= await_end(children[i].pid, programs[i], deadline_ns);
-	return clean;
+		if (children[i].pid && !await_end(children[i].pid, deadline_ns))
+			unclean = programs[i];
+	return unclean;
 }
 
 static enum exit_status run(const struct invocation *invocation)
@@ -227,8 +225,12 @@ static enum exit_status run(const struct invocation *invocation)
 
 	if (status == EXIT_DONE)
 		status = supervise(&supervisor);
-	if (!stop_all(&supervisor) && status == EXIT_DONE)
-		status = EXIT_FAILED;
+
+	const char *unclean = stop_all(&supervisor);
+
+	/* After a failed start, the others' ends would only bury its cause. */
+	if (unclean && status == EXIT_DONE)
+		status = command_fail(EXIT_FAILED, "%s did not stop cleanly", unclean);
 	close(supervisor.notices);
 	return status;
 }

@@ -140,9 +140,14 @@ static json_t *report_probes(const struct snapshot *snapshot)
 	json_int_t sent = 0, results[RESULTS] = {0};
 
 	for (unsigned plane = 0; plane < snapshot->n_planes; plane++) {
-		sent += snapshot->planes[plane].prober.sent;
-		for (unsigned i = 0; i < RESULTS; i++)
+		uint64_t judged = 0;
+
+		for (unsigned i = 0; i < RESULTS; i++) {
 			results[i] += snapshot->planes[plane].collector.results[i];
+			judged += snapshot->planes[plane].collector.results[i];
+		}
+		/* A prober that has restarted counts fewer than the collector has judged. */
+		sent += MAX_OF(snapshot->planes[plane].prober.sent, judged);
 	}
 	return json_pack("{sI sI sI sI sI}", "sent", sent, "answered", results[RESULT_ANSWERED],
 	                 "lost", results[RESULT_LOST], "unanswered", results[RESULT_UNANSWERED],

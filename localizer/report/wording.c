@@ -108,7 +108,8 @@ static const struct {
 	[KIND_LOOP] = {say_loop, "Compare its forwarding table with its routing table for the "
                                  "example probe's target"},
 	[KIND_MISCABLED] = {say_miscabled, "Compare the ports' LLDP neighbours with the topology, "
-                                           "and correct the cables or the file"},
+                                           "and correct the cables or the file. If they agree, "
+                                           "check the file's port indexes and mirror directions"},
 };
 
 static const struct {
@@ -214,6 +215,17 @@ json_t *report_summary(const struct reporter *reporter, const struct fault *faul
 	return json_string(sentence.text);
 }
 
+/* Whether a suspect is a host's link, whose drain would take a NIC from its job. */
+static bool any_joins_a_host(const struct topology *topology, const struct suspects *suspects)
+{
+	for (const struct component *suspect = suspects->list;
+	     suspect < suspects->list + suspects->count; suspect++)
+		if (suspect->type != COMPONENT_SWITCH && component_n_links(topology, *suspect) &&
+		    topology->links[component_link(topology, *suspect, 0)].nic != NONE)
+			return true;
+	return false;
+}
+
 static void say_drain(struct sentence *sentence, const struct reporter *reporter,
                       const struct suspects *suspects, const struct drain *drain)
 {
@@ -275,6 +287,9 @@ json_t *report_next_step(const struct reporter *reporter, const struct fault *fa
 	         (first.type == COMPONENT_SWITCH && !reporter->tiers[first.id]))
 		say(&sentence,
 		    "Move jobs off its hosts before any drain, which would cut them off");
+	else if (any_joins_a_host(reporter->topology, &fault->suspects))
+		say(&sentence,
+		    "Do not drain them all: that would cut off a NIC. Test them one at a time");
 	else
 		say_drain(&sentence, reporter, &fault->suspects, &drain);
 	say(&sentence, ". %s", kinds[fault->diagnosis.kind].check);

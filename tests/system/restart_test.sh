@@ -24,6 +24,17 @@ covered
 no_open_faults "the telemetry fault closes"
 check "a second localizer is refused" \
 	exits 1 "localizer" "${inside[@]}" "$build/faultline-localizer" -c "$config"
+check "a second run ends, since its services cannot start" \
+	exits 1 "could not start" "${inside[@]}" "$faultline" run -c "$config"
+
+eventually "many probes are answered" '.probes.answered > 2000' status
+crash "$prober"
+start faultline-prober
+prober=$pid
+eventually "after the prober's restart, no more are answered than were sent" \
+	'.services[0].counters.sent < .probes.answered and .probes.answered <= .probes.sent' status
+covered
+no_open_faults "its restart leaves no fault open"
 
 add_job llama >/dev/null
 lab break leaf1:swp1

@@ -87,6 +87,17 @@ START_TEST(the_last_path_is_not_drained)
 }
 END_TEST
 
+START_TEST(a_hosts_cable_is_not_drained_with_other_suspects)
+{
+	set_up(two_tiers(2, 2));
+
+	struct fault fault = fabric_fault(topology, 1, "leaf1:swp1");
+
+	suspects_add(&fault.suspects, fabric_fault(topology, 1, "leaf1:swp3").suspects.list[0]);
+	assert_says(&fault, NULL, "next_step", "Do not drain them all: that would cut off a NIC");
+}
+END_TEST
+
 START_TEST(a_switch_is_drained_only_if_it_has_a_twin)
 {
 	set_up(two_tiers(2, _i));
@@ -350,6 +361,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_checked_fixture(tests, NULL, tear_down);
 	tcase_add_test(tests, a_fault_has_the_public_fields);
 	tcase_add_test(tests, the_last_path_is_not_drained);
+	tcase_add_test(tests, a_hosts_cable_is_not_drained_with_other_suspects);
 	tcase_add_loop_test(tests, a_switch_is_drained_only_if_it_has_a_twin, 1, 3);
 	tcase_add_test(tests, drains_agree_with_a_plain_search);
 	tcase_add_test(tests, every_kind_and_blindness_has_words);
