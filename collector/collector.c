@@ -172,16 +172,26 @@ static struct path_record *tell_localizer(struct collector *collector,
 	return &collector->waiting[collector->n_waiting++];
 }
 
-static void note_details(struct tally *tally, const struct outcome *outcome, enum leg leg,
-                         bool fresh, bool timely)
+/* Few probes need this: those that were large, late or not seen at every hop. */
+static void note_details(struct tallies *tallies, const struct outcome *outcome,
+                         const struct recollection *recalled, uint32_t hops, bool timely)
 {
-	unsigned bytes = outcome_bytes_on(outcome, leg);
+	const struct path *path = &recalled->resolved->path;
 
-	tally->untimely += !timely;
-	/* A tunnel has no ports, so a new flow's outer legs may well go the old way. */
-	tally->fresh += fresh && leg >= LEG_BARE && tally->fresh < UINT16_MAX;
-	if (bytes > SMALL_PROBE_BYTES && bytes > tally->largest)
-		tally->largest = bytes;
+	for (; hops; hops &= hops - 1) {
+		unsigned i = __builtin_ctz(hops);
+
+		if (path->hops[i].segment == NONE)
+			continue;
+
+		struct tally *tally = tallies_details(tallies, path->hops[i].segment);
+		unsigned bytes = outcome_bytes_on(outcome, path_leg_of(path, i));
+
+		tally->presumed += !(recalled->witnessed >> i & 1);
+		tally->untimely += !timely;
+		if (bytes > SMALL_PROBE_BYTES && bytes > tally->largest)
+			tally->largest = bytes;
+	}
 }
 
 /* An answer proves the whole path, and a copy proves it as far as its switch. */
@@ -194,22 +204,15 @@ static void credit(struct collector *collector, const struct outcome *outcome,
 	unsigned n_large =
 		outcome->variant.ip_bytes > SMALL_PROBE_BYTES ? path->leg_starts[LEG_REPLY] : 0;
 	unsigned n_proven = answered ? path->n_hops : hops_through_last(recalled->seen);
-	uint32_t detailed = fresh || !timely || n_large ? UINT32_MAX : ~recalled->witnessed;
+	uint32_t detailed = (timely ? ~recalled->witnessed : UINT32_MAX) | ((1U << n_large) - 1);
 
-	tallies_pass(&collector->tallies, path->hops, n_proven);
+	/* A tunnel has no ports, so a new flow's outer legs may well go the old way. */
+	tallies_pass(&collector->tallies, path->hops, n_proven,
+	             fresh ? path->leg_starts[LEG_BARE] : PATH_HOPS_MAX);
+	note_details(&collector->tallies, outcome, recalled, detailed & ((1U << n_proven) - 1),
+	             timely);
 	if (answered)
 		streams_expect(&collector->streams, path, n_large, recalled->seen);
-	for (detailed &= (1U << n_proven) - 1; detailed; detailed &= detailed - 1) {
-		unsigned i = __builtin_ctz(detailed);
-
-		if (path->hops[i].segment == NONE)
-			continue;
-
-		struct tally *tally = tallies_details(&collector->tallies, path->hops[i].segment);
-
-		tally->presumed += !(recalled->witnessed >> i & 1);
-		note_details(tally, outcome, path_leg_of(path, i), fresh, timely);
-	}
 }
 
 static void publish_path(struct collector *collector, const struct outcome *outcome,

@@ -237,6 +237,22 @@ static bool is_partial(const struct walk *walk)
 	return false;
 }
 
+/* The walk reads each sighting's port and its cable's other link, one after the other. */
+PREFETCHER prefetch_links(const struct topology *topology, const struct flow_key *key,
+                          const struct sightings *sightings)
+{
+	if (key->nic != NONE)
+		__builtin_prefetch(&topology->nics[key->nic]);
+	for (uint32_t i = 0; i < sightings->count; i++) {
+		uint32_t port = sighting_port(topology, sightings->list[i]);
+
+		if (port != NONE)
+			__builtin_prefetch(&topology->links[topology->links[port].reverse]);
+	}
+	if (key->nic != NONE)
+		__builtin_prefetch(&topology->nodes[topology->nics[key->nic].host].n_links);
+}
+
 void resolver_run(struct resolver *resolver, const struct flow_key *key,
                   const struct sightings *sightings, bool settled, uint64_t now_ns,
                   struct resolved *resolved)
@@ -252,6 +268,7 @@ void resolver_run(struct resolver *resolver, const struct flow_key *key,
 	enum leg last_leg = key->nic == NONE ? LEG_BARE : LEG_REPLY;
 	uint32_t next = 0;
 
+	prefetch_links(resolver->topology, key, sightings);
 	memset(resolved, 0, sizeof(*resolved));
 	cross(&walk, resolver->topology->nics[resolver->prober_nic].uplink);
 	for (enum leg leg = first_leg; leg <= last_leg; leg++) {

@@ -20,18 +20,34 @@ void tallies_fini(struct tallies *tallies)
 	pages_free(tallies->touched);
 }
 
+static void add_brief(struct tally *tally, uint32_t passed, uint32_t fresh)
+{
+	tally->passed += passed;
+	tally->fresh = MIN_OF(tally->fresh + fresh, UINT16_MAX);
+}
+
+void tallies_spill(struct tallies *tallies, uint32_t segment)
+{
+	add_brief(tallies_details(tallies, segment), (UINT8_MAX + 1) / TALLY_ONE_PASS,
+	          tallies->brief[segment].fresh);
+	tallies->brief[segment].fresh = 0;
+}
+
 static void report_one(struct tallies *tallies, uint32_t segment, struct tally *tally)
 {
-	uint8_t brief = tallies->brief[segment];
+	struct brief_tally brief = tallies->brief[segment];
 
-	*tally = (struct tally){0};
-	if (brief & TALLY_HAS_DETAILS) {
+	if (brief.passed & TALLY_HAS_DETAILS) {
 		*tally = tallies->details[segment];
+		tally->segment = segment;
+		add_brief(tally, brief.passed / TALLY_ONE_PASS, brief.fresh);
 		tallies->details[segment] = (struct tally){0};
+	} else {
+		*tally = (struct tally){.segment = segment,
+		                        .passed = brief.passed / TALLY_ONE_PASS,
+		                        .fresh = brief.fresh};
 	}
-	tally->segment = segment;
-	tally->passed += brief / TALLY_ONE_PASS;
-	tallies->brief[segment] = 0;
+	tallies->brief[segment] = (struct brief_tally){0};
 }
 
 void tallies_report(struct tallies *tallies, struct batch_writer *writer)

@@ -1,6 +1,6 @@
 /*
- * Counts the probes that crossed each segment, until the next report. An ordinary pass changes one
- * byte and one bit, so that the counts of a large fabric stay in the cache.
+ * Counts the probes that crossed each segment, until the next report. An ordinary pass changes two
+ * bytes and a bit, so that the counts of a large fabric stay in the cache.
  */
 #pragma once
 
@@ -9,10 +9,15 @@
 #define TALLY_HAS_DETAILS 1
 #define TALLY_ONE_PASS 2
 
+struct brief_tally {
+	uint8_t passed; /* TALLY_ONE_PASS for each, and TALLY_HAS_DETAILS */
+	uint8_t fresh;
+};
+
 struct tallies {
-	uint8_t *brief;        /* by segment: TALLY_ONE_PASS for each pass, and TALLY_HAS_DETAILS */
-	struct tally *details; /* by segment, with the passes that brief had no room for */
-	uint64_t *touched;     /* a bit for each segment, so that a report skips the rest */
+	struct brief_tally *brief; /* by segment */
+	struct tally *details;     /* by segment, with what brief had no room for */
+	uint64_t *touched;         /* a bit for each segment, so that a report skips the rest */
 	uint32_t n_words;
 };
 
@@ -29,13 +34,18 @@ PREFETCHER tallies_prefetch(const struct tallies *tallies, uint32_t segment)
 /* For whatever else is to be noted of a probe that passed the segment. */
 static inline struct tally *tallies_details(struct tallies *tallies, uint32_t segment)
 {
-	tallies->brief[segment] |= TALLY_HAS_DETAILS;
+	tallies->brief[segment].passed |= TALLY_HAS_DETAILS;
 	return &tallies->details[segment];
 }
 
-static inline void tallies_pass(struct tallies *tallies, const struct hop *hops, unsigned n_hops)
+/* Moves a brief tally whose passes have just wrapped into the details. */
+void tallies_spill(struct tallies *tallies, uint32_t segment);
+
+/* The passes from hop first_fresh on are fresh ones. */
+static inline void tallies_pass(struct tallies *tallies, const struct hop *hops, unsigned n_hops,
+                                unsigned first_fresh)
 {
-	uint8_t *brief = tallies->brief;
+	struct brief_tally *briefs = tallies->brief;
 	uint64_t *touched = tallies->touched;
 
 	for (unsigned i = 0; i < n_hops; i++) {
@@ -43,10 +53,13 @@ static inline void tallies_pass(struct tallies *tallies, const struct hop *hops,
 
 		if (segment == NONE)
 			continue;
+
+		struct brief_tally *brief = &briefs[segment];
+
 		touched[segment / 64] |= UINT64_C(1) << segment % 64;
-		if (__builtin_add_overflow(brief[segment], TALLY_ONE_PASS, &brief[segment]))
-			tallies_details(tallies, segment)->passed +=
-				(UINT8_MAX + 1) / TALLY_ONE_PASS;
+		brief->fresh += i >= first_fresh;
+		if (__builtin_add_overflow(brief->passed, TALLY_ONE_PASS, &brief->passed))
+			tallies_spill(tallies, segment);
 	}
 }
 

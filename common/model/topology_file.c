@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/pages.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/model/topology.h"
@@ -383,10 +384,10 @@ static bool allocate(struct loader *loader)
 	if (topology->n_switches == 0)
 		field_fail(&loader->switches, "is empty; list the fabric's switches");
 
-	topology->nodes = calloc(topology->n_nodes + 1, sizeof(*topology->nodes));
+	topology->nodes = pages_new(topology->n_nodes + 1, sizeof(*topology->nodes));
 	topology->nodes_by_name = calloc(topology->n_nodes + 1, sizeof(*topology->nodes_by_name));
-	topology->nics = calloc(n_nics + 1, sizeof(*topology->nics));
-	topology->links = calloc(topology->n_links + 1, sizeof(*topology->links));
+	topology->nics = pages_new(n_nics + 1, sizeof(*topology->nics));
+	topology->links = pages_new(topology->n_links + 1, sizeof(*topology->links));
 	topology->bundles = calloc(topology->n_links / 2 + 1, sizeof(*topology->bundles));
 	if (!topology->nodes || !topology->nodes_by_name || !topology->nics || !topology->links ||
 	    !topology->bundles || intmap_init(&topology->switch_by_address, topology->n_switches) ||
@@ -490,10 +491,10 @@ void topology_free(struct topology *topology)
 	intmap_fini(&topology->switch_by_address);
 	intmap_fini(&topology->nic_by_address);
 	intmap_fini(&topology->link_by_index);
-	free(topology->nodes);
+	pages_free(topology->nodes);
 	free(topology->nodes_by_name);
-	free(topology->links);
-	free(topology->nics);
+	pages_free(topology->links);
+	pages_free(topology->nics);
 	free(topology->bundles);
 	free(topology);
 }

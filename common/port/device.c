@@ -146,7 +146,18 @@ static int create_pool(struct device *device)
 	return device->pool ? 0 : -rte_errno;
 }
 
-static int start_queues(const struct device *device, const struct rte_eth_dev_info *info)
+/* Only the prober times arrivals, and stamps are of use only from a clock that can be read. */
+static bool use_stamps(struct device *device, const struct rte_eth_dev_info *info)
+{
+	uint64_t ticks;
+
+	device->stamp_flag = 0;
+	return device->config->sends && info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP &&
+	       rte_eth_read_clock(device->id, &ticks) == 0 &&
+	       rte_mbuf_dyn_rx_timestamp_register(&device->stamp_offset, &device->stamp_flag) == 0;
+}
+
+static int start_queues(struct device *device, const struct rte_eth_dev_info *info)
 {
 	uint16_t n_receive = DEVICE_RING_FRAMES, n_transmit = TRANSMIT_RING_FRAMES;
 	int socket = device->pool->socket_id;
@@ -155,6 +166,9 @@ static int start_queues(const struct device *device, const struct rte_eth_dev_in
 	/* Virtual drivers refuse an MTU, and carry what fits their buffers. */
 	if (device->config->kind == PORT_PCI)
 		settings.rxmode.mtu = CLAMP(device->config->mtu, RTE_ETHER_MTU, info->max_mtu);
+
+	if (use_stamps(device, info))
+		settings.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_TIMESTAMP;
 
 	int status = rte_eth_dev_configure(device->id, 1, 1, &settings);
 

@@ -14,6 +14,8 @@ struct device {
 	struct rte_device *handle; /* NULL while it is closed */
 	uint16_t id;
 	struct mac mac;
+	uint64_t stamp_flag; /* of a buffer with a receive timestamp; 0 if they are not in use */
+	int stamp_offset;
 	struct interface interface; /* index is 0 unless the driver works through one */
 };
 

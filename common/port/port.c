@@ -5,6 +5,8 @@
 
 #include "common/base/text.h"
 #include "common/port/device.h"
+#include "common/port/stamps.h"
+#include "common/service/clock.h"
 #include "common/service/log.h"
 #include "common/wire/arp.h"
 #include <rte_ethdev.h>
@@ -16,6 +18,7 @@
 struct port {
 	struct device device;
 	struct arp arp;
+	struct stamps stamps;
 	struct port_status status;
 	bool link_up;
 	bool jammed;         /* the kernel refused a frame, which now blocks af_packet's ring */
@@ -25,6 +28,7 @@ struct port {
 	struct log_limit drop_limit, reopen_limit;
 
 	struct rte_mbuf *received[PORT_BURST_MAX], *blanks[PORT_BURST_MAX];
+	uint8_t buffer_of[PORT_BURST_MAX]; /* by frame of the burst: its place among the received */
 	uint8_t *blank_frames[PORT_BURST_MAX];
 	unsigned n_received, n_blanks_used; /* the first so many blanks need replacing */
 };
@@ -146,12 +150,25 @@ bool port_receive(struct port *port, struct port_burst *burst)
 			take_arp(port, frame, length);
 			continue;
 		}
+		port->buffer_of[count] = i;
 		burst->frames[count] = frame;
 		burst->lengths[count++] = length;
 	}
 	burst->count = count;
 	burst->total += port->n_received;
 	return port->n_received > 0;
+}
+
+uint64_t port_arrival_ns(const struct port *port, unsigned frame, uint64_t now_ns)
+{
+	const struct rte_mbuf *buffer = port->received[port->buffer_of[frame]];
+
+	if (!(buffer->ol_flags & port->device.stamp_flag))
+		return now_ns;
+	return stamps_arrival_ns(
+		&port->stamps,
+		*RTE_MBUF_DYNFIELD(buffer, port->device.stamp_offset, const rte_mbuf_timestamp_t *),
+		now_ns);
 }
 
 static void reopen(struct port *port, uint64_t now_ns)
@@ -230,6 +247,14 @@ static void inspect_counters(struct port *port)
 	port->device_missed = counters.imissed;
 }
 
+static void read_clock(struct port *port)
+{
+	uint64_t ticks, before_ns = clock_now_ns();
+
+	if (rte_eth_read_clock(port->device.id, &ticks) == 0)
+		stamps_note(&port->stamps, ticks, before_ns, clock_now_ns());
+}
+
 static void inspect(struct port *port, uint64_t now_ns)
 {
 	const struct port_config *config = port->device.config;
@@ -254,6 +279,8 @@ static void inspect(struct port *port, uint64_t now_ns)
 	if (trouble || port->arp.resolved)
 		port->trouble = trouble;
 	inspect_counters(port);
+	if (port->device.handle && port->device.stamp_flag)
+		read_clock(port);
 }
 
 static void update_status(struct port *port)

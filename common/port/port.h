@@ -33,6 +33,9 @@ struct port_burst {
  */
 bool port_receive(struct port *port, struct port_burst *burst);
 
+/* When a frame of the latest burst arrived, by the NIC's timestamp; now_ns if there is none. */
+uint64_t port_arrival_ns(const struct port *port, unsigned frame, uint64_t now_ns);
+
 /* PORT_BURST_MAX buffers, each with room for a frame of the port's MTU. NULL if it has run out. */
 uint8_t *const *port_blank_frames(struct port *port);
 /* Sends the first count of the blank frames. */

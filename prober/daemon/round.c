@@ -21,8 +21,8 @@ static unsigned take_answers(struct prober *prober, struct port *port)
 		uint64_t now_ns = look(prober);
 
 		for (unsigned i = 0; i < burst.count; i++)
-			if (prober_receive(prober, burst.frames[i], burst.lengths[i], now_ns,
-			                   reset))
+			if (prober_receive(prober, burst.frames[i], burst.lengths[i],
+			                   port_arrival_ns(port, i, now_ns), reset))
 				port_send_copy(port, reset, sizeof(reset));
 	}
 	return burst.total;
