@@ -6,6 +6,7 @@
 
 #define MUTANTS 150000
 
+/* In the order of enum mirror_format. */
 static const char *const mirrors[] = {"erspan1", "erspan2", "erspan3", "gre", "nvidia"};
 
 static struct rig *record(const char *mirror)
@@ -89,6 +90,19 @@ static void mutate(struct rig_frame *frame, struct random *random)
 	}
 }
 
+/* Puts the mirrored packet into one more tunnel. */
+static void wrap(struct rig_frame *frame, enum mirror_format format)
+{
+	uint8_t *outer = frame->bytes + ETHERNET_BYTES;
+	uint8_t *ip = outer + IPV4_BYTES + frames_copy_overhead(format) + ETHERNET_BYTES;
+	struct ipv4_fields tunnel = {.payload_bytes = load_be16(ip + 2), .protocol = IPPROTO_IPIP};
+
+	memmove(ip + IPV4_BYTES, ip, frame->bytes + frame->length - ip);
+	packet_write_ipv4(ip, &tunnel);
+	store_be16(outer + 2, load_be16(outer + 2) + IPV4_BYTES);
+	frame->length += IPV4_BYTES;
+}
+
 START_TEST(the_short_cut_agrees_on_altered_copies)
 {
 	struct rig *rig = record(mirrors[_i]);
@@ -102,6 +116,8 @@ START_TEST(the_short_cut_agrees_on_altered_copies)
 		struct rig_frame frame = rig->copies[i % rig->n_copies];
 
 		frame.length = MIN_OF(frame.length, RIG_FRAME_BYTES / 2);
+		if (random_below(&random, 8) == 0)
+			wrap(&frame, MIRROR_ERSPAN1 + _i);
 		for (unsigned n = 1 + random_below(&random, 2); n > 0; n--)
 			mutate(&frame, &random);
 		taken += assert_agreement(&reader, frame.bytes, frame.length, &copy);
