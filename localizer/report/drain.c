@@ -4,12 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The switches found in one direction. */
+struct walk {
+	bool *reached; /* by switch */
+	uint32_t *queue;
+	uint32_t count;
+};
+
 struct survey {
 	const struct topology *topology;
 	const uint8_t *tiers;
-	bool *gone;    /* by link, both directions alike */
-	bool *reached; /* by switch */
-	uint32_t *queue;
+	bool *gone; /* by link, both directions alike */
+	uint32_t n_leaves;
+	struct walk up, down;
 };
 
 static void remove_cable(struct survey *survey, uint32_t link)
@@ -17,43 +24,65 @@ static void remove_cable(struct survey *survey, uint32_t link)
 	survey->gone[link] = survey->gone[survey->topology->links[link].reverse] = true;
 }
 
-/* Extends the queue by what lies above its switches, or below them. Returns its new length. */
-static uint32_t spread(struct survey *survey, uint32_t count, bool up, bool intact)
+static void visit(struct walk *walk, uint32_t id)
 {
-	const struct topology *topology = survey->topology;
-
-	for (uint32_t next = 0; next < count; next++) {
-		const struct node *node = &topology->nodes[survey->queue[next]];
-		uint8_t tier = survey->tiers[survey->queue[next]];
-
-		for (uint32_t i = node->first_link; i < node->first_link + node->n_links; i++) {
-			uint32_t to = topology->links[i].to;
-
-			if (!topology_is_switch(topology, to) || survey->reached[to] ||
-			    (survey->gone[i] && !intact) ||
-			    (up ? survey->tiers[to] < tier : survey->tiers[to] > tier))
-				continue;
-			survey->reached[to] = true;
-			survey->queue[count++] = to;
-		}
-	}
-	return count;
+	if (!walk->reached[id])
+		walk->queue[walk->count++] = id;
+	walk->reached[id] = true;
 }
 
-/* Routes go up and then down, so a detour through another leaf is no path. */
-static uint32_t leaves_reached(struct survey *survey, uint32_t origin, bool intact)
+/* Extends a walk by what lies above a switch, or below it. */
+static void step(struct survey *survey, struct walk *walk, uint32_t from, bool intact)
 {
-	uint32_t leaves = 0;
+	const struct topology *topology = survey->topology;
+	const struct node *node = &topology->nodes[from];
+	const uint8_t *tiers = survey->tiers;
 
-	memset(survey->reached, 0, survey->topology->n_switches * sizeof(bool));
-	survey->reached[origin] = true;
-	survey->queue[0] = origin;
+	for (uint32_t i = node->first_link; i < node->first_link + node->n_links; i++) {
+		uint32_t to = topology->links[i].to;
 
-	uint32_t count = spread(survey, spread(survey, 1, true, intact), false, intact);
+		if (topology_is_switch(topology, to) && (intact || !survey->gone[i]) &&
+		    (walk == &survey->up ? tiers[to] >= tiers[from] : tiers[to] <= tiers[from]))
+			visit(walk, to);
+	}
+}
 
-	for (uint32_t i = 0; i < count; i++)
-		leaves += survey->tiers[survey->queue[i]] == 0;
+static void restart(const struct survey *survey, struct walk *walk)
+{
+	memset(walk->reached, 0, survey->topology->n_switches * sizeof(bool));
+	walk->count = 0;
+}
+
+/*
+ * Routes go up and then down, so a detour through another leaf is no path. It goes down from each
+ * switch at once, since the first at the top will mostly reach `enough` leaves.
+ */
+static uint32_t leaves_reached(struct survey *survey, uint32_t origin, bool intact, uint32_t enough)
+{
+	struct walk *up = &survey->up, *down = &survey->down;
+	uint32_t leaves = 0, descended = 0, counted = 0;
+
+	restart(survey, up);
+	restart(survey, down);
+	visit(up, origin);
+	for (uint32_t next = 0; next < up->count && leaves < enough; next++) {
+		step(survey, up, up->queue[next], intact);
+		visit(down, up->queue[next]);
+		while (descended < down->count && leaves < enough) {
+			step(survey, down, down->queue[descended++], intact);
+			for (; counted < down->count; counted++)
+				leaves += survey->tiers[down->queue[counted]] == 0;
+		}
+	}
 	return leaves;
+}
+
+static bool keeps_its_leaves(struct survey *survey, uint32_t origin)
+{
+	uint32_t leaves = leaves_reached(survey, origin, false, survey->n_leaves);
+
+	return leaves == survey->n_leaves ||
+	       leaves == leaves_reached(survey, origin, true, leaves + 1);
 }
 
 static void count_uplinks(const struct survey *survey, uint32_t lower, struct drain *drain)
@@ -94,8 +123,7 @@ static void assess_suspect(struct survey *survey, struct component suspect, stru
 		previous = lower;
 		count_uplinks(survey, lower, drain);
 		drain->safe =
-			drain->safe && drain->remaining > 0 &&
-			leaves_reached(survey, lower, false) == leaves_reached(survey, lower, true);
+			drain->safe && drain->remaining > 0 && keeps_its_leaves(survey, lower);
 	}
 }
 
@@ -104,6 +132,8 @@ static void assess(struct survey *survey, const struct suspects *suspects, const
 {
 	const struct topology *topology = survey->topology;
 
+	for (uint32_t id = 0; id < topology->n_switches; id++)
+		survey->n_leaves += survey->tiers[id] == 0;
 	for (uint32_t link = 0; accused && link < topology->n_links; link++)
 		if (accused[link])
 			remove_cable(survey, link);
@@ -114,6 +144,12 @@ static void assess(struct survey *survey, const struct suspects *suspects, const
 		assess_suspect(survey, suspects->list[i], drain);
 }
 
+static struct walk new_walk(const struct topology *topology)
+{
+	return (struct walk){.reached = calloc(topology->n_switches + 1, sizeof(bool)),
+	                     .queue = calloc(topology->n_switches + 1, sizeof(uint32_t))};
+}
+
 int drain_assess(const struct reporter *reporter, const struct suspects *suspects,
                  const uint16_t *accused, struct drain *drain)
 {
@@ -121,15 +157,20 @@ int drain_assess(const struct reporter *reporter, const struct suspects *suspect
 	struct survey survey = {.topology = topology,
 	                        .tiers = reporter->tiers,
 	                        .gone = calloc(topology->n_links + 1, sizeof(bool)),
-	                        .reached = calloc(topology->n_switches + 1, sizeof(bool)),
-	                        .queue = calloc(topology->n_switches + 1, sizeof(uint32_t))};
-	int status = survey.gone && survey.reached && survey.queue ? 0 : -ENOMEM;
+	                        .up = new_walk(topology),
+	                        .down = new_walk(topology)};
+	int status = survey.gone && survey.up.reached && survey.up.queue && survey.down.reached &&
+	                             survey.down.queue
+	                     ? 0
+	                     : -ENOMEM;
 
 	*drain = (struct drain){.node = NONE, .safe = true};
 	if (!status)
 		assess(&survey, suspects, accused, drain);
 	free(survey.gone);
-	free(survey.reached);
-	free(survey.queue);
+	free(survey.up.reached);
+	free(survey.up.queue);
+	free(survey.down.reached);
+	free(survey.down.queue);
 	return status;
 }

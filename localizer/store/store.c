@@ -174,6 +174,23 @@ uint32_t store_next_fault_id(struct store *store)
 	return id;
 }
 
+/* An outage's suspects are only a sample, so a drain's advice has not counted the rest as gone. */
+static json_t *warn_of_outage(const struct store *store, const struct fault *fault, json_t *json)
+{
+	const char *advice = json_string_value(json_object_get(json, "next_step"));
+
+	for (size_t i = 0; advice && fault->open && i < store->n_tracked; i++) {
+		const struct fault *other = &store->tracked[i].fault;
+
+		if (other != fault && other->open && other->extent.switches > other->suspects.count)
+			return report_set(json, "next_step",
+			                  json_sprintf("%s. This advice does not allow for all the "
+			                               "switches of fault %u",
+			                               advice, other->id));
+	}
+	return json;
+}
+
 /* `changed` is the one job to judge again, "" for none, or NULL for all. */
 static json_t *render(struct store *store, const struct tracked_fault *tracked, const char *changed)
 {
@@ -187,7 +204,7 @@ static json_t *render(struct store *store, const struct tracked_fault *tracked, 
 
 	if (!fault_accuses(fault))
 		return json;
-	return report_set(json, "jobs",
+	return report_set(warn_of_outage(store, fault, json), "jobs",
 	                  job_table_impact(&store->jobs, &fault->suspects, known, changed));
 }
 

@@ -107,6 +107,30 @@ START_TEST(advice_follows_the_other_faults)
 }
 END_TEST
 
+START_TEST(a_mass_outage_is_counted_and_casts_doubt_on_advice)
+{
+	struct fault outage = fabric_fault(topology, 2, "leaf1:swp1");
+
+	outage.suspects.list[0] =
+		(struct component){COMPONENT_SWITCH, topology_find_node(topology, "spine3")};
+	outage.extent = (struct extent){.switches = 40, .hosts = 1, .cut_off = 7};
+	put(1, "leaf1:swp1", true);
+	store_put_fault(store, &outage);
+	store_tick(store);
+
+	json_t *faults = store_faults(store);
+
+	ck_assert_str_eq(text_at(json_array_get(faults, 0), "summary"),
+	                 "40 switches and 1 host fell silent together, and 7 more behind them "
+	                 "cannot be reached: switch spine3 and 40 more");
+	ck_assert_int_eq(json_integer_value(json_object_get(
+				 json_object_get(json_array_get(faults, 0), "extent"), "cut_off")),
+	                 7);
+	ck_assert_contains(text_at(json_array_get(faults, 1), "next_step"), "switches of fault 2");
+	json_decref(faults);
+}
+END_TEST
+
 START_TEST(a_crash_reuses_no_id)
 {
 	/* No tick saves these, and the second lies beyond the ids that were reserved. */
@@ -231,6 +255,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_checked_fixture(tests, set_up, tear_down);
 	tcase_add_test(tests, only_news_makes_a_revision);
 	tcase_add_test(tests, advice_follows_the_other_faults);
+	tcase_add_test(tests, a_mass_outage_is_counted_and_casts_doubt_on_advice);
 	tcase_add_test(tests, a_crash_reuses_no_id);
 	tcase_add_test(tests, the_outbox_outlasts_a_restart);
 	tcase_add_test(tests, history_and_outbox_are_bounded);
