@@ -13,6 +13,7 @@
 
 /* Odd probes wait for the next report, which comes early if this many are waiting. */
 #define WAITING_PATHS_MAX 4096
+#define REROUTE_DOUBT_NS (5 * NS_PER_S)
 #define TIMELY_RUN_MIN 2
 /* So many probes ahead, the cache is asked for a flow, and then for the counts on its path. */
 #define FLOW_AHEAD 6
@@ -256,6 +257,17 @@ static void retire_answered(struct collector *collector, const struct outcome *o
 	}
 }
 
+/* A new tunnel is presumed to go the shortest way, which a recent reroute may have closed. */
+static bool is_outdated(const struct memory *memory, const struct outcome *outcome,
+                        const struct recollection *recalled)
+{
+	enum leg leg = path_leg_of(&recalled->resolved->path, hops_through_last(recalled->seen));
+
+	return recalled->flow->reroutes != memory->reroutes ||
+	       (leg < LEG_BARE && !recalled->flow->answered && memory->rerouted_ns &&
+	        outcome->sent_ns < memory->rerouted_ns + REROUTE_DOUBT_NS);
+}
+
 static void retire_unanswered(struct collector *collector, const struct outcome *outcome,
                               const struct joined *joined, struct recollection *recalled)
 {
@@ -271,7 +283,7 @@ static void retire_unanswered(struct collector *collector, const struct outcome 
 	    (record = tell_localizer(collector, outcome, recalled, PATH_LOST))) {
 		record->damaged = joined->damaged || outcome->result == RESULT_DAMAGED;
 		record->unplaced = unplaced;
-		record->outdated = recalled->flow->reroutes != collector->memory.reroutes;
+		record->outdated = is_outdated(&collector->memory, outcome, recalled);
 	}
 }
 

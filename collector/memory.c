@@ -175,7 +175,10 @@ struct recollection memory_update(struct memory *memory, const struct outcome *o
 		stale |= ++flow->repeats == SETTLED_REPEATS && flow->resolved.partial;
 	if (stale && resolve(memory, flow, now_ns))
 		news = agreement == CONTRADICTS ? NEWS_CHANGED : NEWS_REFINED;
-	memory->reroutes += news == NEWS_CHANGED;
+	if (news == NEWS_CHANGED) {
+		memory->reroutes++;
+		memory->rerouted_ns = now_ns;
+	}
 	if (answered)
 		flow->reroutes = memory->reroutes;
 	if (answered && !flow->answered)

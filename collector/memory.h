@@ -27,9 +27,10 @@ struct memory {
 	struct remembered *flows;
 	uint32_t n_flows;
 	struct resolver resolver;
-	uint32_t reroutes; /* flows that changed their path; wraps */
-	double churn;      /* the recent share of probes whose flow keeps changing its path */
-	bool unstable;     /* spraying or adaptive routing: a flow has no path to remember */
+	uint32_t reroutes;    /* flows that changed their path; wraps */
+	uint64_t rerouted_ns; /* when the latest did */
+	double churn;         /* the recent share of probes whose flow keeps changing its path */
+	bool unstable;        /* spraying or adaptive routing: a flow has no path to remember */
 };
 
 enum news {

@@ -12,6 +12,7 @@ struct walk {
 	uint32_t at;             /* the node reached */
 	uint32_t leaving;        /* the link by which an egress copy says it left, or NONE */
 	uint32_t sighted, named; /* a bit for each hop: by its end, and by a port */
+	uint32_t skipped; /* likewise: the TTL shows switches on it whose copies are missing */
 	bool settled;
 	uint64_t now_ns;
 };
@@ -253,6 +254,15 @@ PREFETCHER prefetch_links(const struct topology *topology, const struct flow_key
 		__builtin_prefetch(&topology->nodes[topology->nics[key->nic].host].n_links);
 }
 
+static bool follows_gap(const struct sightings *sightings, unsigned at)
+{
+	uint32_t sighting = sightings->list[at];
+	bool same_leg = at > 0 && sighting_leg(sightings->list[at - 1]) == sighting_leg(sighting);
+
+	return hops_at_arrival(sighting) >
+	       (same_leg ? hops_at_arrival(sightings->list[at - 1]) : 0) + 1;
+}
+
 void resolver_run(struct resolver *resolver, const struct flow_key *key,
                   const struct sightings *sightings, bool settled, uint64_t now_ns,
                   struct resolved *resolved)
@@ -287,6 +297,8 @@ void resolver_run(struct resolver *resolver, const struct flow_key *key,
 			}
 			visit(&walk, sightings->list[next]);
 			resolved->hop_of[next] = path->n_hops - 1;
+			walk.skipped |= (uint32_t)follows_gap(sightings, next)
+			                << (path->n_hops - 1);
 		}
 		finish_leg(&walk, leg);
 	}
@@ -294,6 +306,6 @@ void resolver_run(struct resolver *resolver, const struct flow_key *key,
 		path->leg_starts[LEG_REPLY] = path->n_hops;
 	for (uint32_t i = 0; i < sightings->count; i++)
 		resolved->sighted |= 1U << resolved->hop_of[i];
-	resolved->evident = walk.named | (walk.sighted & walk.sighted << 1);
+	resolved->evident = walk.named | (walk.sighted & walk.sighted << 1 & ~walk.skipped);
 	resolved->partial = !settled && is_partial(&walk);
 }

@@ -6,7 +6,6 @@
 #include "localizer/locate/doom.h"
 #include "localizer/locate/likelihood.h"
 #include "localizer/locate/sizing.h"
-#include "localizer/locate/verdict.h"
 
 #define SOLVE_INTERVAL_NS (15 * NS_PER_MS)
 #define RESOLVE_INTERVAL_NS (60 * NS_PER_MS) /* when only passes have come */
@@ -21,11 +20,6 @@
 #define SEED_WEIGHT_MIN 0.1
 #define SEED_LOSSES_MAX 256
 #define WEAK_LEADS_WATCHED 4
-#define AUDIT_LOSSES 96
-#define AUDIT_LOSSES_MIN 24
-#define AUDIT_MAJORITY 0.6
-#define AUDIT_SPAN_NS NS_PER_S
-#define AUDIT_INTERVAL_MAX_NS (4 * NS_PER_S)
 
 enum watch_rate {
 	RATE_REPAIR_MIN = 80,
@@ -88,7 +82,7 @@ static bool is_accused(const struct inquiry *inquiry, uint32_t link)
 	return false;
 }
 
-/* A loss that a fault accounts for casts no doubt on other links. */
+/* A loss that a fault or an outdated path accounts for casts no doubt on other links. */
 static void note_blamed(struct inquiry *inquiry, const struct blame *blame, bool accounted_for,
                         uint64_t now_ns)
 {
@@ -124,7 +118,8 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 		return;
 
 	draft->explained = explained;
-	note_blamed(inquiry, &blame, owner || explained > 0.1, now_ns);
+	note_blamed(inquiry, &blame,
+	            owner || explained > 0.01 || (record->outdated && !record->unstable), now_ns);
 	if (owner) {
 		add_owned(inquiry, owner, draft, now_ns);
 		return;
@@ -177,7 +172,7 @@ static void gather_unexplained(struct inquiry *inquiry)
 	evidence_sort(&inquiry->set);
 }
 
-static void solve(struct inquiry *inquiry, bool beside_open_faults, struct solution *solution)
+void inquiry_solve(struct inquiry *inquiry, bool beside_open_faults, struct solution *solution)
 {
 	double background = health_background_loss(inquiry->health);
 	struct open_fault *owner;
@@ -281,8 +276,8 @@ static bool close_if_over(struct inquiry *inquiry, const struct hearing *hearing
 	return true;
 }
 
-static struct hearing hearing_of(const struct inquiry *inquiry, const struct solution *solution,
-                                 bool confirmed, uint64_t now_ns)
+struct hearing inquiry_hearing(const struct inquiry *inquiry, const struct solution *solution,
+                               bool confirmed, uint64_t now_ns)
 {
 	return (struct hearing){.health = inquiry->health,
 	                        .planes = inquiry->planes,
@@ -310,12 +305,12 @@ static bool awaits_corruption(const struct inquiry *inquiry, unsigned except)
 
 static void pursue_leads(struct inquiry *inquiry, uint64_t now_ns)
 {
-	struct hearing hearing = hearing_of(inquiry, &inquiry->leads, false, now_ns);
+	struct hearing hearing = inquiry_hearing(inquiry, &inquiry->leads, false, now_ns);
 	struct fault verdict;
 
 	inquiry->solved_ns = now_ns;
 	gather_unexplained(inquiry);
-	solve(inquiry, true, &inquiry->leads);
+	inquiry_solve(inquiry, true, &inquiry->leads);
 	stamp_losses(inquiry, now_ns);
 	for (unsigned i = 0; i < inquiry->leads.n_leads; i++) {
 		const struct lead *lead = &inquiry->leads.leads[i];
@@ -344,85 +339,6 @@ static void pursue_leads(struct inquiry *inquiry, uint64_t now_ns)
 	}
 }
 
-static bool outdates(const struct fault *fresh, enum readiness readiness, const struct fault *old)
-{
-	bool same_place = suspects_equal(&fresh->suspects, &old->suspects);
-
-	if (readiness == VERDICT_PREMATURE || old->diagnosis.kind == KIND_FLAP ||
-	    old->diagnosis.kind == KIND_DOWN)
-		return false;
-	if (readiness == VERDICT_OVERDUE)
-		return !same_place && suspects_within(&fresh->suspects, &old->suspects);
-	if (!same_place && fault_is_total(old) && !fault_is_total(fresh))
-		return false;
-	if (!same_place || fresh->diagnosis.kind != old->diagnosis.kind)
-		return true;
-	if (old->diagnosis.kind == KIND_LATENCY)
-		return fresh->diagnosis.detail / 2 > old->diagnosis.detail ||
-		       fresh->diagnosis.detail < old->diagnosis.detail / 2;
-	return old->diagnosis.kind == KIND_LOSS &&
-	       (fresh->loss > 3 * old->loss || 3 * fresh->loss < old->loss);
-}
-
-/* An audit sees only a fault's own losses, so it takes two in a row that agree to change it. */
-static void reconsider(struct inquiry *inquiry, struct open_fault *entry,
-                       const struct hearing *hearing, unsigned number)
-{
-	const struct lead *lead = &hearing->solution->leads[number];
-	struct fault verdict;
-	enum readiness readiness = verdict_reach(hearing, number, &verdict);
-	bool dissents = outdates(&verdict, readiness, &entry->fault);
-	bool seconded = dissents && entry->dissent.count &&
-	                suspects_equal(&entry->dissent, &verdict.suspects);
-
-	/* Our own watch has skewed the passes, and guesses have nothing else to go by. */
-	if (dissents && lead->guessed && verdict.suspects.count < entry->fault.suspects.count &&
-	    verdict.suspects.list[0].type == entry->fault.suspects.list[0].type && lead->rate < 0.5)
-		dissents = seconded = false;
-	entry->dissent = dissents && !seconded ? verdict.suspects : (struct suspects){0};
-	if (seconded)
-		ledger_revise(inquiry->ledger, entry, &verdict, lead->rate);
-	else if (dissents)
-		entry->audit_ns = hearing->now_ns;
-}
-
-/* The losses that a fault took for its own may by now point elsewhere, or be of another kind. */
-static void audit(struct inquiry *inquiry, struct open_fault *entry, uint64_t now_ns)
-{
-	const struct suspects *suspects = &entry->fault.suspects;
-	struct solution solution;
-	struct hearing hearing = hearing_of(inquiry, &solution, true, now_ns);
-
-	evidence_begin(&inquiry->evidence, &inquiry->set);
-	for (uint32_t i = 0; i < suspects->count; i++)
-		evidence_gather(&inquiry->evidence, suspects->list[i], entry->fault.id,
-		                entry->audit_first_loss, &inquiry->set);
-	evidence_sort(&inquiry->set);
-	solve(inquiry, false, &solution);
-	entry->audit_losses = 0;
-	entry->audit_interval_ns = MIN_OF(2 * entry->audit_interval_ns, AUDIT_INTERVAL_MAX_NS);
-	entry->audit_ns = now_ns + entry->audit_interval_ns;
-	for (unsigned i = 0; i < solution.n_leads; i++) {
-		if (!suspects_share_link(inquiry->health->topology, &solution.leads[i].suspects,
-		                         suspects))
-			continue;
-		/* A repair during the audit makes any fault look like partial loss. */
-		if ((entry->clean_ns == 0 || entry->fault.loss < 0.5) &&
-		    solution.leads[i].n_losses >= AUDIT_MAJORITY * inquiry->set.count)
-			reconsider(inquiry, entry, &hearing, i);
-		return;
-	}
-}
-
-static bool audit_is_due(const struct open_fault *entry, uint64_t now_ns)
-{
-	uint64_t span_ns = elapsed_ns(now_ns, entry->audit_ns);
-
-	return ledger_is_from_losses(entry) &&
-	       ((entry->audit_losses >= AUDIT_LOSSES && span_ns >= AUDIT_SPAN_NS / 4) ||
-	        (entry->audit_losses >= AUDIT_LOSSES_MIN && span_ns >= AUDIT_SPAN_NS));
-}
-
 static bool has_new_unexplained(struct inquiry *inquiry)
 {
 	const struct evidence *evidence = &inquiry->evidence;
@@ -445,12 +361,6 @@ void inquiry_tick(struct inquiry *inquiry, uint64_t now_ns)
 	if (rested && ((has_new_unexplained(inquiry) && idle_ns >= SOLVE_INTERVAL_NS) ||
 	               (inquiry->leads.n_leads && idle_ns >= RESOLVE_INTERVAL_NS)))
 		pursue_leads(inquiry, now_ns);
-	for (uint32_t i = 0; i < inquiry->ledger->n_entries; i++) {
-		if (audit_is_due(&inquiry->ledger->entries[i], now_ns)) {
-			audit(inquiry, &inquiry->ledger->entries[i], now_ns);
-			break;
-		}
-	}
 }
 
 bool inquiry_has_strong_lead(const struct inquiry *inquiry)
@@ -474,7 +384,7 @@ void inquiry_list_watches(const struct inquiry *inquiry, struct watchlist *list)
 {
 	uint32_t weak_rate = inquiry_has_strong_lead(inquiry) ? RATE_WEAK_BESIDE_STRONG : RATE_WEAK;
 	const struct ledger *ledger = inquiry->ledger;
-	struct hearing hearing = hearing_of(inquiry, &inquiry->leads, false, 0);
+	struct hearing hearing = inquiry_hearing(inquiry, &inquiry->leads, false, 0);
 	unsigned n_weak = 0;
 
 	for (uint32_t i = 0; i < inquiry->leads.n_leads; i++) {

@@ -1,13 +1,13 @@
 /*
  * From lost probes to verdicts: weighs new losses, asks for bursts through what they point at,
- * opens a fault once a burst has confirmed it, and checks open faults against later losses.
+ * and opens a fault once a burst has confirmed it.
  */
 #pragma once
 
 #include "common/model/plane.h"
 #include "localizer/locate/ledger.h"
 #include "localizer/locate/loops.h"
-#include "localizer/locate/solver.h"
+#include "localizer/locate/verdict.h"
 #include "localizer/locate/watchlist.h"
 
 struct lead_times {
@@ -43,6 +43,11 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 void inquiry_void(struct inquiry *inquiry);
 
 void inquiry_tick(struct inquiry *inquiry, uint64_t now_ns);
+
+/* Solves the losses in inquiry->set, either for further faults or as if none were open. */
+void inquiry_solve(struct inquiry *inquiry, bool beside_open_faults, struct solution *solution);
+struct hearing inquiry_hearing(const struct inquiry *inquiry, const struct solution *solution,
+                               bool confirmed, uint64_t now_ns);
 
 /* Whether some lead is more likely a fault than not. */
 bool inquiry_has_strong_lead(const struct inquiry *inquiry);

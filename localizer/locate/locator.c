@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "localizer/locate/audit.h"
 #include "localizer/locate/sizing.h"
 
 #define WATCH_INTERVAL_NS (200 * NS_PER_MS)
@@ -201,8 +202,10 @@ void locator_tick(struct locator *locator, uint64_t now_ns)
 	locator->ticked_ns = now_ns;
 	ledger_tick(&locator->ledger, now_ns);
 	inquiry_tick(&locator->inquiry, now_ns);
+	audit_tick(&locator->inquiry, now_ns);
 	ledger_tick(&locator->delays.ledger, now_ns);
 	inquiry_tick(&locator->delays.inquiry, now_ns);
+	audit_tick(&locator->delays.inquiry, now_ns);
 	strays_tick(&locator->strays, now_ns);
 	sizing_tick(&locator->health, &locator->ledger, now_ns);
 	if (vigil_tick(&locator->vigil, now_ns) || locator->inquiry.solved_ns == now_ns ||

@@ -1,7 +1,7 @@
 locate_lib = static_library('locate',
-  'blame.c', 'blips.c', 'coverage.c', 'doom.c', 'evidence.c', 'fault.c', 'health.c', 'inquiry.c', 'ledger.c',
-  'likelihood.c', 'locator.c', 'loops.c', 'outage.c', 'pulse.c', 'reach.c', 'sampler.c', 'sight.c',
-  'sizing.c', 'solver.c', 'strays.c',
-  'suspects.c', 'symptoms.c', 'ties.c', 'verdict.c', 'vigil.c', 'watchlist.c',
+  'audit.c', 'blame.c', 'blips.c', 'candidates.c', 'coverage.c', 'doom.c', 'evidence.c',
+  'fault.c', 'health.c', 'inquiry.c', 'ledger.c', 'likelihood.c', 'locator.c', 'loops.c',
+  'outage.c', 'pulse.c', 'reach.c', 'rivals.c', 'sampler.c', 'sight.c', 'sizing.c', 'solver.c',
+  'strays.c', 'suspects.c', 'symptoms.c', 'ties.c', 'verdict.c', 'vigil.c', 'watchlist.c',
   dependencies: model)
 locate = declare_dependency(link_with: locate_lib, dependencies: model)

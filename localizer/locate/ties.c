@@ -44,15 +44,28 @@ static bool hides_behind(const struct health *health, struct component device,
 	       (!health->tunnels || topology->nodes[device.id].n_links < 3);
 }
 
+bool ties_in_series(const struct health *health, struct component a, struct component b)
+{
+	return hides_behind(health, a, b) || hides_behind(health, b, a);
+}
+
+static bool is_pinnable(const struct topology *topology, uint32_t link)
+{
+	return topology->nodes[topology->links[link].from].decap &&
+	       topology->nodes[topology->links[link].to].decap;
+}
+
 static bool never_separable(const struct health *health, struct component a, struct component b,
                             bool hidden_by_spraying, bool total)
 {
 	const struct link *links = health->topology->links;
 
 	if (a.type != b.type || !is_wire(a))
-		return total && (hides_behind(health, a, b) || hides_behind(health, b, a));
+		return total && ties_in_series(health, a, b);
 	if (hidden_by_spraying)
-		return links[a.id].from == links[b.id].from;
+		return is_pinnable(health->topology, a.id)
+		               ? links[a.id].bundle == links[b.id].bundle
+		               : links[a.id].from == links[b.id].from;
 	if (a.type == COMPONENT_CABLE &&
 	    health_names_members(health, links[links[a.id].reverse].bundle))
 		return false;

@@ -8,3 +8,6 @@
  */
 void ties_break(const struct health *health, const struct path_record *latest_loss,
                 struct lead *lead);
+
+/* Whether one is a switch that no probe can cross without the other, its cable. */
+bool ties_in_series(const struct health *health, struct component a, struct component b);

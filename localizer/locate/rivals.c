@@ -1,0 +1,133 @@
+#include "localizer/locate/rivals.h"
+
+#include <math.h>
+
+#include "localizer/locate/ties.h"
+
+#define SELECTIVE_LOSSES_MAX 40
+#define SELECTIVE_SHARE 0.9
+#define SELECTIVE_WEIGHT 0.6
+#define COVERING_WEIGHT 0.2
+#define COVERED_SHARE 0.95
+#define COVERED_LOSSES_MIN 12
+#define LIKE_WEIGHT 0.75
+
+static double log_likelihood(const struct candidate *candidate)
+{
+	return candidate->local.log_odds - likelihood_log_prior(candidate->component.type);
+}
+
+static struct passes passes_since_first(struct solver *solver, const struct candidate *candidate)
+{
+	candidates_observe(solver, candidate, true, solver->otherwise);
+	return passes_between(solver->observations[0].passes, candidate->passes);
+}
+
+/*
+ * Where both are only guesses for the same losses, the likelihood compares their passes as if
+ * routing had spread those evenly. Unless it sprays, the plan chose them, so only a stark
+ * difference counts.
+ */
+static bool cleared_by_passes_alone(struct solver *solver, const struct candidate *best,
+                                    const struct candidate *rival)
+{
+	if (candidates_latest_loss(solver)->unstable || !best->all_guessed || !rival->all_guessed ||
+	    rival->n_local < best->n_local || rival->component.type != best->component.type)
+		return false;
+	if (rival->local_weight < LIKE_WEIGHT * best->local_weight)
+		return false;
+	return passes_total(passes_since_first(solver, rival)) <
+	       3 * passes_total(passes_since_first(solver, best)) + 8;
+}
+
+/* Of the claimed losses, how many a link or cable explains about as well as a switch does. */
+static uint32_t count_covered(struct solver *solver, const struct candidate *narrow,
+                              const float *wide_weights)
+{
+	uint32_t count = candidates_observe(solver, narrow, true, solver->otherwise), covered = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		covered += solver->observations[i].weight >=
+		           COVERING_WEIGHT * wide_weights[solver->observed[i]->loss];
+	return covered;
+}
+
+bool rivals_undercut(struct solver *solver, const struct candidate *wide)
+{
+	float weights[LOSS_SET_MAX] = {0};
+
+	if (wide->component.type != COMPONENT_SWITCH || wide->n_local < COVERED_LOSSES_MIN ||
+	    passes_total(passes_since_first(solver, wide)) <= wide->n_local / 32)
+		return false;
+	for (uint32_t i = 0; i < wide->n_local; i++)
+		weights[solver->observed[i]->loss] = solver->observations[i].weight;
+	for (const struct candidate *narrow = solver->candidates;
+	     narrow < solver->candidates + solver->n_candidates; narrow++)
+		if (!narrow->out && narrow->component.type <= COMPONENT_CABLE &&
+		    narrow->n_local >= COVERED_SHARE * wide->n_local &&
+		    narrow->local.log_odds > 0 &&
+		    count_covered(solver, narrow, weights) >= COVERED_SHARE * wide->n_local)
+			return true;
+	return false;
+}
+
+/* Whether nearly all the claimed losses are large, or have one pattern. */
+static bool seems_selective(const struct solver *solver)
+{
+	uint32_t by_pattern[PROBE_PATTERNS] = {0}, commonest = 0, large = 0, count = 0;
+
+	for (uint32_t i = 0; i < solver->set->count; i++) {
+		const struct probe_variant *variant = &solver->set->losses[i]->record.probe.variant;
+
+		if (!solver->claimed[i])
+			continue;
+		count++;
+		large += variant->ip_bytes > SMALL_PROBE_BYTES;
+		by_pattern[variant->pattern % PROBE_PATTERNS]++;
+		commonest = MAX_OF(commonest, by_pattern[variant->pattern % PROBE_PATTERNS]);
+	}
+	return MAX_OF(large, commonest) >= SELECTIVE_SHARE * count;
+}
+
+static bool is_rival(struct solver *solver, const struct candidate *best,
+                     const struct candidate *rival, bool selective)
+{
+	if (log_likelihood(rival) >= log_likelihood(best) - SEPARATION)
+		return !rivals_undercut(solver, rival);
+	/* A fault that selects lets most probes pass, so passes clear no link that shares its
+	 * losses. */
+	if (selective && best->n_local < SELECTIVE_LOSSES_MAX && !best->all_guessed &&
+	    best->component.type == COMPONENT_LINK && rival->component.type == COMPONENT_LINK &&
+	    rival->n_local >= COVERED_SHARE * best->n_local &&
+	    rival->local_weight >= SELECTIVE_WEIGHT * best->local_weight)
+		return true;
+	if (best->local.rate > 0.9 && rival->n_local >= COVERED_SHARE * best->n_local &&
+	    ties_in_series(solver->health, best->component, rival->component) &&
+	    passes_total(passes_since_first(solver, rival)) == 0)
+		return true;
+	return cleared_by_passes_alone(solver, best, rival);
+}
+
+double rivals_name(struct solver *solver, struct candidate *best, struct lead *lead)
+{
+	bool selective = seems_selective(solver);
+	double named = 1, others = 0;
+
+	lead->guessed = best->all_guessed;
+	suspects_add(&lead->suspects, best->component);
+	for (uint32_t i = 0; i < solver->n_candidates; i++) {
+		struct candidate *rival = &solver->candidates[i];
+		double share = exp(fmin(rival->local.log_odds - best->local.log_odds, 0));
+
+		if (rival == best || rival->out || rival->n_local == 0)
+			continue;
+		if (!is_rival(solver, best, rival, selective)) {
+			others += share;
+			continue;
+		}
+		suspects_add(&lead->suspects, rival->component);
+		named += share;
+	}
+	ties_break(solver->health, candidates_latest_loss(solver), lead);
+	return named / (named + others);
+}
