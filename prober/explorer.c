@@ -14,6 +14,7 @@ struct ids {
 struct explorer {
 	const struct topology *topology;
 	const struct plane *plane;
+	struct share share;
 	struct random *random;
 	struct routes *routes;
 	const uint8_t *distances; /* from the prober's switch */
@@ -72,7 +73,7 @@ static void list_targets(struct explorer *explorer)
 }
 
 struct explorer *explorer_new(const struct topology *topology, const struct plane *plane,
-                              struct random *random)
+                              struct share share, struct random *random)
 {
 	struct explorer *explorer = calloc(1, sizeof(*explorer));
 
@@ -80,6 +81,7 @@ struct explorer *explorer_new(const struct topology *topology, const struct plan
 		return NULL;
 	explorer->topology = topology;
 	explorer->plane = plane;
+	explorer->share = share;
 	explorer->random = random;
 	explorer->routes = routes_new(topology);
 	explorer->nics.ids = calloc(topology->n_nics, sizeof(uint32_t));
@@ -111,11 +113,12 @@ static bool make_key(struct explorer *explorer, uint32_t nic, uint16_t first, ui
                      struct flow_key *key)
 {
 	uint32_t n_sources = first == NO_SWITCH ? 1 : explorer->plane->n_sources;
+	uint32_t port =
+		FIRST_SOURCE_PORT + random_below(explorer->random, 65536 - FIRST_SOURCE_PORT);
 
 	*key = (struct flow_key){.nic = nic,
 	                         .via = {first, second},
-	                         .port = FIRST_SOURCE_PORT +
-	                                 random_below(explorer->random, 65536 - FIRST_SOURCE_PORT),
+	                         .port = (port & -explorer->share.count) + explorer->share.index,
 	                         .source = random_below(explorer->random, n_sources)};
 	return true;
 }

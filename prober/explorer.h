@@ -4,12 +4,13 @@
 #include "common/base/random.h"
 #include "common/model/plane.h"
 #include "common/model/records.h"
+#include "prober/share.h"
 
 struct explorer;
 
 /* The arguments must outlive it. NULL when out of memory. */
 struct explorer *explorer_new(const struct topology *topology, const struct plane *plane,
-                              struct random *random);
+                              struct share share, struct random *random);
 /* Accepts NULL. */
 void explorer_free(struct explorer *explorer);
 

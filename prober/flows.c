@@ -4,16 +4,21 @@
 
 #include "common/base/pages.h"
 
-int flows_init(struct flows *flows, const struct topology *topology, const struct plane *plane)
+int flows_init(struct flows *flows, const struct topology *topology, const struct plane *whole,
+               const struct plane *plane, struct share share)
 {
+	uint32_t n_slots = plane_flows(whole, topology) / share.count;
+
 	*flows = (struct flows){.topology = topology,
 	                        .plane = plane,
-	                        .n_slots = plane_flows(plane, topology),
-	                        .trial_room = plane_trials(plane, topology)};
+	                        .share = share,
+	                        .first_slot = n_slots * share.index,
+	                        .trial_room = plane_trials(whole, topology) / share.count};
 	/* Trials and plan together fit the slots, so a trial always finds one. */
-	flows->plan = plan_new(topology, flows->n_slots, flows->n_slots - flows->trial_room);
-	flows->slots = pages_new(flows->n_slots, sizeof(*flows->slots));
-	flows->released = pages_new(flows->n_slots, sizeof(*flows->released));
+	flows->plan =
+		plan_new(topology, share, flows->first_slot + n_slots, n_slots - flows->trial_room);
+	flows->slots = pages_new(flows->first_slot + n_slots, sizeof(*flows->slots));
+	flows->released = pages_new(n_slots, sizeof(*flows->released));
 	flows->trials = pages_new(flows->trial_room, sizeof(*flows->trials));
 	return flows->plan && flows->slots && flows->released && flows->trials ? 0 : -ENOMEM;
 }
@@ -48,7 +53,8 @@ uint32_t flows_try(struct flows *flows, const struct flow_key *key)
 	}
 	if (++flows->next_trial == flows->trial_room)
 		flows->next_trial = 0;
-	*trial = flows->n_released ? flows->released[--flows->n_released] : flows->n_used++;
+	*trial = flows->n_released ? flows->released[--flows->n_released]
+	                           : flows->first_slot + flows->n_used++;
 	*flows_at(flows, *trial) =
 		(struct flow){.course = {.flow = *trial,
 	                                 .key = *key,

@@ -21,15 +21,17 @@ struct flows {
 	const struct plane *plane;
 	struct plan *plan;
 	struct flow *slots;
-	uint32_t n_slots, n_used;
-	uint32_t *released; /* a stack of slots that were used and are free again */
+	struct share share;
+	uint32_t first_slot, n_used; /* slots have the numbers of the whole plane */
+	uint32_t *released;          /* a stack of slots that were used and are free again */
 	uint32_t n_released;
 	uint32_t *trials; /* a ring, oldest at next_trial once it is full */
 	uint32_t n_trials, trial_room, next_trial;
 };
 
-/* Returns 0 or -ENOMEM; flows_fini() is due either way. */
-int flows_init(struct flows *flows, const struct topology *topology, const struct plane *plane);
+/* Takes its share of the slots of `whole`. Returns 0 or -ENOMEM; flows_fini() is due either way. */
+int flows_init(struct flows *flows, const struct topology *topology, const struct plane *whole,
+               const struct plane *plane, struct share share);
 void flows_fini(struct flows *flows);
 
 /* Starts a trial, ending the oldest if need be, and returns its slot. */
@@ -50,7 +52,7 @@ static inline void flows_prefetch_trials(const struct flows *flows, uint32_t fir
 static inline struct flow *flows_find(struct flows *flows, uint32_t slot,
                                       const struct flow_key *key)
 {
-	if (slot >= flows->n_used)
+	if (slot - flows->first_slot >= flows->n_used)
 		return NULL;
 
 	struct flow *flow = flows_at(flows, slot);

@@ -33,20 +33,23 @@ struct turn {
 struct plan {
 	const struct topology *topology;
 	uint32_t n_layers, layer_room, size;
+	uint32_t first_layer; /* among those of all shares */
 	struct layer *layers;
 	struct member *members; /* by flow */
 	struct cover *covers;   /* by segment, then layer */
 	struct turn sending, pruning;
 };
 
-struct plan *plan_new(const struct topology *topology, uint32_t n_flows, uint32_t room)
+struct plan *plan_new(const struct topology *topology, struct share share, uint32_t n_flows,
+                      uint32_t room)
 {
 	struct plan *plan = calloc(1, sizeof(*plan));
 
 	if (!plan)
 		return NULL;
 	plan->topology = topology;
-	plan->n_layers = plane_layers(topology);
+	plan->n_layers = plane_layers(topology) / share.count;
+	plan->first_layer = plan->n_layers * share.index;
 	plan->layer_room = room / plan->n_layers;
 	plan->layers = calloc(plan->n_layers, sizeof(*plan->layers));
 	plan->members = pages_new(n_flows, sizeof(*plan->members));
@@ -79,9 +82,9 @@ void plan_free(struct plan *plan)
 	free(plan);
 }
 
-static bool is_payload_layer(uint32_t layer)
+static bool is_payload_layer(const struct plan *plan, uint32_t layer)
 {
-	return layer % PAYLOAD_LAYER_EVERY == 1;
+	return (plan->first_layer + layer) % PAYLOAD_LAYER_EVERY == 1;
 }
 
 static struct cover *cover_of(const struct plan *plan, uint32_t segment, uint32_t layer)
@@ -95,16 +98,16 @@ static uint32_t need(const struct plan *plan, uint32_t segment)
 	return topology_segment_links(plan->topology, segment).count;
 }
 
-static unsigned counted_hops(const struct path *path, uint32_t layer)
+static unsigned counted_hops(const struct plan *plan, const struct path *path, uint32_t layer)
 {
-	return is_payload_layer(layer) ? path->leg_starts[LEG_REPLY] : path->n_hops;
+	return is_payload_layer(plan, layer) ? path->leg_starts[LEG_REPLY] : path->n_hops;
 }
 
 static unsigned gain(const struct plan *plan, const struct path *path, uint32_t layer)
 {
 	unsigned uncovered = 0;
 
-	for (unsigned i = 0; i < counted_hops(path, layer); i++) {
+	for (unsigned i = 0; i < counted_hops(plan, path, layer); i++) {
 		uint32_t segment = path->hops[i].segment;
 
 		uncovered += segment != NONE &&
@@ -133,7 +136,7 @@ static void add(struct plan *plan, const struct course *course, const struct pat
 	plan->layers[layer].courses[member->shape][member->position] = *course;
 	plan->layers[layer].size++;
 	plan->size++;
-	for (unsigned i = 0; i < counted_hops(path, layer); i++) {
+	for (unsigned i = 0; i < counted_hops(plan, path, layer); i++) {
 		uint32_t segment = path->hops[i].segment;
 
 		if (segment == NONE || lists(member, segment))
@@ -226,7 +229,7 @@ static struct stretch next_stretch(const struct plan *plan, struct turn *turn)
 
 	return (struct stretch){.courses = layer->courses[turn->shape] + position,
 	                        .count = layer->sizes[turn->shape] - position,
-	                        .for_payload = is_payload_layer(turn->layer)};
+	                        .for_payload = is_payload_layer(plan, turn->layer)};
 }
 
 struct stretch plan_peek(struct plan *plan)
@@ -246,7 +249,7 @@ uint32_t plan_flow_through(const struct plan *plan, uint32_t segment, bool with_
 		uint32_t layer = (choice + i) % plan->n_layers;
 		uint32_t example = cover_of(plan, segment, layer)->example;
 
-		if (example && (!with_payload || is_payload_layer(layer)))
+		if (example && (!with_payload || is_payload_layer(plan, layer)))
 			return example - 1;
 	}
 	return NONE;

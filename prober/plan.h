@@ -9,6 +9,7 @@
 
 #include "common/model/plane.h"
 #include "common/model/records.h"
+#include "prober/share.h"
 
 /* So many courses beyond a stretch may be prefetched. */
 #define PLAN_LOOKAHEAD 64
@@ -47,7 +48,8 @@ struct stretch {
 struct plan;
 
 /* Flows are numbered below n_flows; at most `room` are kept. NULL when out of memory. */
-struct plan *plan_new(const struct topology *topology, uint32_t n_flows, uint32_t room);
+struct plan *plan_new(const struct topology *topology, struct share share, uint32_t n_flows,
+                      uint32_t room);
 /* Accepts NULL. */
 void plan_free(struct plan *plan);
 

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-int press_init(struct press *press, const struct topology *topology, const struct plane *plane)
+int press_init(struct press *press, const struct topology *topology, const struct plane *plane,
+               uint32_t id_step)
 {
 	press->plane = plane;
+	press->id_step = id_step;
 	press->own_address = topology->nics[plane->prober_nic].address;
 	press->collector_address = topology->nics[plane->collector_nic].address;
 	press->switch_addresses = calloc(topology->n_switches, sizeof(uint32_t));
@@ -73,7 +75,8 @@ write_run(const struct press *press, enum shape shape, const struct choice *choi
 		const struct stencil *stencil =
 			&press->stencils[shape][choice->variant.dscp][choice->variant.pattern];
 
-		lengths[i] = stencil_write(frames[i], stencil, &template, first_id + i);
+		lengths[i] =
+			stencil_write(frames[i], stencil, &template, first_id + i * press->id_step);
 	} while (++i < count && shape_of(&choices[i].course.key) == shape);
 	return i;
 }
@@ -103,8 +106,8 @@ void press_write(const struct press *press, const struct choice *choices, unsign
 	uint64_t larger = 0;
 
 	for (unsigned i = 0; i < count;)
-		i += write_smallest(press, choices + i, count - i, first_id + i, frames + i,
-		                    lengths + i);
+		i += write_smallest(press, choices + i, count - i, first_id + i * press->id_step,
+		                    frames + i, lengths + i);
 	for (unsigned i = count; i-- > 0;)
 		larger = 2 * larger + (choices[i].variant.ip_bytes != 0);
 	for (; larger; larger &= larger - 1) {
@@ -113,6 +116,6 @@ void press_write(const struct press *press, const struct choice *choices, unsign
 		struct probe_template template = template_of(press, shape_of(&course->key), course);
 
 		lengths[i] = probe_write(frames[i], press->ethernet, &template, choices[i].variant,
-		                         first_id + i);
+		                         first_id + i * press->id_step);
 	}
 }

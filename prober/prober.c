@@ -16,19 +16,26 @@
 
 struct prober {
 	const struct plane *plane;
+	struct plane part; /* what `plane` is if there are several shares */
+	struct share share;
+	prober_pass_fn *pass;
+	void *pass_context;
 	struct probe_identity identity;
 	struct press press;
 	struct flows flows;
 	struct targets targets;
 	struct schedule schedule;
 
-	/* Probes from oldest_id up to next_id are in flight; those before trusted_id are void. */
+	/* By their numbers, which id_of() turns into ids: probes from oldest up to next are in
+	 * flight, and those before trusted are void. */
 	struct outcome *in_flight;
-	uint32_t id_mask, oldest_id, trusted_id, next_id;
+	uint32_t mask, oldest, trusted, next;
 
 	/* The sum of all hold-ups, which wraps. Until a probe is answered, its round_trip_ns holds
 	 * the value that this had when it was sent. */
 	uint32_t held_up_ns;
+	uint32_t receiver_held_up_ns; /* of the share that passes answers on: as far as it is in
+	                                 that sum */
 
 	uint64_t looked_ns, ticked_ns, flush_ns, report_ns;
 	struct prober_report report;
@@ -36,26 +43,46 @@ struct prober {
 	struct batch_writer to_collector, to_localizer;
 };
 
+static const struct plane *divide(struct plane *part, const struct plane *whole, struct share share)
+{
+	if (share.count == 1)
+		return whole;
+	*part = *whole;
+	part->rate = share_part(share, whole->rate);
+	part->max_rate = part->rate + share_part(share, whole->max_rate - whole->rate);
+	part->max_per_nic = share_part(share, whole->max_per_nic);
+	part->max_per_switch = share_part(share, whole->max_per_switch);
+	return part;
+}
+
 struct prober *prober_new(const struct topology *topology, const struct plane *plane,
                           struct prober_sinks sinks, uint64_t seed, uint64_t now_ns)
+{
+	return prober_new_share(topology, plane, (struct share){.count = 1}, sinks, seed, now_ns);
+}
+
+struct prober *prober_new_share(const struct topology *topology, const struct plane *plane,
+                                struct share share, struct prober_sinks sinks, uint64_t seed,
+                                uint64_t now_ns)
 {
 	struct prober *prober = calloc(1, sizeof(*prober));
 
 	if (!prober)
 		return NULL;
-	prober->plane = plane;
+	prober->plane = divide(&prober->part, plane, share);
+	prober->share = share;
 	prober->identity = plane_identity(plane, topology);
-	prober->id_mask = plane_probes_in_flight(plane) - 1;
-	prober->in_flight = pages_new(prober->id_mask + 1, sizeof(*prober->in_flight));
+	prober->mask = plane_probes_in_flight(plane) / share.count - 1;
+	prober->in_flight = pages_new(prober->mask + 1, sizeof(*prober->in_flight));
 
-	prober->oldest_id = prober->trusted_id = prober->next_id = random_mix(seed);
+	prober->oldest = prober->trusted = prober->next = random_mix(seed);
 	prober->ticked_ns = now_ns;
 	prober->report.port.state = PORT_NO_GATEWAY;
 	batch_writer_init(&prober->to_collector, sinks.collector, topology, plane->index, seed);
 	batch_writer_init(&prober->to_localizer, sinks.localizer, topology, plane->index, seed);
-	if (!prober->in_flight || press_init(&prober->press, topology, plane) ||
-	    flows_init(&prober->flows, topology, plane) ||
-	    targets_init(&prober->targets, topology, plane) ||
+	if (!prober->in_flight || press_init(&prober->press, topology, plane, share.count) ||
+	    flows_init(&prober->flows, topology, plane, prober->plane, share) ||
+	    targets_init(&prober->targets, topology, prober->plane) ||
 	    schedule_init(&prober->schedule, &prober->flows, &prober->targets, seed, now_ns) ||
 	    shadows_init(&prober->shadows, &prober->schedule, &prober->to_collector, seed)) {
 		prober_free(prober);
@@ -79,7 +106,7 @@ void prober_free(struct prober *prober)
 
 void prober_void(struct prober *prober)
 {
-	prober->trusted_id = prober->next_id;
+	prober->trusted = prober->next;
 	prober->report.port.own_drops++;
 }
 
@@ -101,6 +128,11 @@ void prober_set_port(struct prober *prober, enum port_state state, const struct 
 	press_set_addresses(&prober->press, own, gateway);
 }
 
+static uint32_t id_of(const struct prober *prober, uint32_t number)
+{
+	return number * prober->share.count + prober->share.index;
+}
+
 _Static_assert(offsetof(struct outcome, key) - offsetof(struct outcome, flow) ==
                        offsetof(struct course, key),
                "an outcome takes its flow and key from a course in one copy");
@@ -109,15 +141,16 @@ static void record(struct prober *prober, const struct choice *restrict choices,
                    const uint16_t *restrict lengths, unsigned count, uint64_t now_ns)
 {
 	struct outcome *restrict in_flight = prober->in_flight;
-	uint32_t id = prober->next_id, mask = prober->id_mask, held_up_ns = prober->held_up_ns;
+	uint32_t next = prober->next, mask = prober->mask, held_up_ns = prober->held_up_ns;
+	uint32_t id = id_of(prober, next), id_step = prober->share.count;
+	uint32_t retiring = prober->oldest + 2 * RETIRE_RUN_MAX;
 
-	for (unsigned i = 0; i < count; i++, id++) {
-		struct outcome *outcome = &in_flight[id & mask];
+	for (unsigned i = 0; i < count; i++, id += id_step) {
+		struct outcome *outcome = &in_flight[(next + i) & mask];
 
-		/* As many retire as are sent, so this loop keeps both ends of the ring in the
-		 * cache. */
-		__builtin_prefetch(&in_flight[(id + PROBER_BURST_MAX) & mask], 1);
-		__builtin_prefetch(&in_flight[(prober->oldest_id + 2 * RETIRE_RUN_MAX + i) & mask]);
+		/* As many retire as are sent, so this keeps both ends of the ring in the cache. */
+		__builtin_prefetch(&in_flight[(next + i + PROBER_BURST_MAX) & mask], 1);
+		__builtin_prefetch(&in_flight[(retiring + i) & mask]);
 		outcome->sent_ns = now_ns;
 		outcome->id = id;
 		memcpy((char *)outcome + offsetof(struct outcome, flow), &choices[i].course,
@@ -130,14 +163,14 @@ static void record(struct prober *prober, const struct choice *restrict choices,
 		outcome->wants_path = choices[i].wants_path;
 		outcome->own_share = 0;
 	}
-	prober->next_id = id;
+	prober->next += count;
 }
 
 unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const frames[],
                      uint16_t lengths[], unsigned max)
 {
 	struct choice choices[PROBER_BURST_MAX];
-	uint32_t room = prober->id_mask + 1 - (prober->next_id - prober->oldest_id);
+	uint32_t room = prober->mask + 1 - (prober->next - prober->oldest);
 
 	if (prober->report.port.state != PORT_READY)
 		return 0;
@@ -148,15 +181,20 @@ unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const fram
 
 	unsigned count = schedule_take(&prober->schedule, now_ns, choices, MIN_OF(max, room));
 
-	press_write(&prober->press, choices, count, prober->next_id, frames, lengths);
+	press_write(&prober->press, choices, count, id_of(prober, prober->next), frames, lengths);
 	record(prober, choices, lengths, count, now_ns);
 	prober->report.sent += count;
 	return count;
 }
 
-static bool in_flight(const struct prober *prober, uint32_t id)
+/* NULL unless the probe is in flight. */
+static struct outcome *find_probe(const struct prober *prober, uint32_t id)
 {
-	return id - prober->oldest_id < prober->next_id - prober->oldest_id;
+	uint32_t offset =
+		(id - id_of(prober, prober->oldest)) >> __builtin_ctz(prober->share.count);
+	struct outcome *outcome = &prober->in_flight[(prober->oldest + offset) & prober->mask];
+
+	return offset < prober->next - prober->oldest && outcome->id == id ? outcome : NULL;
 }
 
 /* The answer may have waited since the last round, and the probe through any hold-up. */
@@ -175,10 +213,10 @@ static void time_round_trip(const struct prober *prober, struct outcome *outcome
 
 static enum drop match(struct prober *prober, const struct probe_view *view, uint64_t now_ns)
 {
-	struct outcome *outcome = &prober->in_flight[view->id & prober->id_mask];
+	struct outcome *outcome = find_probe(prober, view->id);
 	const struct topology *topology = prober->flows.topology;
 
-	if (!in_flight(prober, view->id) || outcome->result != RESULT_UNANSWERED)
+	if (!outcome || outcome->result != RESULT_UNANSWERED)
 		return DROP_LATE;
 
 	bool bounce = outcome->key.nic == NONE;
@@ -201,19 +239,51 @@ static void match_listener(struct prober *prober, const struct probe_view *syn_a
 
 	for (uint32_t bytes = 0; bytes <= prober->plane->mtu; bytes++) {
 		view.id = syn_ack->id + bytes;
-
-		const struct outcome *outcome = &prober->in_flight[view.id & prober->id_mask];
-
-		if (outcome->key.port == view.flow_port &&
-		    match(prober, &view, now_ns) == DROP_NONE)
+		if (match(prober, &view, now_ns) == DROP_NONE)
 			return;
 	}
+}
+
+static bool is_syn_ack(const struct prober *prober, const struct probe_view *view)
+{
+	return view->tcp_flags & TCP_FLAG_SYN && view->leg == LEG_REPLY &&
+	       intmap_get(&prober->flows.topology->nic_by_address, view->peer) != NONE;
+}
+
+static enum drop take_view(struct prober *prober, const struct probe_view *view, uint64_t now_ns)
+{
+	unsigned owner = view->flow_port & (prober->share.count - 1);
+
+	if (owner != prober->share.index)
+		prober->pass(prober->pass_context, owner,
+		             &(struct prober_answer){*view, prober->held_up_ns, now_ns});
+	else if (is_syn_ack(prober, view))
+		match_listener(prober, view, now_ns);
+	else
+		return match(prober, view, now_ns);
+	return DROP_NONE;
+}
+
+void prober_pass_answers(struct prober *prober, prober_pass_fn *pass, void *context)
+{
+	prober->pass = pass;
+	prober->pass_context = context;
+}
+
+void prober_take_answer(struct prober *prober, const struct prober_answer *answer)
+{
+	prober->held_up_ns += answer->held_up_ns - prober->receiver_held_up_ns;
+	prober->receiver_held_up_ns = answer->held_up_ns;
+
+	enum drop drop = take_view(prober, &answer->view, answer->at_ns);
+
+	if (drop)
+		prober->report.port.drops[drop]++;
 }
 
 bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, uint64_t now_ns,
                     uint8_t reset[ETHERNET_MIN_BYTES])
 {
-	const struct topology *topology = prober->flows.topology;
 	struct cursor cursor = cursor_over(frame, length);
 	struct ethernet ethernet;
 	struct probe_view view;
@@ -223,16 +293,14 @@ bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, 
 	if (!drop)
 		drop = ethernet.type == ETHER_IPV4 ? probe_read(&cursor, &prober->identity, &view)
 		                                   : DROP_NOT_PROBE;
-	if (!drop && view.tcp_flags & TCP_FLAG_SYN && view.leg == LEG_REPLY &&
-	    intmap_get(&topology->nic_by_address, view.peer) != NONE) {
-		match_listener(prober, &view, now_ns);
+	if (!drop)
+		drop = take_view(prober, &view, now_ns);
+	if (!drop && is_syn_ack(prober, &view)) {
 		view.dscp = prober->plane->dscps[0];
 		probe_write_reset(reset, prober->press.ethernet, &prober->identity, &view);
 		prober->report.resets++;
 		return true;
 	}
-	if (!drop)
-		drop = match(prober, &view, now_ns);
 	if (drop && !shadows_receive(&prober->shadows, cursor_over(frame, length)))
 		prober->report.port.drops[drop]++;
 	return false;
@@ -282,11 +350,10 @@ static void judge(struct prober *prober, struct outcome *restrict outcomes, unsi
 /* How many of the oldest probes are due, in one piece of the ring and all void or none. */
 static unsigned count_due(const struct prober *prober, uint64_t now_ns)
 {
-	uint32_t first = prober->oldest_id & prober->id_mask;
-	uint32_t end_id =
-		prober->trusted_id == prober->oldest_id ? prober->next_id : prober->trusted_id;
-	uint32_t most = MIN_OF(MIN_OF(end_id - prober->oldest_id, prober->id_mask + 1 - first),
-	                       RETIRE_RUN_MAX);
+	uint32_t first = prober->oldest & prober->mask;
+	uint32_t end = prober->trusted == prober->oldest ? prober->next : prober->trusted;
+	uint32_t most =
+		MIN_OF(MIN_OF(end - prober->oldest, prober->mask + 1 - first), RETIRE_RUN_MAX);
 	uint32_t due = 0;
 
 	while (due < most) {
@@ -303,14 +370,14 @@ static unsigned count_due(const struct prober *prober, uint64_t now_ns)
 /* Answered probes wait too: the collector needs the time for their copies, and all in order. */
 static void retire(struct prober *prober, uint64_t now_ns)
 {
-	for (unsigned count; (count = count_due(prober, now_ns)); prober->oldest_id += count) {
+	for (unsigned count; (count = count_due(prober, now_ns)); prober->oldest += count) {
 		struct outcome *outcomes =
 			batch_append_some(&prober->to_collector, RECORD_OUTCOME, &count);
 
-		memcpy(outcomes, &prober->in_flight[prober->oldest_id & prober->id_mask],
+		memcpy(outcomes, &prober->in_flight[prober->oldest & prober->mask],
 		       count * sizeof(*outcomes));
-		if (prober->oldest_id == prober->trusted_id) {
-			prober->trusted_id += count;
+		if (prober->oldest == prober->trusted) {
+			prober->trusted += count;
 			judge(prober, outcomes, count);
 			continue;
 		}

@@ -9,6 +9,7 @@
 
 #include "common/model/batch.h"
 #include "common/model/plane.h"
+#include "prober/share.h"
 
 #define PROBER_BURST_MAX 64
 
@@ -24,6 +25,10 @@ struct prober_sinks {
  */
 struct prober *prober_new(const struct topology *topology, const struct plane *plane,
                           struct prober_sinks sinks, uint64_t seed, uint64_t now_ns);
+/* One of several. The plane's rate and caps must be no lower than their count. */
+struct prober *prober_new_share(const struct topology *topology, const struct plane *plane,
+                                struct share share, struct prober_sinks sinks, uint64_t seed,
+                                uint64_t now_ns);
 /* Accepts NULL. */
 void prober_free(struct prober *prober);
 
@@ -41,6 +46,19 @@ unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const fram
 /* Returns true if the frame calls for the RST that was written to reset. */
 bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, uint64_t now_ns,
                     uint8_t reset[ETHERNET_MIN_BYTES]);
+
+/* What one share has received for another. */
+struct prober_answer {
+	struct probe_view view;
+	uint32_t held_up_ns; /* the sum of the receiver's hold-ups */
+	uint64_t at_ns;
+};
+
+typedef void prober_pass_fn(void *context, unsigned share, const struct prober_answer *answer);
+
+/* Of several shares, one receives all frames. It must first be told how to pass answers on. */
+void prober_pass_answers(struct prober *prober, prober_pass_fn *pass, void *context);
+void prober_take_answer(struct prober *prober, const struct prober_answer *answer);
 
 /*
  * On a real clock, call this with every reading of it. Outcomes then say how much of a round

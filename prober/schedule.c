@@ -58,7 +58,7 @@ int schedule_init(struct schedule *schedule, struct flows *flows, struct targets
 	                     .filled_ns = now_ns},
 		.yield = 1,
 	};
-	schedule->explorer = explorer_new(flows->topology, plane, &schedule->random);
+	schedule->explorer = explorer_new(flows->topology, plane, flows->share, &schedule->random);
 	if (!schedule->explorer)
 		return -ENOMEM;
 	for (unsigned i = 0; i < 2 * SCHEDULE_DECK_SIZE; i++)
@@ -353,6 +353,7 @@ void schedule_watch(struct schedule *schedule, const struct watch *watches, uint
 		schedule->watches[i].rate = MIN_OF(watches[i].rate, UINT32_MAX / WATCHES_MAX);
 		schedule->watch_total += schedule->watches[i].rate;
 	}
-	schedule->watching.rate = MIN_OF((double)schedule->watch_total, budget);
+	schedule->watching.rate =
+		MIN_OF((double)schedule->watch_total / schedule->flows->share.count, budget);
 	schedule->watches_end_ns = schedule->watch_total ? now_ns + WATCH_LIFETIME_NS : 0;
 }

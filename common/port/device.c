@@ -31,7 +31,8 @@ static uint32_t n_buffers(const struct port_config *config)
 {
 	if (config->n_buffers)
 		return config->n_buffers;
-	return config->kind == PORT_KERNEL ? 1023 : 2 * DEVICE_RING_FRAMES - 1;
+	return (config->kind == PORT_KERNEL ? 1023 : 2 * DEVICE_RING_FRAMES - 1) +
+	       (device_queues(config) - 1) * 2 * TRANSMIT_RING_FRAMES;
 }
 
 /* Twice the sum, since without hugepages a buffer may be kept from crossing a page. */
@@ -60,7 +61,7 @@ static int describe_af_packet(const struct device *device, char *text, size_t si
 	if (status)
 		return status;
 	while (frames * frame_bytes > PACKET_RING_BYTES_MAX ||
-	       !may_lock(2 * frames * frame_bytes)) {
+	       !may_lock(2 * frames * frame_bytes * device_queues(device->config))) {
 		frames /= 2;
 		if (frames < PACKET_RING_FRAMES_MIN)
 			return error_set(
@@ -68,9 +69,11 @@ static int describe_af_packet(const struct device *device, char *text, size_t si
 				"cannot lock its rings in memory; run with CAP_IPC_LOCK, or "
 				"raise `ulimit -l` to 32768");
 	}
-	snprintf(text, size, "net_af_packet_%u,iface=%s,framesz=%zu,blocksz=%zu,framecnt=%zu",
+	snprintf(text, size,
+	         "net_af_packet_%u,iface=%s,framesz=%zu,blocksz=%zu,framecnt=%zu,qpairs=%u",
 	         device->number, device->config->device, frame_bytes,
-	         frame_bytes * (getpagesize() / BUFFER_STEP_BYTES), frames);
+	         frame_bytes * (getpagesize() / BUFFER_STEP_BYTES), frames,
+	         device_queues(device->config));
 	return 0;
 }
 
@@ -170,15 +173,15 @@ static int start_queues(struct device *device, const struct rte_eth_dev_info *in
 	if (use_stamps(device, info))
 		settings.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_TIMESTAMP;
 
-	int status = rte_eth_dev_configure(device->id, 1, 1, &settings);
+	int status = rte_eth_dev_configure(device->id, 1, device_queues(device->config), &settings);
 
 	if (!status)
 		status = rte_eth_dev_adjust_nb_rx_tx_desc(device->id, &n_receive, &n_transmit);
 	if (!status)
 		status = rte_eth_rx_queue_setup(device->id, 0, n_receive, socket, NULL,
 		                                device->pool);
-	if (!status)
-		status = rte_eth_tx_queue_setup(device->id, 0, n_transmit, socket, NULL);
+	for (unsigned i = 0; !status && i < device_queues(device->config); i++)
+		status = rte_eth_tx_queue_setup(device->id, i, n_transmit, socket, NULL);
 	return status ? status : rte_eth_dev_start(device->id);
 }
 
@@ -195,6 +198,11 @@ static int start(struct device *device, struct error *error)
 		return error_set(error, EMSGSIZE,
 		                 "an MTU of %u exceeds the driver's limit of %u; lower prober.mtu",
 		                 device->config->mtu, info.max_mtu);
+	if (device_queues(device->config) > info.max_tx_queues)
+		return error_set(error, ENOSPC,
+		                 "its driver offers %u of the %u transmit queues needed; lower "
+		                 "prober.workers",
+		                 info.max_tx_queues, device_queues(device->config));
 	if (create_pool(device))
 		return error_set(
 			error, ENOMEM,

@@ -1,4 +1,4 @@
-/* Setting up an Ethernet device of DPDK with one queue each way. Only common/port uses it. */
+/* Setting up an Ethernet device of DPDK with one receive queue. Only common/port uses it. */
 #pragma once
 
 #include "common/port/interface.h"
@@ -33,4 +33,10 @@ void device_fini(struct device *device);
 static inline unsigned device_mtu_needed(const struct device *device)
 {
 	return device->config->sends ? device->config->mtu : 0;
+}
+
+/* For transmitting. */
+static inline unsigned device_queues(const struct port_config *config)
+{
+	return config->n_queues ? config->n_queues : 1;
 }

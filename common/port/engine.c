@@ -80,6 +80,13 @@ static unsigned serve_planes(struct run *run, const struct batch *batch)
 }
 
 /* A trickle of frames does not shorten the sleep, or a small fabric would keep a core busy. */
+void engine_rest(uint64_t *sleep_ns, unsigned frames)
+{
+	*sleep_ns = frames >= BUSY_FRAMES ? 0 : CLAMP(2 * *sleep_ns, SLEEP_MIN_NS, SLEEP_MAX_NS);
+	if (*sleep_ns)
+		clock_sleep_ns(*sleep_ns);
+}
+
 static void serve(struct run *run)
 {
 	uint64_t sleep_ns = 0, bus_ns = 0;
@@ -94,12 +101,11 @@ static void serve(struct run *run)
 			batch = bus_receive(run->listener, 0);
 			bus_ns = batch ? 0 : now_ns + BUS_INTERVAL_NS;
 		}
-		if (serve_planes(run, batch) >= BUSY_FRAMES) {
-			sleep_ns = 0;
-		} else if (!batch) {
-			sleep_ns = CLAMP(2 * sleep_ns, SLEEP_MIN_NS, SLEEP_MAX_NS);
-			clock_sleep_ns(sleep_ns);
-		}
+
+		unsigned frames = serve_planes(run, batch);
+
+		if (frames >= BUSY_FRAMES || !batch)
+			engine_rest(&sleep_ns, frames);
 	}
 }
 

@@ -18,3 +18,6 @@ struct engine {
 /* Runs until service_stopping(). Returns 0, or -errno with a message. */
 int engine_run(const struct engine *engine, const struct config *config,
                const struct dpdk_config *dpdk, struct error *error);
+
+/* After a round that moved so many frames: sleeps, longer each time, unless it was busy. */
+void engine_rest(uint64_t *sleep_ns, unsigned frames);

@@ -70,7 +70,8 @@ int interface_check(const char *name, unsigned mtu, struct error *error)
 /*
  * Takes the C library's place, to keep DPDK's af_packet driver out of fanout groups. It numbers its
  * group by process id XOR interface index, and fails if another has that number, as the prober
- * and the collector often would when started together. With one queue, a group has no use.
+ * and the collector often would when started together. A group has no use: only the first queue is
+ * read, so it must get every frame.
  */
 int setsockopt(int fd, int level, int optname, const void *optval, socklen_t optlen)
 {
@@ -79,7 +80,8 @@ int setsockopt(int fd, int level, int optname, const void *optval, socklen_t opt
 	return syscall(SYS_setsockopt, fd, level, optname, optval, optlen);
 }
 
-/* The driver does not hand out its socket, but no other in this process is bound there. */
+/* The driver does not hand out its socket, but the first that is bound there is its first queue's.
+ */
 static int find_ring(unsigned index)
 {
 	for (int descriptor = 0; descriptor < DESCRIPTORS_SEARCHED; descriptor++) {

@@ -1,6 +1,5 @@
 #include "common/port/port.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "common/base/text.h"
@@ -21,16 +20,18 @@ struct port {
 	struct stamps stamps;
 	struct port_status status;
 	bool link_up;
-	bool jammed;         /* the kernel refused a frame, which now blocks af_packet's ring */
 	const char *trouble; /* as last logged */
 	uint64_t inspect_ns, reopen_ns, link_up_ns;
 	uint64_t device_drops, device_missed;
 	struct log_limit drop_limit, reopen_limit;
 
-	struct rte_mbuf *received[PORT_BURST_MAX], *blanks[PORT_BURST_MAX];
+	struct rte_mbuf *received[PORT_BURST_MAX];
 	uint8_t buffer_of[PORT_BURST_MAX]; /* by frame of the burst: its place among the received */
-	uint8_t *blank_frames[PORT_BURST_MAX];
-	unsigned n_received, n_blanks_used; /* the first so many blanks need replacing */
+	unsigned n_received;
+	struct outlet *outlets[CONFIG_QUEUES_MAX];
+	unsigned n_outlets;
+	bool outlets_open;
+	unsigned jams; /* a bit for each outlet whose ring holds a frame that the kernel refused */
 };
 
 struct port *port_open(const struct port_config *config, unsigned number, struct error *error)
@@ -42,9 +43,14 @@ struct port *port_open(const struct port_config *config, unsigned number, struct
 		return NULL;
 	}
 	port->device = (struct device){.config = config, .number = number};
-	port->n_blanks_used = PORT_BURST_MAX;
+
 	port->status = (struct port_status){.state = PORT_NO_LINK, .changed = true};
-	if (device_open(&port->device, error) == 0)
+	while (port->n_outlets < device_queues(config) &&
+	       (port->outlets[port->n_outlets] = outlet_new(&port->device, port->n_outlets)))
+		port->n_outlets++;
+	if (port->n_outlets < device_queues(config))
+		error_format(error, "out of memory");
+	else if (device_open(&port->device, error) == 0)
 		return port;
 	port_close(port);
 	return NULL;
@@ -55,6 +61,8 @@ void port_close(struct port *port)
 	if (!port)
 		return;
 	device_fini(&port->device);
+	for (unsigned i = 0; i < port->n_outlets; i++)
+		outlet_free(port->outlets[i]);
 	free(port);
 }
 
@@ -70,59 +78,36 @@ static void note_drop(struct port *port, const char *what)
 	            port->device.config->device, what);
 }
 
-/* af_packet calls a frame sent even if the kernel refused it, which only errno then tells. */
-static void transmit(struct port *port, struct rte_mbuf **buffers, unsigned count)
+struct outlet *port_outlet(struct port *port, unsigned queue)
 {
-	const struct interface *interface = &port->device.interface;
-	unsigned sent = 0;
-
-	if (port->link_up && !port->jammed) {
-		errno = 0;
-		sent = rte_eth_tx_burst(port->device.id, 0, buffers, count);
-		port->jammed = interface->index && interface->ring >= 0 && errno;
-	}
-	if (sent < count || port->jammed) {
-		rte_pktmbuf_free_bulk(buffers + sent, count - sent);
-		note_drop(port, "it could not send a frame");
-	}
-}
-
-/* A buffer comes from its pool with one segment and one user, so this is all that can be stale. */
-uint8_t *const *port_blank_frames(struct port *port)
-{
-	unsigned count = port->n_blanks_used;
-
-	if (count && rte_mempool_get_bulk(port->device.pool, (void **)port->blanks, count))
-		return NULL;
-	for (unsigned i = 0; i < count; i++) {
-		struct rte_mbuf *blank = port->blanks[i];
-
-		blank->data_off = RTE_PKTMBUF_HEADROOM;
-		blank->ol_flags = 0;
-		port->blank_frames[i] = (uint8_t *)blank->buf_addr + RTE_PKTMBUF_HEADROOM;
-	}
-	port->n_blanks_used = 0;
-	return port->blank_frames;
-}
-
-void port_send(struct port *port, const uint16_t lengths[], unsigned count)
-{
-	if (!count)
-		return;
-	for (unsigned i = 0; i < count; i++)
-		port->blanks[i]->pkt_len = port->blanks[i]->data_len = lengths[i];
-	port->n_blanks_used = count;
-	transmit(port, port->blanks, count);
+	return port->outlets[queue];
 }
 
 void port_send_copy(struct port *port, const uint8_t *frame, uint16_t length)
 {
-	uint8_t *const *blanks = port_blank_frames(port);
+	uint8_t *const *blanks = outlet_blank_frames(port->outlets[0]);
 
 	if (!blanks)
 		return;
 	memcpy(blanks[0], frame, length);
-	port_send(port, &length, 1);
+	outlet_send(port->outlets[0], &length, 1);
+}
+
+static void set_outlets_open(struct port *port, bool open)
+{
+	for (unsigned i = 0; i < port->n_outlets; i++)
+		outlet_set_open(port->outlets[i], open);
+	port->outlets_open = open;
+}
+
+/* A bit for each. */
+static unsigned jammed_outlets(const struct port *port)
+{
+	unsigned jammed = 0;
+
+	for (unsigned i = 0; i < port->n_outlets; i++)
+		jammed |= (unsigned)outlet_jammed(port->outlets[i]) << i;
+	return jammed;
 }
 
 static void take_arp(struct port *port, const uint8_t *frame, uint16_t length)
@@ -178,7 +163,8 @@ static void reopen(struct port *port, uint64_t now_ns)
 	if (now_ns < port->reopen_ns)
 		return;
 	port->reopen_ns = now_ns + REOPEN_INTERVAL_NS;
-	port->jammed = false;
+	set_outlets_open(port, false);
+	port->jams = 0;
 	port->device_drops = port->device_missed = 0;
 	device_close(&port->device);
 	if (device_open(&port->device, &error))
@@ -203,12 +189,13 @@ static const char *inspect_interface(struct port *port, uint64_t now_ns)
 	case INTERFACE_UP:
 		break;
 	}
-	if (port->jammed && !interface_flush(interface)) {
+	/* Only the first queue's ring can be flushed. */
+	if (port->jams > 1 || (port->jams && !interface_flush(interface))) {
 		/* The frame may be one that never goes, and only a new ring is rid of it. */
 		reopen(port, now_ns);
 		return "the kernel refuses its frames; check the link, its MTU and any filters";
 	}
-	port->jammed = false;
+	port->jams = 0;
 	port->reopen_ns = now_ns + REOPEN_INTERVAL_NS;
 	return NULL;
 }
@@ -258,6 +245,12 @@ static void read_clock(struct port *port)
 static void inspect(struct port *port, uint64_t now_ns)
 {
 	const struct port_config *config = port->device.config;
+
+	if (jammed_outlets(port)) {
+		port->jams |= jammed_outlets(port);
+		set_outlets_open(port, false);
+	}
+
 	const char *trouble = inspect_link(port, now_ns);
 
 	/* Whatever was on its way when the link went, or until it came back, is lost. */
@@ -271,6 +264,8 @@ static void inspect(struct port *port, uint64_t now_ns)
 		port->link_up_ns = now_ns;
 	}
 	port->link_up = !trouble;
+	if (port->outlets_open != port->link_up)
+		set_outlets_open(port, port->link_up);
 	if (!trouble && !port->arp.resolved && now_ns > port->link_up_ns + GATEWAY_PATIENCE_NS)
 		trouble =
 			"the gateway does not answer ARP; check \"gateway\" and the switch's port";
@@ -307,7 +302,10 @@ struct port_status port_poll(struct port *port, uint64_t now_ns)
 {
 	uint8_t request[ARP_FRAME_BYTES];
 
-	if (now_ns >= port->inspect_ns || (port->jammed && port->link_up)) {
+	for (unsigned i = 0; i < port->n_outlets; i++)
+		if (outlet_take_dropped(port->outlets[i]))
+			note_drop(port, "it could not send a frame");
+	if (now_ns >= port->inspect_ns || jammed_outlets(port)) {
 		port->inspect_ns = now_ns + INSPECT_INTERVAL_NS;
 		inspect(port, now_ns);
 		if (port->link_up && arp_poll(&port->arp, now_ns, request))

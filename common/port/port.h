@@ -5,9 +5,8 @@
 #pragma once
 
 #include "common/model/records.h"
+#include "common/port/outlet.h"
 #include "common/service/config.h"
-
-#define PORT_BURST_MAX 64
 
 struct port;
 
@@ -36,10 +35,8 @@ bool port_receive(struct port *port, struct port_burst *burst);
 /* When a frame of the latest burst arrived, by the NIC's timestamp; now_ns if there is none. */
 uint64_t port_arrival_ns(const struct port *port, unsigned frame, uint64_t now_ns);
 
-/* PORT_BURST_MAX buffers, each with room for a frame of the port's MTU. NULL if it has run out. */
-uint8_t *const *port_blank_frames(struct port *port);
-/* Sends the first count of the blank frames. */
-void port_send(struct port *port, const uint16_t lengths[], unsigned count);
+/* A transmit queue, of as many as were configured. The first is for the port's own thread. */
+struct outlet *port_outlet(struct port *port, unsigned queue);
 void port_send_copy(struct port *port, const uint8_t *frame, uint16_t length);
 
 struct port_status {

@@ -288,6 +288,18 @@ static void check_connected(const struct field *collector, const struct topology
 	free(reached);
 }
 
+static void check_shares(const struct field *prober, const struct plane *plane, unsigned n_workers)
+{
+	if (n_workers > CONFIG_QUEUES_MAX || n_workers & (n_workers - 1))
+		field_fail_at(prober, "workers", "a plan cannot be divided by %u; use 1, 2 or 4",
+		              n_workers);
+	else if (MIN_OF(plane->rate, MIN_OF(plane->max_per_nic, plane->max_per_switch)) < n_workers)
+		field_fail(prober,
+		           "%u workers divide \"rate\", \"max_per_nic\" and \"max_per_switch\", so "
+		           "none may be below that; use fewer",
+		           n_workers);
+}
+
 static void read_plane(const struct field *prober, const struct field *collector, unsigned index,
                        struct config *config)
 {
@@ -296,7 +308,8 @@ static void read_plane(const struct field *prober, const struct field *collector
 	                                          "sources",     "max_per_nic", "max_per_switch",
 	                                          "timeout_ms",  "latency_us",  "target_port",
 	                                          "mtu",         "cpu",         "eal",
-	                                          "shadow_dscp", NULL};
+	                                          "shadow_dscp", "workers",     "worker_cpus",
+	                                          NULL};
 	static const char *const collector_keys[] = {"port", "address", "gateway",     "cpu",
 	                                             "eal",  "workers", "worker_cpus", NULL};
 	struct port_config *probe_port = &config->prober.ports[index];
@@ -322,6 +335,8 @@ static void read_plane(const struct field *prober, const struct field *collector
 	read_process(collector, index, &config->collector);
 	probe_port->mtu = plane->mtu;
 	probe_port->sends = true;
+	probe_port->n_queues = config->prober.n_workers;
+	check_shares(prober, plane, config->prober.n_workers);
 	mirror_port->mtu = plane->mtu + MIRROR_OVERHEAD_BYTES;
 }
 

@@ -4,5 +4,5 @@ sim_lib = static_library('sim',
   dependencies: model)
 sim = declare_dependency(link_with: sim_lib, dependencies: [clos, prober, collector, locate])
 
-suites += {'collector': sim, 'outage': sim, 'prober': sim, 'scenario': sim}
+suites += {'collector': sim, 'outage': sim, 'prober': sim, 'share': sim, 'scenario': sim}
 suites += {'crew': [sim, crew], 'overload': sim, 'plain': sim}

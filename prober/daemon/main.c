@@ -1,25 +1,27 @@
 #include "common/port/engine.h"
-#include "common/service/clock.h"
+
 #include "common/service/service.h"
-#include "prober/daemon/round.h"
+#include "prober/daemon/team.h"
+
+_Static_assert(CONFIG_QUEUES_MAX <= SHARES_MAX, "each transmit queue needs a share");
 
 static void *create(const struct config *config, const struct plane *plane, struct port *port,
                     struct batch_sink collector, struct batch_sink localizer)
 {
 	struct prober_sinks sinks = {.collector = collector, .localizer = localizer};
 
+	return team_new(config, plane, port, sinks);
+}
+
+static void destroy(void *team)
+{
+	team_free(team);
+}
+
+static unsigned take_turn(void *team, struct port *port, const struct batch *batch)
+{
 	(void)port;
-	return prober_new(config->topology, plane, sinks, bus_new_epoch(), clock_now_ns());
-}
-
-static void destroy(void *prober)
-{
-	prober_free(prober);
-}
-
-static unsigned take_turn(void *prober, struct port *port, const struct batch *batch)
-{
-	return prober_round(prober, port, batch);
+	return team_round(team, batch);
 }
 
 static int run(const struct config *config, struct error *error)

@@ -28,9 +28,9 @@ static unsigned take_answers(struct prober *prober, struct port *port)
 	return burst.total;
 }
 
-static unsigned send_probes(struct prober *prober, struct port *port)
+unsigned round_send(struct prober *prober, struct outlet *outlet)
 {
-	uint8_t *const *frames = port_blank_frames(port);
+	uint8_t *const *frames = outlet_blank_frames(outlet);
 	uint16_t lengths[PORT_BURST_MAX];
 
 	if (!frames)
@@ -38,26 +38,38 @@ static unsigned send_probes(struct prober *prober, struct port *port)
 
 	unsigned count = prober_send(prober, look(prober), frames, lengths, PORT_BURST_MAX);
 
-	port_send(port, lengths, count);
+	if (!outlet_send(outlet, lengths, count))
+		prober_void(prober);
 	return count;
+}
+
+void round_heed(struct prober *prober, const struct port_status *status)
+{
+	if (status->dropped)
+		prober_void(prober);
+	if (status->changed)
+		prober_set_port(prober, status->state, &status->own, &status->gateway);
+}
+
+struct hearing round_listen(struct prober *prober, struct port *port)
+{
+	struct hearing hearing = {.began_ns = look(prober)};
+
+	hearing.received = take_answers(prober, port);
+	hearing.status = port_poll(port, hearing.began_ns);
+	round_heed(prober, &hearing.status);
+	return hearing;
 }
 
 /*
  * Probes are judged as of a time read before the answers were taken. Wherever the process is held
  * up, then, every answer that came in time has been seen, or its drop has been counted.
  */
-unsigned prober_round(struct prober *prober, struct port *port, const struct batch *batch)
+unsigned round_act(struct prober *prober, struct port *port, const struct hearing *hearing,
+                   const struct batch *batch)
 {
-	uint64_t now_ns = look(prober);
-	unsigned received = take_answers(prober, port);
-	struct port_status status = port_poll(port, now_ns);
-
-	if (status.dropped)
-		prober_void(prober);
-	if (status.changed)
-		prober_set_port(prober, status.state, &status.own, &status.gateway);
-	prober_tick(prober, now_ns);
+	prober_tick(prober, hearing->began_ns);
 	if (batch)
-		prober_handle(prober, batch, now_ns);
-	return received + send_probes(prober, port);
+		prober_handle(prober, batch, hearing->began_ns);
+	return hearing->received + round_send(prober, port_outlet(port, 0));
 }

@@ -132,7 +132,8 @@ static void teach(struct bench *bench)
 static unsigned take_turn(void *context)
 {
 	struct bench *bench = context;
-	unsigned sent = prober_round(bench->prober, bench->port, NULL);
+	struct hearing hearing = round_listen(bench->prober, bench->port);
+	unsigned sent = round_act(bench->prober, bench->port, &hearing, NULL);
 
 	bench->sent += sent;
 	return sent;

@@ -141,5 +141,28 @@ for service in prober collector; do
 	check "the $service can start again" carries_on
 done
 
+stop "${pids[prober]}"
+configure '.prober.workers = 3'
+check "an odd number of workers is refused" refused 2 "prober.workers: a plan cannot be divided"
+configure '.prober.workers = 4'
+: >"$work/prober.log"
+start prober
+logs prober "up, with gateway"
+check "four workers are answered" carries_on
+kill -STOP "${pids[prober]}"
+sleep 0.2
+kill -CONT "${pids[prober]}"
+check "stopping the workers is no loss" carries_on
+nft add table netdev jam '{ chain out { type filter hook egress device probe0 priority 0; policy drop; }; }'
+logs prober "refuses its frames"
+nft delete table netdev jam
+check "workers' frames that the kernel refuses are no loss" carries_on
+ip link delete probe0
+logs prober "is gone"
+cable probe0 198.19.250
+check "workers carry on with a new interface" carries_on
+
 ip address delete 198.19.1.2/32 dev lo
 check "a host that vanishes is loss" wait_for 20 exceeds lost 0
+
+check "the workers stop cleanly" stop "${pids[prober]}"
