@@ -43,7 +43,6 @@ struct port *port_open(const struct port_config *config, unsigned number, struct
 		return NULL;
 	}
 	port->device = (struct device){.config = config, .number = number};
-
 	port->status = (struct port_status){.state = PORT_NO_LINK, .changed = true};
 	while (port->n_outlets < device_queues(config) &&
 	       (port->outlets[port->n_outlets] = outlet_new(&port->device, port->n_outlets)))

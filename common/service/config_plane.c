@@ -290,7 +290,7 @@ static void check_connected(const struct field *collector, const struct topology
 
 static void check_shares(const struct field *prober, const struct plane *plane, unsigned n_workers)
 {
-	if (n_workers > CONFIG_QUEUES_MAX || n_workers & (n_workers - 1))
+	if (n_workers > CONFIG_QUEUES_MAX)
 		field_fail_at(prober, "workers", "a plan cannot be divided by %u; use 1, 2 or 4",
 		              n_workers);
 	else if (MIN_OF(plane->rate, MIN_OF(plane->max_per_nic, plane->max_per_switch)) < n_workers)

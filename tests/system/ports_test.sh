@@ -142,8 +142,8 @@ for service in prober collector; do
 done
 
 stop "${pids[prober]}"
-configure '.prober.workers = 3'
-check "an odd number of workers is refused" refused 2 "prober.workers: a plan cannot be divided"
+configure '.prober.workers = 8'
+check "too many workers are refused" refused 2 "prober.workers: a plan cannot be divided"
 configure '.prober.workers = 4'
 : >"$work/prober.log"
 start prober

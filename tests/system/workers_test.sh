@@ -1,5 +1,5 @@
 #!/bin/bash
-# The collector with two workers finds a fault, and owns up when it is starved of time.
+# With two workers each, the prober and the collector find a fault, and own up to a lack of time.
 set -u
 # shellcheck source=tests/system/watch_lib.sh
 source "$(dirname "$0")/watch_lib.sh"
@@ -24,7 +24,7 @@ lab_up --rate 1000
 configure '.collector.workers = 3'
 check "three workers are refused" exits 2 "3 is no power of two" \
 	"$build/faultline-collector" --check -c "$config"
-configure '.collector.workers = 2'
+configure '.collector.workers = 2 | .prober.workers = 2'
 start faultline-localizer
 start faultline-prober
 start faultline-collector
