@@ -6,7 +6,7 @@
 
 #include "collector/resolver.h"
 
-/* A probe that repeats a path of up to 13 hops touches only so much of its flow. */
+/* A probe that repeats a path of up to 12 hops touches only so much of its flow. */
 #define REMEMBERED_HOT_BYTES (4 * CACHE_LINE_BYTES)
 
 struct remembered {

@@ -39,12 +39,12 @@ struct thread {
 };
 
 struct crew {
+	struct worker workers[CREW_WORKERS_MAX];
+	struct ring orders;
 	struct crew_settings settings;
 	struct collector *collector;
 	unsigned worker_bits, n_threads;
 	struct thread threads[1 + CREW_WORKERS_MAX];
-	struct worker workers[CREW_WORKERS_MAX];
-	struct ring orders;
 
 	/* The caller's own. */
 	struct gate gate;

@@ -76,7 +76,7 @@ static void start(struct port_model *port, struct scenario *scenario, double ove
 	port->world->fabric->sink = (struct fabric_sink){deliver, port};
 	run_for(port, 3);
 	ck_assert_uint_eq(report_of(port)->shedding, 0);
-	port->capacity = (double)port->offered / (3 * NS_PER_S / WORLD_STEP_NS) / overload;
+	port->capacity = (double)port->offered * WORLD_STEP_NS / (3 * NS_PER_S) / overload;
 }
 
 /* At ten times its capacity, it cannot even decode every frame. */
