@@ -9,6 +9,7 @@
 #include <rte_ethdev.h>
 
 struct outlet {
+	atomic_bool jammed, dropped; /* the port polls these, so they keep away from the lock */
 	const struct device *device;
 	unsigned queue;
 	struct rte_mbuf *blanks[PORT_BURST_MAX];
@@ -17,7 +18,6 @@ struct outlet {
 
 	pthread_mutex_t lock; /* held while the device is in use */
 	bool open;
-	_Alignas(CACHE_LINE_BYTES) atomic_bool jammed, dropped;
 };
 
 void outlet_adopt(void)

@@ -11,6 +11,7 @@
 #define ANSWERS_MAX 65536
 #define BATCHES_MAX 256
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads apart */
 struct mate {
 	struct ring answers, batches;
 	atomic_uint_fast64_t heard_ns; /* all answers that came before it have been handed over */

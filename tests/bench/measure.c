@@ -9,10 +9,8 @@
 
 #define RUNS 5
 
-void measure_require(bool holds, const char *claim)
+void measure_fail(const char *claim)
 {
-	if (holds)
-		return;
 	log_error("not true: %s", claim);
 	exit(EXIT_FAILURE);
 }

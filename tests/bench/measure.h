@@ -3,8 +3,14 @@
 
 #include "common/port/port.h"
 
+_Noreturn void measure_fail(const char *claim);
+
 /* Ends the benchmark with a message, unless the claim holds. */
-void measure_require(bool holds, const char *claim);
+static inline void measure_require(bool holds, const char *claim)
+{
+	if (!holds)
+		measure_fail(claim);
+}
 
 /* Starts DPDK on the current CPU and opens one port, or ends the benchmark. */
 struct port *measure_open_port(const struct port_config *config);

@@ -173,9 +173,8 @@ static double measure_with_bus(struct bench *bench, const char *state_dir, const
 	pthread_t thread;
 
 	bench->listener = bus_listen(state_dir, BUS_COLLECTOR, bench->topology, 1, &error);
-	measure_require(sender && bench->listener &&
-	                        !pthread_create(&thread, NULL, drain_bus, bench),
-	                "the bus opens");
+	if (!sender || !bench->listener || pthread_create(&thread, NULL, drain_bus, bench))
+		measure_fail("the bus opens");
 	pthread_setaffinity_np(thread, sizeof(*others), others);
 	bench->bus = bus_sink(sender);
 	bench->on_outcomes = send_over_bus;
@@ -321,9 +320,11 @@ int main(int argc, char **argv)
 	take_turn(&bench);
 	set_ready(&bench);
 
+	uint64_t voids = bench.report.port.own_drops;
 	double alone = measure_mpps(take_turn, &bench);
 
 	settle(&bench);
+	log_info("probes were voided %" PRIu64 " times", bench.report.port.own_drops - voids);
 	printf("%.3f %.3f\n", alone, measure_with_bus(&bench, argv[1], &others));
 	verify(&bench);
 	port_close(bench.port);
