@@ -4,7 +4,8 @@
 
 #include "common/model/routes.h"
 
-#define DEFAULT_RATE_PER_NIC 10
+/* Enough for four probes a second on the least probed link of three non-blocking tiers. */
+#define DEFAULT_RATE_PER_NIC 11
 #define DEFAULT_RATE_MIN 1000
 #define IN_FLIGHT_MAX (1u << 22)
 #define TRIALS_MAX (1u << 19)

@@ -36,6 +36,8 @@ static void receive_copies(struct world *world, struct world_plane *plane)
 	struct frame_burst *burst = plane->copies;
 	enum world_part before = world_run_part(world, PART_COLLECTOR);
 
+	world->copies += burst->count;
+	world->copy_bytes += burst->used;
 	for (unsigned i = 0; i < burst->count; i += COLLECTOR_BURST_MAX)
 		collector_receive(plane->collector, (const uint8_t *const *)burst->frames + i,
 		                  burst->lengths + i, MIN_OF(burst->count - i, COLLECTOR_BURST_MAX),

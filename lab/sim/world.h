@@ -42,6 +42,7 @@ struct world {
 	struct late_frames late;
 	struct frame_burst *probes;
 	uint64_t now_ns;
+	uint64_t copies, copy_bytes; /* that have reached a collector */
 
 	enum world_part running;
 	uint64_t running_since, spent[WORLD_PARTS]; /* in the units of the observer's clock */

@@ -24,6 +24,7 @@
 #define COUNTED_SHARE_MIN 0.95
 #define SILENT_LOSS 0.05
 #define BACKGROUND_LOSS 1e-6
+#define WIRE_BYTES 24 /* beside a frame: its CRC, preamble and gap */
 #define MIB (1024.0 * 1024)
 
 struct bench {
@@ -56,6 +57,9 @@ static json_t *note_phase(struct bench *bench, const char *name, const struct lo
 		json_object_set_new(phase, parts[part],
 		                    json_pack("{sf sf}", "mean", load->total[part] / load->seconds,
 		                              "worst", load->worst[part]));
+	note(phase, "copies_per_s", (double)load->copies / load->seconds);
+	note(phase, "mirror_gbit_s",
+	     (double)(load->copy_bytes + WIRE_BYTES * load->copies) * 8e-9 / load->seconds);
 	json_object_set_new(json_object_get(bench->figures, "phases"), name, phase);
 	return phase;
 }

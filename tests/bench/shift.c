@@ -42,7 +42,8 @@ struct shift *shift_new(const struct scenario *scenario, const char *folder)
 	struct shift *shift = calloc(1, sizeof(*shift));
 	struct error error;
 
-	measure_require(shift && !reporter_init(&shift->reporter, scenario->topology, 0) &&
+	measure_require(shift, "the faults fit in memory");
+	measure_require(!reporter_init(&shift->reporter, scenario->topology, 0) &&
 	                        !snapshot_init(&shift->snapshot, scenario->topology),
 	                "the reports fit in memory");
 	shift->store = store_open(&shift->reporter, folder, false, &error);
@@ -102,6 +103,7 @@ void shift_run_second(struct shift *shift, struct load *load)
 
 	world_run_part(world, PART_FABRIC);
 	memset(world->spent, 0, sizeof(world->spent));
+	world->copies = world->copy_bytes = 0;
 	for (uint64_t end_ns = world->now_ns + NS_PER_S; world->now_ns < end_ns;) {
 		world_run_until(world, world->now_ns + DAEMON_TICK_NS);
 		run_as_localizer(shift, keep_records);
@@ -109,6 +111,8 @@ void shift_run_second(struct shift *shift, struct load *load)
 	run_as_localizer(shift, answer_status);
 	shift->coverage = snapshot_totals(&shift->snapshot, world->scenario->topology).coverage;
 	load->seconds++;
+	load->copies += world->copies;
+	load->copy_bytes += world->copy_bytes;
 	for (unsigned part = 0; part < WORLD_PARTS; part++) {
 		spent[part] = (double)world->spent[part] * 1e-9;
 		load->total[part] += spent[part];

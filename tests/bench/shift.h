@@ -13,9 +13,10 @@
 
 #define SHIFT_FAULTS_MAX 4096
 
-/* CPU seconds for each simulated second, by part. */
+/* What some simulated seconds took: CPU seconds by part, and mirror copies. */
 struct load {
 	double total[WORLD_PARTS], worst[WORLD_PARTS];
+	uint64_t copies, copy_bytes;
 	unsigned seconds;
 };
 
