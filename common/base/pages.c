@@ -1,5 +1,6 @@
 #include "common/base/pages.h"
 
+#include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -37,4 +38,9 @@ void pages_free(void *table)
 {
 	if (table)
 		free(((void **)table)[-1]);
+}
+
+void pages_give_back(void)
+{
+	malloc_trim(0);
 }

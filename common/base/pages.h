@@ -11,3 +11,6 @@
 void *pages_new(size_t count, size_t size);
 /* Accepts NULL. */
 void pages_free(void *table);
+
+/* Returns the heap's free pages to the kernel. */
+void pages_give_back(void);

@@ -1,5 +1,4 @@
 /* Builds a topology from its JSON file, and frees it. */
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -474,7 +473,7 @@ struct topology *topology_load(const char *path, enum topology_addresses address
 	json_decref(root);
 	/* The document is many times larger than the topology, and the heap would keep its pages.
 	 */
-	malloc_trim(0);
+	pages_give_back();
 	return topology;
 }
 

@@ -34,10 +34,11 @@ BEGIN {
 	edge("lab/netns", hosted " lab")
 	edge("cli", hosted " lab lab/* localizer/counts localizer/trace " cores)
 
-	# inet.h and in.h are for addresses as text and protocol numbers, and time.h for dates as text.
+	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
+	# malloc.h and mman.h for the pages of big tables.
 	for_cores = "^(assert|ctype|endian|errno|float|fnmatch|inttypes|jansson|limits|math|std[a-z]+|" \
 		"strings?|netinet/in)\\.h$"
-	for_base = "^(arpa/inet|time)\\.h$"
+	for_base = "^(arpa/inet|malloc|sys/mman|time)\\.h$"
 	outside_call = "(^|[^A-Za-z0-9_.>])(socket|time|clock|clock_gettime|gettimeofday|timespec_get)\\("
 }
 
