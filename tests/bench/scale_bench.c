@@ -21,7 +21,6 @@
 #define INCIDENT_S 3
 #define INCIDENT_S_MAX 12
 #define HANDFUL 5
-#define COUNTED_SHARE_MIN 0.95
 #define SILENT_LOSS 0.05
 #define BACKGROUND_LOSS 1e-6
 #define WIRE_BYTES 24 /* beside a frame: its CRC, preamble and gap */
@@ -213,16 +212,16 @@ static bool is_dead(const struct fabric *fabric, struct component suspect)
 	return false;
 }
 
-/* The few that the dead spine had cut off before need not be counted again. */
-static bool describes_outage(const struct shift *shift, const struct fault *fault, uint32_t n_dead)
+/* In each lost pod, the dead spine had cut off one switch before, which need not count again. */
+static bool describes_outage(const struct bench *bench, const struct fault *fault, uint32_t n_dead)
 {
-	const struct fabric *fabric = shift->world->fabric;
+	const struct fabric *fabric = bench->shift->world->fabric;
 	uint32_t counted = fault->extent.switches + fault->extent.cut_off;
 
 	for (uint32_t i = 0; i < fault->suspects.count; i++)
 		if (!is_dead(fabric, fault->suspects.list[i]))
 			return false;
-	return fault->open && counted <= n_dead && counted >= COUNTED_SHARE_MIN * n_dead;
+	return fault->open && counted <= n_dead && counted >= n_dead - bench->clos.pods / 2;
 }
 
 /* The leaves and spines of the last pods. */
@@ -242,7 +241,7 @@ static void kill_half(struct bench *bench)
 	for (uint32_t i = before; i < shift->n_faults; i++) {
 		const struct fault *fault = &shift->faults[i];
 
-		if (describes_outage(shift, fault, 2 * count))
+		if (describes_outage(bench, fault, 2 * count))
 			named_s = (double)(fault->located_ns - start_ns) * 1e-9;
 	}
 
