@@ -18,6 +18,7 @@ model = declare_dependency(link_with: model_lib, dependencies: wire)
 
 suites += {'mirror': wire, 'probe': wire, 'topology': model}
 
+subdir('telemetry')
 subdir('service')
 subdir('bus')
 subdir('port')

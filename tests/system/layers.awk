@@ -2,7 +2,7 @@
 # there is one. Paths start at the top of the tree. docs/architecture.md explains the table.
 
 BEGIN {
-	plain = "common/base common/wire common/model"
+	plain = "common/base common/wire common/model common/telemetry"
 	hosted = plain " common/service common/bus"
 	cores = "prober collector localizer/locate localizer/jobs localizer/advise localizer/report"
 
@@ -10,6 +10,7 @@ BEGIN {
 	core("common/base", "")
 	core("common/wire", "common/base")
 	core("common/model", "common/base common/wire")
+	core("common/telemetry", "common/base common/wire")
 	edge("common/service", plain)
 	edge("common/bus", hosted)
 	edge("common/port", hosted)
