@@ -60,7 +60,7 @@ struct collector *collector_new(const struct topology *topology, const struct pl
 	collector->trusted_ns = collector->ticked_ns = now_ns;
 	batch_writer_init(&collector->to_prober, sinks.prober, topology, plane->index, epoch);
 	batch_writer_init(&collector->to_localizer, sinks.localizer, topology, plane->index, epoch);
-	if (intake_init(&collector->intake, topology, plane_probes_in_flight(plane),
+	if (intake_init(&collector->intake, topology, plane, plane_probes_in_flight(plane),
 	                &collector->streams, &collector->report) ||
 	    streams_init(&collector->streams, topology) ||
 	    tallies_init(&collector->tallies, topology) ||

@@ -2,16 +2,19 @@
 
 #include <errno.h>
 
-int intake_init(struct intake *intake, const struct topology *topology, uint32_t n_slots,
-                struct streams *streams, struct collector_report *counts)
+int intake_init(struct intake *intake, const struct topology *topology, const struct plane *plane,
+                uint32_t n_slots, struct streams *streams, struct collector_report *counts)
 {
 	*intake = (struct intake){.topology = topology, .streams = streams, .counts = counts};
-	return ports_init(&intake->ports, topology) ? -ENOMEM : join_init(&intake->join, n_slots);
+	if (ports_init(&intake->ports, topology) || sides_init(&intake->sides, topology, plane))
+		return -ENOMEM;
+	return join_init(&intake->join, n_slots);
 }
 
 void intake_fini(struct intake *intake)
 {
 	join_fini(&intake->join);
+	sides_fini(&intake->sides);
 	ports_fini(&intake->ports);
 }
 
@@ -23,11 +26,15 @@ static inline void add(struct intake *intake, const struct decoded *decoded, uin
 	uint32_t port =
 		decoded->has_index ? ports_find(&intake->ports, node, decoded->index) : NONE;
 	uint32_t place = port != NONE ? port : topology->n_links + node;
-	struct copy copy = {
-		.id = decoded->id,
-		.sighting = sighting_make(decoded->leg, decoded->ttl, decoded->egress, place),
-		.clock_ns = decoded->clock_ns,
-		.damaged = decoded->damaged};
+
+	if (port != NONE && sides_want_vote(&intake->sides, node, decoded->id))
+		sides_vote(&intake->sides, port, decoded->leg);
+
+	bool egress = decoded->egress || sides_is_egress(&intake->sides, node);
+	struct copy copy = {.id = decoded->id,
+	                    .sighting = sighting_make(decoded->leg, decoded->ttl, egress, place),
+	                    .clock_ns = decoded->clock_ns,
+	                    .damaged = decoded->damaged};
 
 	/* A stream of damaged copies tells no more than a silent one. */
 	if (!copy.damaged)
@@ -37,7 +44,7 @@ static inline void add(struct intake *intake, const struct decoded *decoded, uin
 	stream->serial = decoded->serial;
 	stream->format = decoded->format;
 	stream->names_ports = port != NONE;
-	stream->egress = decoded->egress;
+	stream->egress = egress;
 	if (!join_add(&intake->join, &copy) || copy.damaged)
 		intake->counts->port
 			.drops[copy.damaged ? DROP_COPY_DAMAGED : DROP_TOO_MANY_COPIES]++;

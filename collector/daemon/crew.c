@@ -134,7 +134,7 @@ static int start(struct crew *crew)
 	if (ring_init(&crew->orders, ORDERS, sizeof(struct order)))
 		return -ENOMEM;
 	for (unsigned i = 0; i < settings->n_workers; i++)
-		if (worker_init(&crew->workers[i], settings->topology, n_slots))
+		if (worker_init(&crew->workers[i], settings->topology, settings->plane, n_slots))
 			return -ENOMEM;
 	for (; crew->n_threads <= settings->n_workers; crew->n_threads++) {
 		struct thread *thread = &crew->threads[crew->n_threads];

@@ -14,10 +14,12 @@ static size_t stream_bytes(const struct worker *worker)
 	return worker->streams.n_switches * sizeof(struct stream_record);
 }
 
-int worker_init(struct worker *worker, const struct topology *topology, uint32_t n_slots)
+int worker_init(struct worker *worker, const struct topology *topology, const struct plane *plane,
+                uint32_t n_slots)
 {
 	if (streams_init(&worker->streams, topology) ||
-	    intake_init(&worker->intake, topology, n_slots, &worker->streams, &worker->counts) ||
+	    intake_init(&worker->intake, topology, plane, n_slots, &worker->streams,
+	                &worker->counts) ||
 	    ring_init(&worker->errands, ERRANDS, sizeof(struct errand)) ||
 	    ring_init(&worker->findings, FINDINGS, sizeof(struct finding)))
 		return -ENOMEM;

@@ -42,7 +42,8 @@ struct worker {
 };
 
 /* For a zeroed worker. Returns 0 or -ENOMEM; worker_fini() is due either way. */
-int worker_init(struct worker *worker, const struct topology *topology, uint32_t n_slots);
+int worker_init(struct worker *worker, const struct topology *topology, const struct plane *plane,
+                uint32_t n_slots);
 void worker_fini(struct worker *worker);
 
 /* Runs errands up to ERRAND_STOP. */

@@ -18,7 +18,7 @@ static void describe_switch(struct fabric *fabric, uint32_t id)
 	struct sim_switch *device = &fabric->switches[id];
 
 	device->traits = fabric_declared_traits(&fabric->topology->nodes[id]);
-	device->hash_seed = random_next(&fabric->random);
+	device->hash_seed = random_next(&fabric->random) * !fabric->settings.symmetric;
 	device->clock_offset_ns =
 		(uint64_t)(random_unit(&fabric->random) * (double)fabric->settings.clock_spread_ns);
 	device->clock_drift =

@@ -18,6 +18,7 @@ enum balancing {
 struct fabric_settings {
 	enum balancing balancing;
 	bool hash_inner;        /* switches look inside IP-in-IP */
+	bool symmetric;         /* all switches hash alike, and both directions of a flow too */
 	bool lags;              /* copies name the group of parallel links, not the member */
 	double background_loss; /* on each link */
 	uint32_t queue_ns;      /* the mean wait at each hop */

@@ -231,13 +231,20 @@ static void mirror(const struct journey *journey, const struct frame *frame, uin
 	                     bytes, length, copy.now_ns);
 }
 
-static uint64_t hash_header(const uint8_t *ip)
+static uint64_t hash_pair(uint64_t a, uint64_t b, unsigned bits, bool symmetric)
 {
-	uint64_t hash = random_mix((uint64_t)load_be32(ip + 12) << 32 | load_be32(ip + 16));
+	return symmetric && a > b ? b << bits | a : a << bits | b;
+}
 
-	return ip[9] == IPPROTO_TCP || ip[9] == IPPROTO_UDP
-	               ? random_mix(hash + load_be32(ip + IPV4_BYTES))
-	               : hash;
+static uint64_t hash_header(const uint8_t *ip, bool symmetric)
+{
+	uint64_t hash =
+		random_mix(hash_pair(load_be32(ip + 12), load_be32(ip + 16), 32, symmetric));
+	const uint8_t *ports = ip + IPV4_BYTES;
+
+	if (ip[9] != IPPROTO_TCP && ip[9] != IPPROTO_UDP)
+		return hash;
+	return random_mix(hash + hash_pair(load_be16(ports), load_be16(ports + 2), 16, symmetric));
 }
 
 static void inspect(struct journey *journey, const struct frame *frame)
@@ -247,11 +254,13 @@ static void inspect(struct journey *journey, const struct frame *frame)
 	struct packet_traits *traits = &journey->traits;
 
 	*traits = (struct packet_traits){
-		.flow_hash = hash_header(ip), .ip_bytes = load_be16(ip + 2), .dscp = ip[1] >> 2};
+		.flow_hash = hash_header(ip, journey->fabric->settings.symmetric),
+		.ip_bytes = load_be16(ip + 2),
+		.dscp = ip[1] >> 2};
 	while (inner[9] == IPPROTO_IPIP && end - inner >= 2 * IPV4_BYTES + TCP_BYTES)
 		inner += IPV4_BYTES;
 	if (journey->fabric->settings.hash_inner && inner != ip)
-		traits->flow_hash += hash_header(inner);
+		traits->flow_hash += hash_header(inner, journey->fabric->settings.symmetric);
 	traits->pattern = load_be16(inner + 2) > IPV4_BYTES + TCP_BYTES ? end[-1] : DEFECT_ANY;
 }
 

@@ -67,6 +67,7 @@ static void read_settings(const struct field *root, struct fabric_settings *sett
 
 	settings->balancing = field_get_choice(root, "balancing", balancings, BALANCE_ECMP);
 	settings->hash_inner = field_get_choice(root, "hash", hashes, 0);
+	settings->symmetric = field_get_bool(root, "symmetric", false);
 	settings->lags = field_get_bool(root, "lags", false);
 	settings->background_loss = field_get_real(root, "background_loss", 0, 0.1, 0);
 	settings->queue_ns = field_get_real(root, "queue_us", 0, 1e5, 1) * 1e3;
@@ -198,25 +199,11 @@ static void read_planes(struct scenario *scenario, const struct field *root)
 
 static void read_scenario(struct scenario *scenario, const struct field *root, const char *folder)
 {
-	static const char *const keys[] = {"version",
-	                                   "description",
-	                                   "seed",
-	                                   "duration_s",
-	                                   "clear_after_s",
-	                                   "fabric",
-	                                   "topology",
-	                                   "balancing",
-	                                   "hash",
-	                                   "lags",
-	                                   "background_loss",
-	                                   "queue_us",
-	                                   "clock_spread_s",
-	                                   "clock_drift_ppm",
-	                                   "switches",
-	                                   "hosts",
-	                                   "prober",
-	                                   "faults",
-	                                   NULL};
+	static const char *const keys[] = {
+		"version",  "description",     "seed",      "duration_s",     "clear_after_s",
+		"fabric",   "topology",        "balancing", "hash",           "symmetric",
+		"lags",     "background_loss", "queue_us",  "clock_spread_s", "clock_drift_ppm",
+		"switches", "hosts",           "prober",    "faults",         NULL};
 	struct field faults = field_member(root, "faults");
 
 	if (!field_object(root, keys, 0))

@@ -111,11 +111,11 @@ json_t *draw_fabric(const struct draw_limits *limits, struct random *random)
 	return json;
 }
 
-/* At most a hundredth of the rarest fault's share, and never above one packet in 10,000. */
+/* At most a hundredth of the rarest fault's share, and never above one packet in 1,000. */
 static void draw_background(struct trial *trial, struct random *random)
 {
 	struct scenario *scenario = trial->scenario;
-	double most = 1e-4;
+	double most = 1e-3;
 
 	for (unsigned i = 0; i < scenario->n_defects; i++)
 		most = fmin(most, scenario->defects[i].share / 100);

@@ -84,7 +84,7 @@ static bool loss(const struct drawing *drawing)
 {
 	bool small = drawing->scenario->topology->n_nics <= SMALL_FABRIC_NICS + 2 * PLANES_MAX;
 
-	set(drawing, "share", between(drawing, small ? 0.001 : 0.01, 0.8));
+	set(drawing, "share", between(drawing, small ? 0.001 : 0.01, 0.9));
 	return blackhole(drawing);
 }
 
@@ -111,7 +111,7 @@ static bool one_pattern(const struct drawing *drawing)
 
 static bool mtu(const struct drawing *drawing)
 {
-	at_link(drawing, "at");
+	blackhole(drawing);
 	set(drawing, "larger_than", 576 + random_below(drawing->random, 860));
 	return true;
 }
@@ -203,7 +203,7 @@ static bool miscabled(const struct drawing *drawing)
 
 static bool corruption(const struct drawing *drawing)
 {
-	at_link(drawing, "at");
+	blackhole(drawing);
 	set_text(drawing, "effect", "corrupt");
 	set(drawing, "share", between(drawing, 0.05, 1));
 	return true;
@@ -211,7 +211,7 @@ static bool corruption(const struct drawing *drawing)
 
 static bool latency(const struct drawing *drawing)
 {
-	at_link(drawing, "at");
+	blackhole(drawing);
 	set_text(drawing, "effect", "delay");
 	set(drawing, "delay_ms", between(drawing, 0.6, 30));
 	if (draw_chance(drawing->random, 0.4))

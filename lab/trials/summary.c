@@ -84,6 +84,7 @@ void summary_add_healthy(struct summary *summary, bool large, const struct score
 {
 	summary->healthy_hours[large] += score->simulated_s / 3600;
 	summary->healthy_accusations += score->n_claims;
+	add_bins(summary, score);
 }
 
 void summary_fini(struct summary *summary)
@@ -192,6 +193,22 @@ static void print_beside_baselines(const struct summary *summary, const struct h
 	          percent(all->found, all->injected) / fmax(recall, 1));
 }
 
+static double lower_figure(const struct hits *hits)
+{
+	return fmin(percent(hits->right, hits->claimed), percent(hits->found, hits->injected));
+}
+
+static void print_beside_targets(const struct summary *summary, const struct hits *all, FILE *out)
+{
+	const char *unit = "% precision or recall, the lower, simulated; peer: the target";
+	double worst = 100;
+
+	for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
+		worst = fmin(worst, lower_figure(&summary->by_kind[kind]));
+	print_row(out, "overall", unit, lower_figure(all), 99.5, lower_figure(all) / 99.5);
+	print_row(out, "worst-kind", unit, worst, 97, worst / 97);
+}
+
 void summary_print(struct summary *summary, FILE *tables, FILE *rows)
 {
 	struct hits all = print_kinds(summary, tables);
@@ -213,10 +230,16 @@ void summary_print(struct summary *summary, FILE *tables, FILE *rows)
 	        quantile(&summary->share_of_allowed, 0.5), others, summary->healthy_accusations,
 	        summary->healthy_hours[0], summary->healthy_hours[1]);
 	print_beside_baselines(summary, &all, rows);
-	print_row(rows, "blackhole", "s (p99), simulated; peer: the target", blackhole_s, 1,
-	          1 / fmax(blackhole_s, 1e-3));
-	print_row(rows, "others", "share of 2 s + 12/(p r) (p95), simulated; peer: the target",
-	          others, 1, 1 / fmax(others, 1e-3));
+	print_beside_targets(summary, &all, rows);
+	if (summary->total_s.count)
+		print_row(rows, "blackhole", "s (p99), simulated; peer: the target", blackhole_s, 1,
+		          1 / blackhole_s);
+	if (summary->share_of_allowed.count)
+		print_row(rows, "others",
+		          "share of 2 s + 12/(p r) (p95), simulated; peer: the target", others, 1,
+		          1 / fmax(others, 1e-3));
+	print_row(rows, "bursts", "share of the steady probes, simulated; peer: the target",
+	          summary->worst_burst_share, 1, 1 / fmax(summary->worst_burst_share, 1e-3));
 	print_row(rows, "healthy", "accusations, simulated; peer: the target",
 	          summary->healthy_accusations, 0, 1.0 / (1 + summary->healthy_accusations));
 }

@@ -7,7 +7,7 @@
 /* The thresholds that docs/method.md states. */
 #define FLAP_OUTAGES 3
 #define FLAP_OUTAGE_NS (500 * NS_PER_MS)
-#define LATENCY_NS (400 * NS_PER_US)
+#define LATENCY_NS (400 * NS_PER_US) /* with the simulated round trip, of up to 150 us */
 
 static const char *kind_of(const struct scenario *scenario, const struct defect *defect)
 {

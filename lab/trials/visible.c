@@ -150,7 +150,9 @@ static bool capabilities_suffice(const struct view *view)
 	uint32_t id = defect->component.id;
 	const struct link *link = &scenario->topology->links[id];
 
-	if (needs_payload(defect) && view->distances[link->to] < view->distances[link->from] &&
+	if (needs_payload(defect) &&
+	    (defect->component.type == COMPONENT_CABLE ||
+	     view->distances[link->to] < view->distances[link->from]) &&
 	    !scenario->switches[0].decap)
 		return false;
 	if (defect->effect == EFFECT_SWAP)

@@ -2,6 +2,7 @@
 
 #define AUDIT_LOSSES 96
 #define AUDIT_LOSSES_MIN 24
+#define AUDIT_CLEAN_NS (100 * NS_PER_MS)
 #define AUDIT_MAJORITY 0.6
 #define AUDIT_SPAN_NS NS_PER_S
 #define AUDIT_INTERVAL_MAX_NS (4 * NS_PER_S)
@@ -69,7 +70,7 @@ static void audit(struct inquiry *inquiry, struct open_fault *entry, uint64_t no
 		                         suspects))
 			continue;
 		/* A repair during the audit makes any fault look like partial loss. */
-		if ((entry->clean_ns == 0 || entry->fault.loss < 0.5) &&
+		if ((entry->clean_ns < AUDIT_CLEAN_NS || entry->fault.loss < 0.5) &&
 		    solution.leads[i].n_losses >= AUDIT_MAJORITY * inquiry->set.count)
 			reconsider(inquiry, entry, &hearing, i);
 		return;

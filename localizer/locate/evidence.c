@@ -76,6 +76,16 @@ static void implicate_destination(struct evidence *evidence, struct component de
 	}
 }
 
+/* Between switches that send no copies no probe is known to pass, so nothing could clear the link.
+ */
+static bool is_unobserved(const struct health *health, uint32_t id)
+{
+	const struct link *link = &health->topology->links[id];
+
+	return !health->streams[link->from].heard_ns && link->nic == NONE &&
+	       !health->streams[link->to].heard_ns && !health->segments[id].passed_ns;
+}
+
 struct loss *evidence_draft(struct evidence *evidence, const struct path_record *record,
                             const struct blame *blame)
 {
@@ -87,6 +97,9 @@ struct loss *evidence_draft(struct evidence *evidence, const struct path_record 
 		struct component holders[COMPONENTS_PER_LINK];
 		unsigned n_holders =
 			components_of_link(evidence->health->topology, blamed->link, holders);
+
+		if (blamed->guessed && is_unobserved(evidence->health, blamed->link))
+			continue;
 
 		for (unsigned j = 0; j < n_holders; j++)
 			implicate(evidence, holders[j], blamed);

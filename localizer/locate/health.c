@@ -15,6 +15,8 @@
 #define MISS_FLOOR 0.01
 /* Copies that left a switch just before its stream broke may arrive this much later. */
 #define COPY_DELAY_NS (40 * NS_PER_MS)
+#define BACKGROUND_MARGIN 2.5
+#define BACKGROUND_PRIOR_LOSSES 1
 #define BACKGROUND_FLOOR 5e-5
 #define BACKGROUND_CEILING 1e-2
 #define BACKGROUND_MEMORY_S 60.0
@@ -318,25 +320,31 @@ void health_add_stray_loss(struct health *health, uint32_t link, double share, u
 	health->background[health->segments[link].bucket].lost += share;
 }
 
-static int compare_doubles(const void *a, const void *b)
+static int compare_rates(const void *left, const void *right)
 {
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
+	const struct background *a = left, *b = right;
+	double difference = a->lost * b->passed - b->lost * a->passed;
+
+	return (difference > 0) - (difference < 0);
 }
 
-/* A faulty link spoils only its own bucket, so a low quantile over the buckets ignores it. */
+/* A faulty link spoils only its own bucket, so the worst quarter of them is left out. */
 double health_background_loss(const struct health *health)
 {
-	double rates[BACKGROUND_BUCKETS];
+	struct background buckets[BACKGROUND_BUCKETS], sum = {.lost = BACKGROUND_PRIOR_LOSSES};
 	unsigned count = 0;
 
 	for (unsigned i = 0; i < BACKGROUND_BUCKETS; i++)
 		if (health->background[i].passed > 0)
-			rates[count++] = health->background[i].lost / health->background[i].passed;
-	if (count == 0)
+			buckets[count++] = health->background[i];
+	qsort(buckets, count, sizeof(buckets[0]), compare_rates);
+	for (unsigned i = 0; i < count * 3 / 4; i++) {
+		sum.passed += buckets[i].passed;
+		sum.lost += buckets[i].lost;
+	}
+	if (sum.passed == 0)
 		return BACKGROUND_FLOOR;
-	qsort(rates, count, sizeof(rates[0]), compare_doubles);
-	return CLAMP(2.5 * rates[count / 3], BACKGROUND_FLOOR, BACKGROUND_CEILING);
+	return CLAMP(BACKGROUND_MARGIN * sum.lost / sum.passed, BACKGROUND_FLOOR, BACKGROUND_CEILING);
 }
 
 bool health_stream_is_failing(const struct health *health, uint32_t node)

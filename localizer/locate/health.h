@@ -58,9 +58,9 @@ struct health {
 	struct miss_rate leaves[2]; /* over all leaves: small copies and large ones */
 	bool tunnels;               /* some switch decapsulates */
 	uint64_t first_pass_ns;
-	struct {
-		double passed, lost;
-	} background[BACKGROUND_BUCKETS];
+	struct background {
+double passed, lost;
+} background[BACKGROUND_BUCKETS];
 	uint64_t faded_ns;
 	struct sampler sampler;
 };

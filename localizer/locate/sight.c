@@ -131,6 +131,11 @@ static void publish(struct sight *sight, struct ledger *ledger, const struct fau
 		return;
 	}
 	sight->blind_ns = now_ns;
+	/* Outcomes resume only after a service does, and are no new cause. */
+	if (current && verdict->blindness == BLIND_NO_OUTCOMES &&
+	    current->blindness < BLIND_NO_OUTCOMES && now_ns < sight->published_ns + SILENCE_NS)
+		return;
+	sight->published_ns = now_ns;
 	if (!current)
 		sight->fault = ledger_open(ledger, verdict, 0, now_ns);
 	else if (current->blindness != verdict->blindness ||

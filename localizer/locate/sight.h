@@ -19,6 +19,7 @@ struct sight {
 	uint64_t ready_ns;                /* when the prober's port was last ready */
 	uint64_t failing_ns;              /* when the services last delivered nothing */
 	uint64_t blind_ns;                /* when anything was last amiss */
+	uint64_t published_ns;            /* when the fault was last brought up to date */
 	struct open_fault *fault;
 };
 

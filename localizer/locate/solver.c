@@ -9,9 +9,9 @@
 /* A link is far likelier to be faulty once its other direction is. */
 #define REVERSE_LOG_ODDS (-4.0)
 
-#define CALIBRATED_SLOPE 0.8
-#define CALIBRATED_EVEN_ODDS (-7.0)
-#define RIGHT_BEFORE_BURST 0.93
+#define CALIBRATED_SLOPE 0.6
+#define CALIBRATED_EVEN_ODDS (-4.5)
+#define RIGHT_BEFORE_BURST 0.88
 /* Rates lie between those tried and differ by port, which costs one wide fault this much a loss. */
 #define MISFIT_PER_LOSS 0.15
 #define SPLIT_PARTS_MAX 8

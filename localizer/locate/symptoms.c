@@ -4,7 +4,8 @@
 
 #include "common/base/random.h"
 
-#define TOTAL_LOSSES_MIN 16
+#define TOTAL_LOSSES_MIN 28
+#define DAMAGED_COPIES_MIN 16
 /* A trait counts once random loss would show it in fewer than one case in e^this. */
 #define LOG_COINCIDENCE 8.0
 /* No more than this share of probes is large. */
@@ -144,6 +145,17 @@ static enum finding nearly_all(uint32_t with_trait, uint32_t total, double chanc
 	return surprise >= LOG_COINCIDENCE ? PRESENT : OPEN;
 }
 
+/* Under random loss a retry passes as often as any probe does, however seldom that is. */
+static enum finding retries_repeat(const struct symptoms *symptoms, double share)
+{
+	uint32_t retries = symptoms->retries_lost + symptoms->retries_answered;
+
+	if (symptoms->retries_answered >= 2 &&
+	    symptoms->retries_answered >= retries * (1 - share) / 2)
+		return ABSENT;
+	return nearly_all(symptoms->retries_lost, retries, CLAMP(share, 0.1, 0.97));
+}
+
 static unsigned commonest(const uint32_t *counts, unsigned n_counts)
 {
 	unsigned best = 0;
@@ -170,10 +182,7 @@ static bool diagnose_partial(const struct symptoms *symptoms, double share, unsi
 	         {KIND_BLACKHOLE, SELECTS_PATTERN, probe_pattern_byte(pattern)}},
 		{nearly_all(symptoms->by_dscp[dscp], tries, 1.0 / n_dscps),
 	         {KIND_BLACKHOLE, SELECTS_DSCP, dscp}},
-		{nearly_all(symptoms->retries_lost,
-	                    symptoms->retries_lost + symptoms->retries_answered,
-	                    CLAMP(share, 0.1, 0.85)),
-	         {KIND_BLACKHOLE, SELECTS_FLOWS, 0}},
+		{retries_repeat(symptoms, share), {KIND_BLACKHOLE, SELECTS_FLOWS, 0}},
 	};
 	bool certain = true;
 
@@ -226,7 +235,7 @@ bool symptoms_diagnose(const struct symptoms *symptoms, const struct lead *lead,
 	/* A copy can be damaged on its own way, so it takes a bounce to be sure. */
 	if (symptoms->damaged > symptoms->lost * DAMAGED_SHARE_MIN) {
 		*diagnosis = (struct diagnosis){.kind = KIND_CORRUPTION};
-		return symptoms->damaged_bounces > 0 || symptoms->damaged >= TOTAL_LOSSES_MIN;
+		return symptoms->damaged_bounces > 0 || symptoms->damaged >= DAMAGED_COPIES_MIN;
 	}
 	if (passed > symptoms->lost / 32) {
 		bool certain = diagnose_partial(symptoms,

@@ -5,6 +5,7 @@
 #define SPRAYED_LOSSES_MIN 16
 /* It takes this long to learn which parallel links the copies name. */
 #define LEARNING_NS (2 * NS_PER_S)
+#define LASTING_LOSSES 64
 #define STOPS_COPIES_RATE 0.9
 
 static bool is_wire(struct component component)
@@ -121,11 +122,41 @@ static bool carries_copies(const struct health *health, struct component suspect
 	return false;
 }
 
+/*
+ * Where replies retrace their probes' paths, nothing tries a link without its reverse. Then one
+ * direction is the simpler cause: the one that the far switch's copies take, if they have stopped.
+ */
+static bool is_superfluous(const struct health *health, const struct suspects *tied,
+                           struct component suspect)
+{
+	const struct link *link = &health->topology->links[is_wire(suspect) ? suspect.id : 0];
+	struct component reverse = {COMPONENT_LINK, link->reverse};
+
+	if (suspect.type == COMPONENT_CABLE)
+		return suspects_contain(tied, reverse) ||
+		       suspects_contain(tied, (struct component){COMPONENT_LINK, suspect.id});
+	return suspect.type == COMPONENT_LINK && suspects_contain(tied, reverse) &&
+	       health->depths[link->to] > health->depths[link->from] &&
+	       health_stream_is_failing(health, link->to);
+}
+
+static void simplify(const struct health *health, struct suspects *suspects)
+{
+	struct suspects tied = *suspects;
+
+	suspects->count = 0;
+	for (uint32_t i = 0; i < tied.count; i++)
+		if (!is_superfluous(health, &tied, tied.list[i]))
+			suspects_add(suspects, tied.list[i]);
+}
+
 void ties_break(const struct health *health, const struct path_record *latest_loss,
                 struct lead *lead)
 {
 	struct suspects tied = lead->suspects, kept = {0};
 	uint64_t latest_ns = latest_loss->probe.sent_ns;
+	bool lasting = lead->rate > STOPS_COPIES_RATE && lead->n_losses >= LASTING_LOSSES &&
+	               !latest_loss->unstable;
 	/* A sprayed probe that is lost names no link. */
 	bool hidden_by_spraying = latest_loss->unstable && lead->rate < SPRAYED_RATE_MIN &&
 	                          lead->guessed && lead->n_losses >= SPRAYED_LOSSES_MIN;
@@ -137,6 +168,11 @@ void ties_break(const struct health *health, const struct path_record *latest_lo
 			suspects_add(&kept, tied.list[i]);
 	if (kept.count)
 		lead->suspects = kept;
+	if (lasting)
+		simplify(health, &lead->suspects);
+	/* Without tunnels, further probes will only repeat these. */
+	if (lasting && !health->tunnels && !lead->guessed && lead->n_losses >= 2 * LASTING_LOSSES)
+		return;
 	for (uint32_t i = 1; i < lead->suspects.count; i++)
 		lead->settled &=
 			latest_ns > health->first_pass_ns + LEARNING_NS &&

@@ -33,6 +33,8 @@ declare -A verdicts=(
 	[spray]='blackhole leaf5:swp2'
 	[switch]='loss spine3'
 	[two-planes]='blackhole leaf1:swp1; blackhole leaf6:swp3'
+	[symmetric]='blackhole spine1:swp3'
+	[undeclared-egress]='blackhole leaf2:swp1'
 	[unreachable]='unreachable gpu01:eth1; unreachable gpu04'
 )
 
