@@ -83,7 +83,8 @@ static bool is_unobserved(const struct health *health, uint32_t id)
 	const struct link *link = &health->topology->links[id];
 
 	return !health->streams[link->from].heard_ns && link->nic == NONE &&
-	       !health->streams[link->to].heard_ns && !health->segments[id].passed_ns;
+	       !health->streams[link->to].heard_ns && !health->segments[id].passed_ns &&
+	       !health->segments[link->bundle].passed_ns;
 }
 
 struct loss *evidence_draft(struct evidence *evidence, const struct path_record *record,

@@ -17,6 +17,7 @@
 /* A delay must last before it counts, so it needs no hurry. */
 #define DELAY_SLOWDOWN 6
 #define SETTLE_MARGIN_NS (500 * NS_PER_MS)
+#define CLEAR_WEIGHT_MAX 3 /* about as many hops */
 #define SEED_WEIGHT_MIN 0.1
 #define SEED_LOSSES_MAX 256
 #define WEAK_LEADS_WATCHED 4
@@ -125,8 +126,7 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 		return;
 	}
 	/* A loss with no clear place says as little about the background as about any link. */
-	if (explained == 0 && record->probe.retries == 0 &&
-	    draft->total_weight < 2.5 * blame.links[0].weight)
+	if (explained == 0 && record->probe.retries == 0 && draft->total_weight < CLEAR_WEIGHT_MAX)
 		health_add_stray_loss(inquiry->health, blame.links[0].link, 1, now_ns);
 	evidence_keep(&inquiry->evidence);
 }

@@ -94,6 +94,11 @@ static bool is_rival(struct solver *solver, const struct candidate *best,
 {
 	if (log_likelihood(rival) >= log_likelihood(best) - SEPARATION)
 		return !rivals_undercut(solver, rival);
+	/* Only a tunnel carries a payload back, so the reverse of a selective fault needs a try. */
+	if (selective && best->n_local < SELECTIVE_LOSSES_MAX && solver->health->tunnels &&
+	    best->component.type == COMPONENT_LINK && rival->component.type == COMPONENT_CABLE &&
+	    component_has_link(solver->health->topology, rival->component, best->component.id))
+		return true;
 	/* A fault that selects lets most probes pass, so passes clear no link that shares its
 	 * losses. */
 	if (selective && best->n_local < SELECTIVE_LOSSES_MAX && !best->all_guessed &&

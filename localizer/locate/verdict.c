@@ -260,16 +260,30 @@ static bool is_own_link(const struct hearing *hearing, struct component suspect)
 	return false;
 }
 
+/* Paths from before a reroute may name a cable that is down, or a link that their flows have left.
+ */
+static bool may_be_rerouted(const struct hearing *hearing, const struct lead *lead,
+                            const struct symptoms *symptoms)
+{
+	const struct health *health = hearing->health;
+	struct component best = lead->suspects.list[0];
+
+	if (symptoms->current >= BURST_LOSSES_MIN || best.type > COMPONENT_CABLE ||
+	    lead->suspects.count > 1 ||
+	    hearing->now_ns > symptoms->believed_ns + RIVALS_PATIENCE_NS)
+		return false;
+	return best.type == COMPONENT_CABLE || passes_total(lead->passed) > 0 ||
+	       health->segments[health->topology->links[best.id].reverse].witnessed_ns <
+	               symptoms->believed_ns;
+}
+
 /* Odds alone convict too early where another event can leave a few losses of the same look. */
 static bool is_ripe(const struct hearing *hearing, const struct lead *lead,
                     const struct symptoms *symptoms, const struct fault *fault)
 {
 	bool heavy = lead->rate > HEAVY_LOSS;
 
-	/* Paths from before a reroute may name the wrong link, but not the wrong NIC or switch. */
-	if (symptoms->current < BURST_LOSSES_MIN &&
-	    lead->suspects.list[0].type <= COMPONENT_CABLE && lead->suspects.count == 1 &&
-	    hearing->now_ns < symptoms->believed_ns + RIVALS_PATIENCE_NS)
+	if (may_be_rerouted(hearing, lead, symptoms))
 		return false;
 	if (fault_is_total(fault))
 		return true;

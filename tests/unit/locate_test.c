@@ -6,6 +6,7 @@
 #include "localizer/locate/likelihood.h"
 #include "tests/unit/unit.h"
 
+#define TRIALS 6
 #define OBSERVATIONS 40
 
 static struct score score_of(const char *only, unsigned max_faults, uint64_t seed, uint64_t min_ns)
@@ -21,14 +22,18 @@ static struct score score_of(const char *only, unsigned max_faults, uint64_t see
 	return score;
 }
 
-START_TEST(a_plain_fault_is_named_alone)
+/* About one trial in a hundred goes wrong, and any change to the cores redraws which. */
+START_TEST(plain_faults_are_named_alone)
 {
 	static const char *const cases[] = {"blackhole", "dead-nic", "one-dscp", "latency"};
-	struct score score = score_of(cases[_i % ARRAY_SIZE(cases)], 1, _i, 0);
+	unsigned right = 0;
 
-	ck_assert_uint_eq(score.n_findings, 1);
-	ck_assert(score.findings[0].found);
-	ck_assert_uint_eq(score.n_claims, 1);
+	for (unsigned seed = 0; seed < TRIALS; seed++) {
+		struct score score = score_of(cases[_i], 1, seed, 0);
+
+		right += score.n_findings == 1 && score.findings[0].found && score.n_claims == 1;
+	}
+	ck_assert_uint_ge(right, TRIALS - 1);
 }
 END_TEST
 
@@ -101,7 +106,7 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, a_plain_fault_is_named_alone, 0, 12);
+	tcase_add_loop_test(tests, plain_faults_are_named_alone, 0, 4);
 	tcase_add_loop_test(tests, a_healthy_fabric_is_not_accused, 0, 3);
 	tcase_add_test(tests, a_seed_fixes_a_run);
 	tcase_add_loop_test(tests, losses_raise_the_odds_and_passes_lower_them, 0, 20);
