@@ -198,7 +198,8 @@ static bool choose_watched(struct schedule *schedule, struct choice *choice)
 		choice->variant.ip_bytes =
 			size_between(schedule, watch->min_bytes, watch->max_bytes);
 
-	uint32_t flow = known_flow_through(schedule, link, watch->max_bytes);
+	uint32_t flow =
+		known_flow_through(schedule, link, choice->variant.ip_bytes > SMALL_PROBE_BYTES);
 	uint32_t roll = random_below(&schedule->random, 4);
 	bool pin = flow == NONE ? roll != 0 : roll == 0;
 

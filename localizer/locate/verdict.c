@@ -64,12 +64,19 @@ static void narrow_cables(const struct topology *topology, const struct symptoms
 
 	if (symptoms->one_way[!back] > 0 || symptoms->one_way[back] < 3 * ONE_WAY_LOSSES_MIN)
 		return;
-	for (struct component *suspect = suspects->list; suspect < suspects->list + suspects->count;
-	     suspect++)
-		if (suspect->type == COMPONENT_CABLE)
-			*suspect = (struct component){COMPONENT_LINK,
-			                              back ? topology->links[suspect->id].reverse
-			                                   : suspect->id};
+
+	struct suspects wide = *suspects;
+
+	suspects->count = 0;
+	for (uint32_t i = 0; i < wide.count; i++) {
+		struct component suspect = wide.list[i];
+
+		if (suspect.type == COMPONENT_CABLE)
+			suspect = (struct component){COMPONENT_LINK,
+			                             back ? topology->links[suspect.id].reverse
+			                                  : suspect.id};
+		suspects_add(suspects, suspect);
+	}
 }
 
 /* Drops what says nothing beside another suspect: a cable beside one of its own links. */
