@@ -178,10 +178,10 @@ uint32_t store_next_fault_id(struct store *store)
 static json_t *warn_of_outage(const struct store *store, const struct fault *fault, json_t *json)
 {
 	const char *advice = json_string_value(json_object_get(json, "next_step"));
-enum component_type type = fault->suspects.list[0].type;
-bool drainable = fault->open && type != COMPONENT_NIC && type != COMPONENT_HOST;
+	enum component_type type = fault->suspects.list[0].type;
+	bool drainable = fault->open && type != COMPONENT_NIC && type != COMPONENT_HOST;
 
-for (size_t i = 0; advice && drainable && i < store->n_tracked; i++) {
+	for (size_t i = 0; advice && drainable && i < store->n_tracked; i++) {
 		const struct fault *other = &store->tracked[i].fault;
 
 		if (other != fault && other->open && other->extent.switches > other->suspects.count)
