@@ -9,20 +9,23 @@
 #include "common/base/units.h"
 
 #define GZIP_FIRST_BYTE 0x1f
+#define ONLY_IP UINT8_MAX
 
 struct link_layer {
 	int type;
-	uint8_t header_bytes; /* 0: the packet starts with IP */
-	uint8_t ether_type_at;
+	uint8_t header_bytes;
+	uint8_t ether_type_at; /* or ONLY_IP */
 };
 
 static const struct link_layer link_layers[] = {
 	{DLT_EN10MB, ETHERNET_BYTES, 2 * MAC_BYTES},
 	{DLT_LINUX_SLL, SLL_HDR_LEN, offsetof(struct sll_header, sll_protocol)},
 	{DLT_LINUX_SLL2, SLL2_HDR_LEN, offsetof(struct sll2_header, sll2_protocol)},
-	{DLT_RAW, 0, 0},
-	{DLT_IPV4, 0, 0},
-	{DLT_IPV6, 0, 0},
+	{DLT_RAW, 0, ONLY_IP},
+	{DLT_IPV4, 0, ONLY_IP},
+	{DLT_IPV6, 0, ONLY_IP},
+	{DLT_NULL, 4, ONLY_IP},
+	{DLT_LOOP, 4, ONLY_IP},
 };
 
 struct capture {
@@ -71,7 +74,7 @@ static int find_link_layer(struct capture *capture, struct error *error)
 		}
 	}
 	return error_set(error, ENOTSUP,
-	                 "its link type is %s; capture Ethernet, Linux cooked or raw IP",
+	                 "its link type is %s; capture Ethernet, Linux cooked, loopback or raw IP",
 	                 pcap_datalink_val_to_description_or_dlt(type));
 }
 
@@ -111,17 +114,15 @@ void capture_close(struct capture *capture)
 static enum drop read_link_layer(const struct link_layer *layer, struct capture_packet *packet)
 {
 	struct cursor *cursor = &packet->payload;
-
-	if (layer->header_bytes == 0) {
-		packet->ether_type =
-			cursor->left && cursor->at[0] >> 4 == 6 ? ETHER_IPV6 : ETHER_IPV4;
-		return DROP_NONE;
-	}
-
 	const uint8_t *header = cursor_take(cursor, layer->header_bytes);
 
 	if (!header)
 		return DROP_ETHERNET_TRUNCATED;
+	if (layer->ether_type_at == ONLY_IP) {
+		packet->ether_type =
+			cursor->left && cursor->at[0] >> 4 == 6 ? ETHER_IPV6 : ETHER_IPV4;
+		return DROP_NONE;
+	}
 
 	struct ethernet ethernet = {.type = load_be16(header + layer->ether_type_at),
 	                            .vlan = NO_VLAN};

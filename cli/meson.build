@@ -4,6 +4,9 @@ programs += {'faultline': [
     'client.c',
     'command.c',
     'decode.c',
+    'decode_json.c',
+    'decode_line.c',
+    'decode_text.c',
     'faults.c',
     'jobs.c',
     'lab.c',
@@ -19,5 +22,5 @@ programs += {'faultline': [
     'table.c',
     'trace.c',
   ),
-  [counts, jobs, lab, model, report, service, sim, dependency('libcurl'), dependency('libpcap')],
+  [counts, jobs, lab, model, report, service, sim, telemetry, dependency('libcurl'), dependency('libpcap')],
 ]}

@@ -1,4 +1,6 @@
 telemetry_lib = static_library('telemetry',
-  'cache.c', 'losses.c', 'observed.c', 'reassembly.c', 'records.c',
+  'backlog.c', 'cache.c', 'exported.c', 'ipfix.c', 'layout.c', 'losses.c', 'observed.c', 'options.c',
+  'reassembly.c', 'records.c', 'sflow.c', 'sflow_counters.c', 'sflow_flows.c', 'telemetry.c',
+  'templates.c',
   dependencies: wire)
 telemetry = declare_dependency(link_with: telemetry_lib, dependencies: wire)

@@ -80,12 +80,6 @@ enum drop observed_skip_link(struct cursor *cursor, enum first_layer layer,
 	return DROP_NONE;
 }
 
-static bool has_ports(uint8_t protocol)
-{
-	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP || protocol == IPPROTO_SCTP ||
-	       protocol == IPPROTO_DCCP || protocol == IPPROTO_UDPLITE;
-}
-
 void observed_read(struct observed *observed, struct cursor packet, enum first_layer layer)
 {
 	const uint8_t *start = packet.at;
@@ -104,7 +98,7 @@ void observed_read(struct observed *observed, struct cursor packet, enum first_l
 	observed->dscp = ip.dscp;
 	observed->has_protocol = observed->has_ttl = observed->has_dscp = true;
 	observed->claimed_bytes = packet.at - start + ip.payload_bytes;
-	if (!has_ports(ip.protocol) || ip.later_fragment || packet.left < 4)
+	if (!protocol_has_ports(ip.protocol) || ip.later_fragment || packet.left < 4)
 		return;
 	observed->has_ports = true;
 	observed->source_port = cursor_be16(&packet);

@@ -37,6 +37,12 @@ static inline struct ip_address ip_address_of(uint8_t version, const uint8_t *by
 	return address;
 }
 
+static inline bool protocol_has_ports(uint8_t protocol)
+{
+	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP || protocol == IPPROTO_SCTP ||
+	       protocol == IPPROTO_DCCP || protocol == IPPROTO_UDPLITE;
+}
+
 /* What is known of a packet of which nothing was told. */
 static inline struct observed observed_nothing(void)
 {

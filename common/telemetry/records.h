@@ -102,7 +102,7 @@ struct telemetry_traffic {
 	X(SYMBOL_ERRORS, "symbol_errors", 32)             \
 	X(PFC_SENT, "pfc_sent", 32)                       \
 	X(PFC_RECEIVED, "pfc_received", 32)               \
-	X(PFC_PAUSED, "pfc_paused_us", 32)                \
+	X(PFC_PAUSED, "pfc_pause_duration", 32)           \
 	X(PFC_STORMS_DETECTED, "pfc_storms_detected", 32) \
 	X(PFC_STORMS_RESTORED, "pfc_storms_restored", 32)
 

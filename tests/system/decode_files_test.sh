@@ -57,7 +57,7 @@ check "  loses the ports, but the copy was whole" \
 write_capture cut.pcapng 101 "${ipv4/4568001c/45681000}" "${ipv4/402f/4011}"
 check "a copy shorter than its IP packet" exits 0 cut.pcapng --json
 check "  is truncated" holds 'map(.truncated) == [true]'
-check "  and other packets are counted" grep -q 'skipped 1 not_gre' messages
+check "  and other packets are counted" grep -q 'skipped 1 other_traffic' messages
 
 cat >topology.json <<'END'
 {"switches": [{"name": "leaf0", "address": "198.18.255.1", "ports": [{"name": "swp1", "index": 101}],
@@ -71,7 +71,7 @@ check "  the profile applies and the port is named" \
 	holds '.[0] | [.format, .port, .direction, .dport] == ["erspan2", "leaf0:swp1", "egress", 4791]'
 check "  a stranger is pointed out" grep -q 'ignore 1 unknown_exporter' messages
 check "for people" exits 0 odd.pcapng --topology topology.json
-check "  in columns" grep -Eq 'erspan2 +leaf0:swp1 +198.19.0.1:60881 +198.19.0.2:4791 +udp' ours
+check "  in columns" grep -Eq 'mirror +erspan2 +leaf0:swp1 +198.19.0.1:60881 +198.19.0.2:4791 +udp' ours
 
 touch empty
 gzip -k two.pcap

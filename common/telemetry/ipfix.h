@@ -1,0 +1,21 @@
+/* The messages and sets of IPFIX, and of NetFlow v9, from which it hardly differs. */
+#pragma once
+
+#include "common/telemetry/backlog.h"
+#include "common/telemetry/options.h"
+#include "common/telemetry/templates.h"
+
+#define NETFLOW_VERSION 9
+#define IPFIX_VERSION 10
+
+struct ipfix {
+	struct telemetry_sink sink;
+	struct telemetry_losses *losses;
+	struct templates *templates;
+	struct cache *options;
+	struct backlog *backlog;
+};
+
+/* As telemetry_read(). */
+bool ipfix_read(struct ipfix *ipfix, const struct telemetry_arrival *arrival,
+                struct cursor datagram, size_t sent_bytes);
