@@ -25,6 +25,7 @@ suites = {}
 subdir('common')
 subdir('prober')
 subdir('collector')
+subdir('collector/flows')
 subdir('localizer')
 subdir('lab')
 subdir('cli')

@@ -17,6 +17,7 @@ BEGIN {
 	core("prober", plain)
 	edge("prober/daemon", hosted " common/port prober")
 	core("collector", plain)
+	core("collector/flows", plain)
 	edge("collector/daemon", hosted " common/port collector")
 	core("localizer/locate", "common/base common/model")
 	core("localizer/counts", "common/base common/model localizer/locate")
@@ -33,7 +34,7 @@ BEGIN {
 	core("lab/sim", plain " lab " cores)
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
-	edge("cli", hosted " lab lab/* localizer/counts localizer/trace " cores)
+	edge("cli", hosted " lab lab/* collector/flows localizer/counts localizer/trace " cores)
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
 	# malloc.h and mman.h for the pages of big tables.

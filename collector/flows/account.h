@@ -1,0 +1,30 @@
+/* What one observation adds to its flow. */
+#pragma once
+
+#include "collector/flows/flow.h"
+#include "collector/flows/recent.h"
+
+static inline bool account_is_numbered(const struct rdma_header *rdma)
+{
+	return rdma->role == RDMA_REQUEST || rdma->role == RDMA_RESPONSE;
+}
+
+/* A switch may mirror one packet at two of its ports, so each port is a point of its own. */
+static inline uint32_t account_point(uint32_t hop_id, uint32_t port)
+{
+	return hop_id + port * 0x9e3779b1U;
+}
+
+/* A packet, or a copy of one. */
+struct flow_copy {
+	const struct dissection *packet;
+	const struct vantage *vantage;
+	struct hop *hop; /* NULL if the flow has no room for it */
+	struct recent *recent;
+	struct recent_match match;
+};
+
+void account_copy(struct flow *flow, const struct flow_copy *copy);
+
+/* A header that stands for that many packets. */
+void account_sample(struct flow *flow, const struct dissection *packet, uint64_t weight);

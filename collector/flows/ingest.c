@@ -1,0 +1,170 @@
+#include "collector/flows/ingest.h"
+
+#include <stdlib.h>
+
+#include "common/telemetry/reassembly.h"
+#include "common/telemetry/telemetry.h"
+#include "common/wire/mirror.h"
+
+struct ingest {
+	struct meter *meter;
+	const struct topology *topology;
+	struct reassembly *reassembly;
+	struct telemetry *telemetry;
+	struct ingest_counters counters;
+};
+
+static struct meter_source source_of(const struct telemetry_traffic *traffic)
+{
+	static const enum flow_feed feeds[] = {[TELEMETRY_SFLOW5] = FEED_SFLOW,
+	                                       [TELEMETRY_IPFIX] = FEED_IPFIX,
+	                                       [TELEMETRY_NETFLOW9] = FEED_NETFLOW};
+	uint32_t port = traffic->egress ? traffic->out_index : traffic->in_index;
+
+	return (struct meter_source){.feed = feeds[traffic->origin->format],
+	                             .exporter = traffic->origin->exporter,
+	                             .port = port ? port : NONE,
+	                             .rate = traffic->sampling_rate,
+	                             .egress = traffic->egress};
+}
+
+static enum drop add_header(struct meter *meter, const struct telemetry_traffic *traffic,
+                            const struct meter_source *source)
+{
+	struct cursor header = traffic->header;
+	struct ethernet ethernet = {.vlan = NO_VLAN};
+	enum drop drop = observed_skip_link(&header, traffic->header_layer, &ethernet);
+
+	return drop ? drop
+	            : meter_add_packet(meter, header, ethernet.type, source,
+	                               traffic->origin->arrival.now_ns);
+}
+
+static enum drop add_export(struct meter *meter, const struct telemetry_traffic *traffic,
+                            const struct meter_source *source)
+{
+	const struct observed *observed = &traffic->observed;
+	struct ip_header ip = {.source = observed->source.bytes,
+	                       .destination = observed->destination.bytes,
+	                       .version = observed->source.version,
+	                       .protocol = observed->protocol};
+	struct meter_export export = {.packets = traffic->packets,
+	                              .bytes = traffic->bytes,
+	                              .cumulative = traffic->cumulative};
+
+	if (observed->undecoded)
+		return observed->undecoded;
+	if (!ip.version || ip.version != observed->destination.version)
+		return DROP_NOT_IP;
+	dissect_key(&export.key, &ip, observed->has_ports,
+	            (uint32_t)observed->source_port << 16 | observed->destination_port);
+	meter_add_export(meter, &export, source, traffic->origin->arrival.now_ns);
+	return DROP_NONE;
+}
+
+/* Drop notices are not sampled at a known rate, so they are no measure of traffic. */
+static void add_traffic(void *context, const struct telemetry_traffic *traffic)
+{
+	struct ingest *ingest = context;
+	struct meter_source source = source_of(traffic);
+
+	if (traffic->kind == TRAFFIC_DROP)
+		return;
+	ingest->counters.skipped[traffic->header.left && traffic->packets <= 1
+	                                 ? add_header(ingest->meter, traffic, &source)
+	                                 : add_export(ingest->meter, traffic, &source)]++;
+}
+
+struct ingest *ingest_new(struct meter *meter, const struct topology *topology)
+{
+	struct ingest *ingest = calloc(1, sizeof(*ingest));
+	struct telemetry_sink sink = {.traffic = add_traffic, .context = ingest};
+
+	if (!ingest)
+		return NULL;
+	ingest->meter = meter;
+	ingest->topology = topology;
+	ingest->reassembly = reassembly_new(REASSEMBLY_PACKETS, &ingest->counters.losses);
+	ingest->telemetry = telemetry_new(&TELEMETRY_LIMITS, &sink, &ingest->counters.losses);
+	if (ingest->reassembly && ingest->telemetry)
+		return ingest;
+	ingest_free(ingest);
+	return NULL;
+}
+
+void ingest_free(struct ingest *ingest)
+{
+	if (!ingest)
+		return;
+	reassembly_free(ingest->reassembly);
+	telemetry_free(ingest->telemetry);
+	free(ingest);
+}
+
+static enum drop add_copy(struct ingest *ingest, const struct ip_header *outer,
+                          struct cursor cursor, uint64_t now_ns)
+{
+	static const struct mirror_profile automatic;
+	struct meter_source source = {.feed = FEED_MIRROR,
+	                              .exporter = ip_address_of(outer->version, outer->source)};
+	uint32_t node = ingest_find_switch(ingest->topology, &source.exporter);
+	struct mirror mirror;
+	struct ethernet ethernet;
+	enum drop drop = mirror_read(
+		&cursor, node == NONE ? &automatic : &ingest->topology->nodes[node].mirror,
+		&mirror);
+
+	if (!drop)
+		drop = mirror_read_link_layer(&cursor, &mirror, &ethernet);
+	if (drop)
+		return drop;
+	source.stream = mirror.session;
+	source.port = mirror.has_index ? mirror.index : NONE;
+	source.sequence = mirror.sequence;
+	source.egress = mirror.egress;
+	mirror_clock_ns(&mirror, &source.clock_ns);
+	return meter_add_packet(ingest->meter, cursor, ethernet.type, &source, now_ns);
+}
+
+/* A mirror copy stands for the packet inside it. Any other packet is traffic, telemetry too. */
+static enum drop sort_packet(struct ingest *ingest, struct cursor packet, uint16_t ether_type,
+                             uint64_t now_ns)
+{
+	static const struct meter_source direct = {.feed = FEED_DIRECT, .port = NONE};
+	struct cursor payload = packet;
+	struct ip_header ip;
+	bool readable = packet_read_ip(&payload, ether_type, &ip) == DROP_NONE;
+	bool gre = readable && ip.protocol == IPPROTO_GRE;
+	bool udp = readable && ip.protocol == IPPROTO_UDP;
+	bool fragment = (gre || udp) && (ip.later_fragment || ip.more_fragments);
+	enum drop held =
+		fragment ? reassembly_add(ingest->reassembly, packet.at, &payload, &ip, now_ns)
+			 : DROP_NONE;
+
+	if (gre) {
+		enum drop drop = held ? DROP_NONE : add_copy(ingest, &ip, payload, now_ns);
+
+		if (drop != DROP_GRE_UNSUPPORTED || fragment)
+			return drop;
+	} else if (udp && !held) {
+		telemetry_read_packet(ingest->telemetry, &ip, payload, now_ns, 0);
+	}
+	return meter_add_packet(ingest->meter, packet, ether_type, &direct, now_ns);
+}
+
+void ingest_packet(struct ingest *ingest, struct cursor packet, uint16_t ether_type,
+                   uint64_t now_ns)
+{
+	ingest->counters.skipped[sort_packet(ingest, packet, ether_type, now_ns)]++;
+}
+
+void ingest_expire(struct ingest *ingest, uint64_t now_ns)
+{
+	reassembly_expire(ingest->reassembly, now_ns);
+	telemetry_expire(ingest->telemetry, now_ns);
+}
+
+const struct ingest_counters *ingest_counters(const struct ingest *ingest)
+{
+	return &ingest->counters;
+}

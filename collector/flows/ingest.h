@@ -1,0 +1,39 @@
+/* Sorts arriving packets into mirror copies, telemetry and direct traffic, and feeds a meter. */
+#pragma once
+
+#include "collector/flows/meter.h"
+#include "common/model/topology.h"
+#include "common/telemetry/losses.h"
+
+struct ingest_counters {
+	uint64_t skipped[DROP_COUNT];
+	struct telemetry_losses losses;
+};
+
+struct ingest;
+
+/*
+ * The topology gives the switches' mirror profiles and may be NULL. It and the meter must outlive
+ * the result. Returns NULL if there is no memory.
+ */
+struct ingest *ingest_new(struct meter *meter, const struct topology *topology);
+/* Accepts NULL. */
+void ingest_free(struct ingest *ingest);
+
+/* The cursor stands after the link layer. */
+void ingest_packet(struct ingest *ingest, struct cursor packet, uint16_t ether_type,
+                   uint64_t now_ns);
+
+/* Gives up fragments and exports that have waited too long; all of them at UINT64_MAX. */
+void ingest_expire(struct ingest *ingest, uint64_t now_ns);
+
+const struct ingest_counters *ingest_counters(const struct ingest *ingest);
+
+/* The switch that has this address, or NONE. Accepts a NULL topology. */
+static inline uint32_t ingest_find_switch(const struct topology *topology,
+                                          const struct ip_address *exporter)
+{
+	return topology && exporter->version == 4
+	               ? intmap_get(&topology->switch_by_address, load_be32(exporter->bytes))
+	               : NONE;
+}

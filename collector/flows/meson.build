@@ -1,0 +1,6 @@
+flows_lib = static_library('flows',
+  'account.c', 'dissect.c', 'ingest.c', 'meter.c', 'recent.c', 'summary.c', 'table.c',
+  dependencies: [model, telemetry])
+flows = declare_dependency(link_with: flows_lib, dependencies: [model, telemetry])
+
+suites += {'flow_frames': flows, 'flow_streams': flows}

@@ -1,0 +1,11 @@
+/* Turns a flow's state into a record. */
+#pragma once
+
+#include "collector/flows/table.h"
+
+/* Fills in all but made_ns and ending. */
+void summary_write(const struct flow_table *table, const struct flow *flow,
+                   const struct ip_address *exporters, struct flow_record *record);
+
+/* Starts a new interval. What the flow knows of sequence numbers stays. */
+void summary_reset(const struct flow_table *table, struct flow *flow);

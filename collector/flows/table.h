@@ -1,0 +1,77 @@
+/* The live flows and their hops, in memory that is set aside at the start. */
+#pragma once
+
+#include "collector/flows/flow.h"
+
+struct flow_slot {
+	uint32_t hash;
+	uint32_t number; /* the flow's index plus 1, or 0 if free */
+};
+
+struct flow_table {
+	struct flow *flows;
+	struct flow_slot *slots;
+	struct hop *hops; /* 0 is unused */
+	uint64_t seed;
+	uint32_t capacity, mask, hop_capacity;
+	uint32_t n_live, n_used, n_hops_used; /* nothing beyond the used ones was ever touched */
+	uint32_t free_flow, free_hop;
+	uint32_t hand;
+};
+
+/* Returns 0 or -ENOMEM. */
+int flow_table_init(struct flow_table *table, uint32_t capacity, uint64_t seed);
+void flow_table_fini(struct flow_table *table);
+
+static inline uint64_t flow_table_hash(const struct flow_table *table, const struct flow_key *key)
+{
+	uint64_t words[sizeof(*key) / 8], hash = table->seed;
+
+	memcpy(words, key, sizeof(words));
+	for (unsigned i = 0; i < ARRAY_SIZE(words); i++) {
+		hash = (hash ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+		hash ^= hash >> 32;
+	}
+	return hash;
+}
+
+/* The next flow with this hash, from slot *at on, or NULL. It does not touch the flow. */
+static inline struct flow *flow_table_candidate(const struct flow_table *table, uint32_t hash,
+                                                uint32_t *at)
+{
+	for (;;) {
+		struct flow_slot slot = table->slots[(*at)++ & table->mask];
+
+		if (!slot.number)
+			return NULL;
+		if (slot.hash == hash)
+			return &table->flows[slot.number - 1];
+	}
+}
+
+static inline struct flow *flow_table_find(const struct flow_table *table,
+                                           const struct flow_key *key, uint32_t hash)
+{
+	uint32_t at = hash;
+	struct flow *flow;
+
+	do
+		flow = flow_table_candidate(table, hash, &at);
+	while (flow && memcmp(&flow->key, key, sizeof(*key)) != 0);
+	return flow;
+}
+
+/* The table must have room. */
+struct flow *flow_table_add(struct flow_table *table, const struct flow_key *key, uint32_t hash);
+void flow_table_remove(struct flow_table *table, struct flow *flow);
+/* Of a full table: the longest idle among the next few flows, which take turns. */
+struct flow *flow_table_victim(struct flow_table *table);
+
+/* Finds or adds the flow's hop for this vantage. Returns NULL if there is no room. */
+struct hop *flow_table_hop(struct flow_table *table, struct flow *flow,
+                           const struct vantage *vantage, uint32_t rank);
+
+static inline struct hop *flow_table_next_hop(const struct flow_table *table, const struct hop *hop)
+{
+	return hop->next ? &table->hops[hop->next] : NULL;
+}
