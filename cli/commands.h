@@ -6,6 +6,7 @@
 extern const struct command decode_command;
 extern const struct command fault_command;
 extern const struct command faults_command;
+extern const struct command flows_command;
 extern const struct command job_add_command;
 extern const struct command job_remove_command;
 extern const struct command jobs_command;

@@ -19,6 +19,7 @@ static const struct command *const commands[] = {
 	&job_remove_command,
 	&skeleton_command,
 	&decode_command,
+	&flows_command,
 	&localize_command,
 	&sim_command,
 	&lab_up_command,

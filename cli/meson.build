@@ -8,6 +8,8 @@ programs += {'faultline': [
     'decode_line.c',
     'decode_text.c',
     'faults.c',
+    'flow_print.c',
+    'flows.c',
     'jobs.c',
     'lab.c',
     'lab_break.c',
@@ -22,5 +24,6 @@ programs += {'faultline': [
     'table.c',
     'trace.c',
   ),
-  [counts, jobs, lab, model, report, service, sim, telemetry, dependency('libcurl'), dependency('libpcap')],
+  [counts, flows, jobs, lab, model, report, service, sim, telemetry,
+    dependency('libcurl'), dependency('libpcap')],
 ]}

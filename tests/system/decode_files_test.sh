@@ -13,12 +13,6 @@ gre="100088be 00000007 10000016 00000065 $frame"
 ipv4="4500004e 00004000 402f0000 c612ff01 c613fb02 $gre"
 ipv6="60000000 003a2f40 20010db8 ${zeros}01 20010db8 ${zeros}02 $gre"
 
-# write_capture FILE LINK_TYPE HEX...: one packet for each HEX, as pcapng.
-write_capture() {
-	printf '%s\n' "${@:3}" | sed 's/ //g; s/../& /g; s/^/0 /' |
-		text2pcap -q -l "$2" - "$1" >/dev/null 2>&1
-}
-
 # exits STATUS ARGUMENT...: leaves the output in "ours" and the messages in "messages".
 exits() {
 	local status=0

@@ -22,3 +22,9 @@ agrees_with_tshark() {
 holds() {
 	jq -es "$1" "$work/ours" >/dev/null
 }
+
+# write_capture FILE LINK_TYPE HEX...: one packet for each HEX, as pcapng.
+write_capture() {
+	printf '%s\n' "${@:3}" | sed 's/ //g; s/../& /g; s/^/0 /' |
+		text2pcap -q -l "$2" - "$1" >/dev/null 2>&1
+}
