@@ -97,7 +97,8 @@ void collector_receive(struct collector *collector, const uint8_t *const frames[
 {
 	struct admitted admitted;
 
-	gate_admit(&collector->gate, frames, lengths, count, now_ns, &admitted);
+	gate_decode(&collector->gate, frames, lengths, count, &admitted);
+	gate_shed(&collector->gate, now_ns, &admitted);
 	intake_add(&collector->intake, admitted.copies, admitted.n_copies, now_ns);
 	for (unsigned i = 0; i < admitted.n_others; i++)
 		collector_receive_other(collector, admitted.others[i]);
@@ -112,13 +113,7 @@ void collector_receive_other(struct collector *collector, struct cursor frame)
 void collector_add_arrivals(struct collector *collector, const struct collector_report *counts,
                             const struct stream_record *streams)
 {
-	struct collector_report *report = &collector->report;
-
-	report->port.received += counts->port.received;
-	report->copies += counts->copies;
-	report->copies_shed += counts->copies_shed;
-	for (enum drop drop = 0; drop < DROP_COUNT; drop++)
-		report->port.drops[drop] += counts->port.drops[drop];
+	gate_add_counts(&collector->report, counts);
 	if (streams)
 		streams_add_arrivals(&collector->streams, streams);
 }

@@ -13,10 +13,12 @@ void gate_init(struct gate *gate, const struct topology *topology, const struct 
 	copies_init(&gate->reader, topology, plane);
 }
 
-static void shed(struct gate *gate, unsigned level, struct admitted *admitted)
+void gate_shed(struct gate *gate, uint64_t now_ns, struct admitted *admitted)
 {
-	unsigned kept = 0;
+	unsigned level = shedding_level(&gate->shedding, now_ns), kept = 0;
 
+	if (!level)
+		return;
 	for (unsigned i = 0; i < admitted->n_copies; i++) {
 		admitted->copies[kept] = admitted->copies[i];
 		kept += shedding_rank(admitted->copies[i].id) >= level;
@@ -25,13 +27,21 @@ static void shed(struct gate *gate, unsigned level, struct admitted *admitted)
 	admitted->n_copies = kept;
 }
 
+void gate_add_counts(struct collector_report *sum, const struct collector_report *counts)
+{
+	sum->port.received += counts->port.received;
+	sum->copies += counts->copies;
+	sum->copies_shed += counts->copies_shed;
+	for (enum drop drop = 0; drop < DROP_COUNT; drop++)
+		sum->port.drops[drop] += counts->port.drops[drop];
+}
+
 /* With so many tests on the way, the compiler would take the end of the short cut for rare. */
-__attribute__((flatten)) void gate_admit(struct gate *gate, const uint8_t *const frames[],
-                                         const uint16_t lengths[], unsigned count, uint64_t now_ns,
-                                         struct admitted *admitted)
+__attribute__((flatten)) void gate_decode(struct gate *gate, const uint8_t *const frames[],
+                                          const uint16_t lengths[], unsigned count,
+                                          struct admitted *admitted)
 {
 	const struct copy_reader reader = gate->reader;
-	unsigned level = shedding_level(&gate->shedding, now_ns);
 	struct decoded *copy = admitted->copies;
 
 	admitted->n_others = 0;
@@ -53,6 +63,4 @@ __attribute__((flatten)) void gate_admit(struct gate *gate, const uint8_t *const
 	}
 	admitted->n_copies = copy - admitted->copies;
 	gate->counts->port.received += count;
-	if (level)
-		shed(gate, level, admitted);
 }

@@ -22,5 +22,10 @@ struct admitted {
 void gate_init(struct gate *gate, const struct topology *topology, const struct plane *plane,
                struct collector_report *counts);
 
-void gate_admit(struct gate *gate, const uint8_t *const frames[], const uint16_t lengths[],
-                unsigned count, uint64_t now_ns, struct admitted *admitted);
+void gate_decode(struct gate *gate, const uint8_t *const frames[], const uint16_t lengths[],
+                 unsigned count, struct admitted *admitted);
+/* Removes the copies of the probes that are set aside at this time. */
+void gate_shed(struct gate *gate, uint64_t now_ns, struct admitted *admitted);
+
+/* Adds what another thread's gate or intake has counted. */
+void gate_add_counts(struct collector_report *sum, const struct collector_report *counts);

@@ -4,15 +4,12 @@
 
 #include "collector/daemon/patience.h"
 #include "collector/daemon/worker.h"
-#include "collector/gate.h"
 #include "collector/judge.h"
 
 #define ORDERS 256
 /* Ids go to a worker in runs, which share cache lines of outcomes and a burst's errand. */
 #define RUN_BITS 4
 #define TURN_INTERVAL_NS NS_PER_MS
-/* More than all the headers of a shadow probe's copy. */
-#define OTHER_BYTES_MAX 2048
 
 /* From the caller to the judge. */
 struct order {
@@ -28,7 +25,7 @@ struct order {
 	union {
 		struct collector_report counts;
 		struct batch batch;
-		uint8_t frame[OTHER_BYTES_MAX];
+		uint8_t frame[CREW_OTHER_BYTES_MAX];
 	};
 };
 
@@ -209,20 +206,17 @@ void crew_free(struct crew *crew)
 	pages_free(crew);
 }
 
-void crew_receive(struct crew *crew, const uint8_t *const frames[], const uint16_t lengths[],
-                  unsigned count, uint64_t now_ns)
+static void spread(struct crew *crew, struct admitted *admitted, uint64_t now_ns)
 {
-	struct admitted admitted;
-
-	gate_admit(&crew->gate, frames, lengths, count, now_ns, &admitted);
-	for (unsigned i = 0; i < admitted.n_others; i++) {
+	gate_shed(&crew->gate, now_ns, admitted);
+	for (unsigned i = 0; i < admitted->n_others; i++) {
 		struct order *order = new_order(crew, ORDER_OTHER);
 
-		order->length = MIN_OF(admitted.others[i].left, sizeof(order->frame));
-		memcpy(order->frame, admitted.others[i].at, order->length);
+		order->length = MIN_OF(admitted->others[i].left, sizeof(order->frame));
+		memcpy(order->frame, admitted->others[i].at, order->length);
 	}
-	for (unsigned i = 0; i < admitted.n_copies; i++) {
-		const struct decoded *copy = &admitted.copies[i];
+	for (unsigned i = 0; i < admitted->n_copies; i++) {
+		const struct decoded *copy = &admitted->copies[i];
 		unsigned worker = owner_of(crew, copy->id);
 		struct errand *errand = crew->open[worker];
 
@@ -233,6 +227,22 @@ void crew_receive(struct crew *crew, const uint8_t *const frames[], const uint16
 		errand->copies[errand->count++].id = local_id(crew, copy->id);
 	}
 	publish(crew);
+}
+
+void crew_receive(struct crew *crew, const uint8_t *const frames[], const uint16_t lengths[],
+                  unsigned count, uint64_t now_ns)
+{
+	struct admitted admitted;
+
+	gate_decode(&crew->gate, frames, lengths, count, &admitted);
+	spread(crew, &admitted, now_ns);
+}
+
+void crew_receive_decoded(struct crew *crew, struct admitted *admitted,
+                          const struct collector_report *counts, uint64_t now_ns)
+{
+	gate_add_counts(&crew->counts, counts);
+	spread(crew, admitted, now_ns);
 }
 
 static void send_gathering(struct crew *crew, uint64_t now_ns)

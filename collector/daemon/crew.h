@@ -9,9 +9,11 @@
  */
 #pragma once
 
-#include "collector/collector.h"
+#include "collector/gate.h"
 
 #define CREW_WORKERS_MAX 8
+/* Of a frame that is no probe's copy: more than all the headers of a shadow probe's. */
+#define CREW_OTHER_BYTES_MAX 2048
 
 struct crew;
 
@@ -35,5 +37,8 @@ void crew_free(struct crew *crew);
 /* In place of collector_receive(). */
 void crew_receive(struct crew *crew, const uint8_t *const frames[], const uint16_t lengths[],
                   unsigned count, uint64_t now_ns);
+/* Likewise, for what another gate has decoded and counted. It spoils *admitted. */
+void crew_receive_decoded(struct crew *crew, struct admitted *admitted,
+                          const struct collector_report *counts, uint64_t now_ns);
 /* In place of collector_turn() and, unless the batch is NULL, collector_handle(). */
 void crew_turn(struct crew *crew, const struct collector_turn *turn, const struct batch *batch);

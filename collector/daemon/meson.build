@@ -1,7 +1,8 @@
 crew_lib = static_library('crew', 'crew.c', 'worker.c', dependencies: [collector, threads])
 crew = declare_dependency(link_with: crew_lib, dependencies: [collector, threads])
 
-collector_round_lib = static_library('collector_round', 'round.c', dependencies: [crew, port])
+collector_round_lib = static_library('collector_round', 'receiver.c', 'round.c',
+  dependencies: [crew, port])
 collector_round = declare_dependency(link_with: collector_round_lib, dependencies: [crew, port])
 
 programs += {'faultline-collector': [files('main.c'), collector_round]}

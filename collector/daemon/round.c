@@ -4,20 +4,26 @@
 
 _Static_assert(PORT_BURST_MAX <= COLLECTOR_BURST_MAX, "the collector must take a whole burst");
 
-unsigned collector_round(struct collector *collector, struct crew *crew, struct port *port,
-                         const struct batch *batch)
+static unsigned take_copies(const struct staff *staff, struct inlet *inlet, uint64_t now_ns)
 {
-	uint64_t now_ns = clock_now_ns();
 	struct port_burst burst;
 
-	for (burst.total = 0; port_receive(port, &burst);) {
-		if (crew)
-			crew_receive(crew, burst.frames, burst.lengths, burst.count, now_ns);
+	for (burst.total = 0; inlet_receive(inlet, &burst);) {
+		if (staff->crew)
+			crew_receive(staff->crew, burst.frames, burst.lengths, burst.count, now_ns);
 		else
-			collector_receive(collector, burst.frames, burst.lengths, burst.count,
-			                  now_ns);
+			collector_receive(staff->collector, burst.frames, burst.lengths,
+			                  burst.count, now_ns);
 	}
+	for (unsigned i = 0; i < staff->n_receivers; i++)
+		burst.total += receiver_hand_over(staff->receivers[i], staff->crew, now_ns);
+	return burst.total;
+}
 
+unsigned collector_round(const struct staff *staff, struct port *port, const struct batch *batch)
+{
+	uint64_t now_ns = clock_now_ns();
+	unsigned frames = take_copies(staff, port_inlet(port, 0), now_ns);
 	struct port_status status = port_poll(port, now_ns);
 	struct collector_turn turn = {
 		.now_ns = now_ns, .missed = status.missed, .state = status.state};
@@ -25,12 +31,12 @@ unsigned collector_round(struct collector *collector, struct crew *crew, struct 
 	/* The drop may be later than now_ns, if the process was held up in between. */
 	if (status.dropped || (batch && status.state == PORT_NO_LINK))
 		turn.void_ns = clock_now_ns();
-	if (crew) {
-		crew_turn(crew, &turn, batch);
-		return burst.total;
+	if (staff->crew) {
+		crew_turn(staff->crew, &turn, batch);
+		return frames;
 	}
-	collector_turn(collector, &turn);
+	collector_turn(staff->collector, &turn);
 	if (batch)
-		collector_handle(collector, batch, now_ns);
-	return burst.total;
+		collector_handle(staff->collector, batch, now_ns);
+	return frames;
 }

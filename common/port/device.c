@@ -31,8 +31,9 @@ static uint32_t n_buffers(const struct port_config *config)
 {
 	if (config->n_buffers)
 		return config->n_buffers;
-	return (config->kind == PORT_KERNEL ? 1023 : 2 * DEVICE_RING_FRAMES - 1) +
-	       (device_queues(config) - 1) * 2 * TRANSMIT_RING_FRAMES;
+	return device_inlets(config) *
+	               (config->kind == PORT_KERNEL ? 1024 : 2 * DEVICE_RING_FRAMES) -
+	       1 + (device_outlets(config) - 1) * 2 * TRANSMIT_RING_FRAMES;
 }
 
 /* Twice the sum, since without hugepages a buffer may be kept from crossing a page. */
@@ -163,6 +164,8 @@ static bool use_stamps(struct device *device, const struct rte_eth_dev_info *inf
 static int start_queues(struct device *device, const struct rte_eth_dev_info *info)
 {
 	uint16_t n_receive = DEVICE_RING_FRAMES, n_transmit = TRANSMIT_RING_FRAMES;
+	unsigned n_inlets = device_inlets(device->config),
+		 n_outlets = device_outlets(device->config);
 	int socket = device->pool->socket_id;
 	struct rte_eth_conf settings = {0};
 
@@ -173,16 +176,47 @@ static int start_queues(struct device *device, const struct rte_eth_dev_info *in
 	if (use_stamps(device, info))
 		settings.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_TIMESTAMP;
 
-	int status = rte_eth_dev_configure(device->id, 1, device_queues(device->config), &settings);
+	/* The addresses of a copy are those of its switch and the collector. */
+	if (n_inlets > 1 && info->flow_type_rss_offloads & RTE_ETH_RSS_IP) {
+		settings.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+		settings.rx_adv_conf.rss_conf.rss_hf =
+			info->flow_type_rss_offloads & RTE_ETH_RSS_IP;
+	}
+
+	int status = rte_eth_dev_configure(device->id, n_inlets, n_outlets, &settings);
 
 	if (!status)
 		status = rte_eth_dev_adjust_nb_rx_tx_desc(device->id, &n_receive, &n_transmit);
-	if (!status)
-		status = rte_eth_rx_queue_setup(device->id, 0, n_receive, socket, NULL,
+	for (unsigned i = 0; !status && i < n_inlets; i++)
+		status = rte_eth_rx_queue_setup(device->id, i, n_receive, socket, NULL,
 		                                device->pool);
-	for (unsigned i = 0; !status && i < device_queues(device->config); i++)
+	for (unsigned i = 0; !status && i < n_outlets; i++)
 		status = rte_eth_tx_queue_setup(device->id, i, n_transmit, socket, NULL);
 	return status ? status : rte_eth_dev_start(device->id);
+}
+
+static int check_limits(const struct device *device, const struct rte_eth_dev_info *info,
+                        struct error *error)
+{
+	bool spreads =
+		device->config->kind != PORT_PCI || info->flow_type_rss_offloads & RTE_ETH_RSS_IP;
+	unsigned inlets_max = spreads ? info->max_rx_queues : 1;
+
+	if (device_mtu_needed(device) > info->max_mtu)
+		return error_set(error, EMSGSIZE,
+		                 "an MTU of %u exceeds the driver's limit of %u; lower prober.mtu",
+		                 device->config->mtu, info->max_mtu);
+	if (device_outlets(device->config) > info->max_tx_queues)
+		return error_set(error, ENOSPC,
+		                 "its driver offers %u of the %u transmit queues needed; lower "
+		                 "prober.workers",
+		                 info->max_tx_queues, device_outlets(device->config));
+	if (device_inlets(device->config) > inlets_max)
+		return error_set(error, ENOSPC,
+		                 "its driver can fill %u of the %u receive queues needed; lower "
+		                 "collector.queues",
+		                 inlets_max, device_inlets(device->config));
+	return 0;
 }
 
 static int start(struct device *device, struct error *error)
@@ -194,15 +228,9 @@ static int start(struct device *device, struct error *error)
 	if (status)
 		return error_set(error, EIO, "its driver does not answer: %s", strerror(-status));
 	device->handle = info.device;
-	if (device_mtu_needed(device) > info.max_mtu)
-		return error_set(error, EMSGSIZE,
-		                 "an MTU of %u exceeds the driver's limit of %u; lower prober.mtu",
-		                 device->config->mtu, info.max_mtu);
-	if (device_queues(device->config) > info.max_tx_queues)
-		return error_set(error, ENOSPC,
-		                 "its driver offers %u of the %u transmit queues needed; lower "
-		                 "prober.workers",
-		                 info.max_tx_queues, device_queues(device->config));
+	status = check_limits(device, &info, error);
+	if (status)
+		return status;
 	if (create_pool(device))
 		return error_set(
 			error, ENOMEM,
@@ -212,7 +240,8 @@ static int start(struct device *device, struct error *error)
 	if (!status)
 		status = rte_eth_macaddr_get(device->id, &mac);
 	if (!status && info.if_index && device->config->kind != PORT_PCI)
-		status = interface_attach(&device->interface, info.if_index);
+		status = interface_attach(&device->interface, info.if_index,
+		                          device_inlets(device->config));
 	if (status)
 		return error_set(error, EIO, "cannot start it: %s; see DPDK's messages above",
 		                 strerror(abs(status)));

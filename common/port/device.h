@@ -1,4 +1,4 @@
-/* Setting up an Ethernet device of DPDK with one receive queue. Only common/port uses it. */
+/* Setting up an Ethernet device of DPDK. Only common/port uses it. */
 #pragma once
 
 #include "common/port/interface.h"
@@ -35,8 +35,18 @@ static inline unsigned device_mtu_needed(const struct device *device)
 	return device->config->sends ? device->config->mtu : 0;
 }
 
-/* For transmitting. */
 static inline unsigned device_queues(const struct port_config *config)
 {
 	return config->n_queues ? config->n_queues : 1;
+}
+
+/* A port has several queues only in the direction of its work. */
+static inline unsigned device_inlets(const struct port_config *config)
+{
+	return config->sends ? 1 : device_queues(config);
+}
+
+static inline unsigned device_outlets(const struct port_config *config)
+{
+	return config->sends ? device_queues(config) : 1;
 }

@@ -70,8 +70,8 @@ int interface_check(const char *name, unsigned mtu, struct error *error)
 /*
  * Takes the C library's place, to keep DPDK's af_packet driver out of fanout groups. It numbers its
  * group by process id XOR interface index, and fails if another has that number, as the prober
- * and the collector often would when started together. A group has no use: only the first queue is
- * read, so it must get every frame.
+ * and the collector often would when started together. It would also send frames to queues that
+ * only transmit.
  */
 int setsockopt(int fd, int level, int optname, const void *optval, socklen_t optlen)
 {
@@ -80,22 +80,37 @@ int setsockopt(int fd, int level, int optname, const void *optval, socklen_t opt
 	return syscall(SYS_setsockopt, fd, level, optname, optval, optlen);
 }
 
-/* The driver does not hand out its socket, but the first that is bound there is its first queue's.
- */
-static int find_ring(unsigned index)
+/* The driver does not hand out its sockets, but it opens them in the order of its queues. */
+static void find_rings(struct interface *interface, unsigned n_queues)
 {
-	for (int descriptor = 0; descriptor < DESCRIPTORS_SEARCHED; descriptor++) {
+	interface->n_rings = 0;
+	for (int descriptor = 0; descriptor < DESCRIPTORS_SEARCHED && interface->n_rings < n_queues;
+	     descriptor++) {
 		struct sockaddr_ll address = {0};
 		socklen_t size = sizeof(address);
 
 		if (getsockname(descriptor, (struct sockaddr *)&address, &size) == 0 &&
-		    address.sll_family == AF_PACKET && (unsigned)address.sll_ifindex == index)
-			return descriptor;
+		    address.sll_family == AF_PACKET &&
+		    (unsigned)address.sll_ifindex == interface->index)
+			interface->rings[interface->n_rings++] = descriptor;
 	}
-	return -1;
 }
 
-int interface_attach(struct interface *interface, unsigned index)
+/* The kernel numbers the group when the first joins, and then hashes flows as a NIC would. */
+static int fan_out(const struct interface *interface)
+{
+	uint32_t group = (PACKET_FANOUT_HASH | PACKET_FANOUT_FLAG_UNIQUEID) << 16;
+
+	for (unsigned i = 0; i < interface->n_rings; i++)
+		if (syscall(SYS_setsockopt, interface->rings[i], SOL_PACKET, PACKET_FANOUT, &group,
+		            sizeof(group)) ||
+		    getsockopt(interface->rings[i], SOL_PACKET, PACKET_FANOUT, &group,
+		               &(socklen_t){sizeof(group)}))
+			return -errno;
+	return 0;
+}
+
+int interface_attach(struct interface *interface, unsigned index, unsigned n_queues)
 {
 	if (!if_indextoname(index, interface->name))
 		return -errno;
@@ -104,9 +119,9 @@ int interface_attach(struct interface *interface, unsigned index)
 		return -errno;
 	interface->counters = open("/proc/net/dev", O_RDONLY | O_CLOEXEC);
 	interface->index = index;
-	interface->ring = find_ring(index);
+	find_rings(interface, n_queues);
 	interface_dropped(interface, &(uint64_t){0});
-	return 0;
+	return n_queues > 1 ? fan_out(interface) : 0;
 }
 
 void interface_detach(struct interface *interface)
@@ -170,15 +185,17 @@ static uint64_t read_drops(const struct interface *interface)
 
 bool interface_dropped(struct interface *interface, uint64_t *missed)
 {
-	struct tpacket_stats ring = {0}; /* since the last reading */
-	socklen_t size = sizeof(ring);
-	uint64_t before = interface->drops;
+	uint64_t drops_before = interface->drops, missed_before = *missed;
 
-	if (interface->ring >= 0)
-		getsockopt(interface->ring, SOL_PACKET, PACKET_STATISTICS, &ring, &size);
+	for (unsigned i = 0; i < interface->n_rings; i++) {
+		struct tpacket_stats ring = {0}; /* since the last reading */
+
+		getsockopt(interface->rings[i], SOL_PACKET, PACKET_STATISTICS, &ring,
+		           &(socklen_t){sizeof(ring)});
+		*missed += ring.tp_drops;
+	}
 	interface->drops = read_drops(interface);
-	*missed += ring.tp_drops;
-	return ring.tp_drops || interface->drops != before;
+	return *missed != missed_before || interface->drops != drops_before;
 }
 
 bool interface_flush(const struct interface *interface)
@@ -186,6 +203,6 @@ bool interface_flush(const struct interface *interface)
 	int stale = 0;
 
 	/* An interface that was down leaves an error behind, which reading clears. */
-	getsockopt(interface->ring, SOL_SOCKET, SO_ERROR, &stale, &(socklen_t){sizeof(stale)});
-	return send(interface->ring, NULL, 0, MSG_DONTWAIT) >= 0;
+	getsockopt(interface->rings[0], SOL_SOCKET, SO_ERROR, &stale, &(socklen_t){sizeof(stale)});
+	return send(interface->rings[0], NULL, 0, MSG_DONTWAIT) >= 0;
 }

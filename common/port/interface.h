@@ -5,13 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/base/error.h"
+#include "common/service/config.h"
 
 struct interface {
 	char name[IF_NAMESIZE];
 	unsigned index;
-	int control, counters; /* a socket for questions, and /proc/net/dev */
-	int ring;              /* the af_packet driver's own socket, or -1 */
+	int control, counters;        /* a socket for questions, and /proc/net/dev */
+	int rings[CONFIG_QUEUES_MAX]; /* the af_packet driver's own sockets, by receive queue */
+	unsigned n_rings;             /* 0 with any other driver */
 	uint64_t drops;
 };
 
@@ -26,13 +27,16 @@ enum interface_state {
 /* Explains why af_packet could not use the interface, if that is so. Returns 0 or -errno. */
 int interface_check(const char *name, unsigned mtu, struct error *error);
 
-/* Starts to watch an interface that a driver has opened. Returns 0 or -errno. */
-int interface_attach(struct interface *interface, unsigned index);
+/*
+ * Starts to watch an interface that a driver has opened, and has the kernel spread its frames over
+ * so many of af_packet's queues. Returns 0 or -errno.
+ */
+int interface_attach(struct interface *interface, unsigned index, unsigned n_queues);
 void interface_detach(struct interface *interface);
 
 enum interface_state interface_state(const struct interface *interface, unsigned mtu);
 /* Whether the NIC, the kernel or a full ring has dropped a frame since the last call. Adds the
  * ring's to *missed. */
 bool interface_dropped(struct interface *interface, uint64_t *missed);
-/* Tries again to send what is left in the ring. Returns true once nothing is. */
+/* Tries again to send what is left in the first ring. Returns true once nothing is. */
 bool interface_flush(const struct interface *interface);

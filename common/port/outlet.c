@@ -20,11 +20,6 @@ struct outlet {
 	bool open;
 };
 
-void outlet_adopt(void)
-{
-	rte_thread_register();
-}
-
 struct outlet *outlet_new(const struct device *device, unsigned queue)
 {
 	struct outlet *outlet = pages_new(1, sizeof(*outlet));
@@ -96,7 +91,7 @@ bool outlet_send(struct outlet *outlet, const uint16_t lengths[], unsigned count
 	if (outlet->open && !outlet->jammed) {
 		errno = 0;
 		sent = rte_eth_tx_burst(outlet->device->id, outlet->queue, outlet->blanks, count);
-		if (interface->index && interface->ring >= 0 && errno)
+		if (interface->index && interface->n_rings && errno)
 			outlet->jammed = true;
 	}
 

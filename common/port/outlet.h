@@ -9,9 +9,6 @@
 struct outlet;
 struct device;
 
-/* A thread other than the port's calls this before its first frame, to get a cache of buffers. */
-void outlet_adopt(void);
-
 /* PORT_BURST_MAX buffers, each with room for a frame of the port's MTU. NULL if it has run out. */
 uint8_t *const *outlet_blank_frames(struct outlet *outlet);
 /* Sends the first count of the blank frames. Returns false if it dropped or held up any. */

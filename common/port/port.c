@@ -25,14 +25,39 @@ struct port {
 	uint64_t device_drops, device_missed;
 	struct log_limit drop_limit, reopen_limit;
 
-	struct rte_mbuf *received[PORT_BURST_MAX];
-	uint8_t buffer_of[PORT_BURST_MAX]; /* by frame of the burst: its place among the received */
-	unsigned n_received;
+	struct inlet *inlets[CONFIG_QUEUES_MAX];
 	struct outlet *outlets[CONFIG_QUEUES_MAX];
-	unsigned n_outlets;
+	unsigned n_inlets, n_outlets;
 	bool outlets_open;
 	unsigned jams; /* a bit for each outlet whose ring holds a frame that the kernel refused */
 };
+
+static bool create_queues(struct port *port)
+{
+	const struct port_config *config = port->device.config;
+
+	while (port->n_inlets < device_inlets(config) &&
+	       (port->inlets[port->n_inlets] = inlet_new(&port->device, port->n_inlets)))
+		port->n_inlets++;
+	while (port->n_outlets < device_outlets(config) &&
+	       (port->outlets[port->n_outlets] = outlet_new(&port->device, port->n_outlets)))
+		port->n_outlets++;
+	return port->n_inlets == device_inlets(config) && port->n_outlets == device_outlets(config);
+}
+
+static void set_inlets_open(struct port *port, bool open)
+{
+	for (unsigned i = 0; i < port->n_inlets; i++)
+		inlet_set_open(port->inlets[i], open);
+}
+
+static int open_device(struct port *port, struct error *error)
+{
+	int status = device_open(&port->device, error);
+
+	set_inlets_open(port, status == 0);
+	return status;
+}
 
 struct port *port_open(const struct port_config *config, unsigned number, struct error *error)
 {
@@ -44,12 +69,9 @@ struct port *port_open(const struct port_config *config, unsigned number, struct
 	}
 	port->device = (struct device){.config = config, .number = number};
 	port->status = (struct port_status){.state = PORT_NO_LINK, .changed = true};
-	while (port->n_outlets < device_queues(config) &&
-	       (port->outlets[port->n_outlets] = outlet_new(&port->device, port->n_outlets)))
-		port->n_outlets++;
-	if (port->n_outlets < device_queues(config))
+	if (!create_queues(port))
 		error_format(error, "out of memory");
-	else if (device_open(&port->device, error) == 0)
+	else if (open_device(port, error) == 0)
 		return port;
 	port_close(port);
 	return NULL;
@@ -60,6 +82,8 @@ void port_close(struct port *port)
 	if (!port)
 		return;
 	device_fini(&port->device);
+	for (unsigned i = 0; i < port->n_inlets; i++)
+		inlet_free(port->inlets[i]);
 	for (unsigned i = 0; i < port->n_outlets; i++)
 		outlet_free(port->outlets[i]);
 	free(port);
@@ -75,6 +99,16 @@ static void note_drop(struct port *port, const char *what)
 	port->status.dropped = true;
 	log_limited(&port->drop_limit, "port %s: %s, so the probes of this moment do not count",
 	            port->device.config->device, what);
+}
+
+void port_adopt_thread(void)
+{
+	rte_thread_register();
+}
+
+struct inlet *port_inlet(struct port *port, unsigned queue)
+{
+	return port->inlets[queue];
 }
 
 struct outlet *port_outlet(struct port *port, unsigned queue)
@@ -109,50 +143,23 @@ static unsigned jammed_outlets(const struct port *port)
 	return jammed;
 }
 
-static void take_arp(struct port *port, const uint8_t *frame, uint16_t length)
+static void take_arp(struct port *port, struct inlet *inlet)
 {
-	uint8_t answer[ARP_FRAME_BYTES];
+	uint8_t frame[ARP_FRAME_BYTES], answer[ARP_FRAME_BYTES];
+	uint16_t length;
 
-	if (port->link_up && arp_receive(&port->arp, frame, length, answer))
-		port_send_copy(port, answer, sizeof(answer));
-}
-
-bool port_receive(struct port *port, struct port_burst *burst)
-{
-	unsigned count = 0;
-
-	rte_pktmbuf_free_bulk(port->received, port->n_received);
-	port->n_received = 0;
-	if (port->device.handle && burst->total < DEVICE_RING_FRAMES)
-		port->n_received =
-			rte_eth_rx_burst(port->device.id, 0, port->received, PORT_BURST_MAX);
-	for (unsigned i = 0; i < port->n_received; i++) {
-		const uint8_t *frame = rte_pktmbuf_mtod(port->received[i], const uint8_t *);
-		uint16_t length = port->received[i]->data_len;
-
-		if (arp_is_frame(frame, length)) {
-			take_arp(port, frame, length);
-			continue;
-		}
-		port->buffer_of[count] = i;
-		burst->frames[count] = frame;
-		burst->lengths[count++] = length;
-	}
-	burst->count = count;
-	burst->total += port->n_received;
-	return port->n_received > 0;
+	for (unsigned i = 0; i < INLET_ARP_FRAMES && (length = inlet_take_arp(inlet, frame)); i++)
+		if (port->link_up && arp_receive(&port->arp, frame, length, answer))
+			port_send_copy(port, answer, sizeof(answer));
 }
 
 uint64_t port_arrival_ns(const struct port *port, unsigned frame, uint64_t now_ns)
 {
-	const struct rte_mbuf *buffer = port->received[port->buffer_of[frame]];
+	uint64_t ticks;
 
-	if (!(buffer->ol_flags & port->device.stamp_flag))
-		return now_ns;
-	return stamps_arrival_ns(
-		&port->stamps,
-		*RTE_MBUF_DYNFIELD(buffer, port->device.stamp_offset, const rte_mbuf_timestamp_t *),
-		now_ns);
+	return inlet_stamp(port->inlets[0], frame, &ticks)
+	               ? stamps_arrival_ns(&port->stamps, ticks, now_ns)
+	               : now_ns;
 }
 
 static void reopen(struct port *port, uint64_t now_ns)
@@ -165,8 +172,9 @@ static void reopen(struct port *port, uint64_t now_ns)
 	set_outlets_open(port, false);
 	port->jams = 0;
 	port->device_drops = port->device_missed = 0;
+	set_inlets_open(port, false);
 	device_close(&port->device);
-	if (device_open(&port->device, &error))
+	if (open_device(port, &error))
 		log_limited(&port->reopen_limit, "%s", error.text);
 }
 
@@ -301,6 +309,8 @@ struct port_status port_poll(struct port *port, uint64_t now_ns)
 {
 	uint8_t request[ARP_FRAME_BYTES];
 
+	for (unsigned i = 0; i < port->n_inlets; i++)
+		take_arp(port, port->inlets[i]);
 	for (unsigned i = 0; i < port->n_outlets; i++)
 		if (outlet_take_dropped(port->outlets[i]))
 			note_drop(port, "it could not send a frame");

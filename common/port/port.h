@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/model/records.h"
+#include "common/port/inlet.h"
 #include "common/port/outlet.h"
 #include "common/service/config.h"
 
@@ -18,25 +19,15 @@ void port_close(struct port *port);
 /* Of its NIC, or -1 if it has none or that is unknown. */
 int port_numa_node(const struct port *port);
 
-/* Set total to 0 before each run of port_receive(). */
-struct port_burst {
-	const uint8_t *frames[PORT_BURST_MAX];
-	uint16_t lengths[PORT_BURST_MAX];
-	unsigned count;
-	unsigned total; /* in this run */
-};
+/* Another thread calls this before it uses a queue, to get a cache of buffers. */
+void port_adopt_thread(void);
 
-/*
- * Replaces the burst with the next frames other than ARP. Call it until it returns false: by then
- * it has given all that were waiting when the run began, and a flood cannot keep it going.
- */
-bool port_receive(struct port *port, struct port_burst *burst);
-
-/* When a frame of the latest burst arrived, by the NIC's timestamp; now_ns if there is none. */
-uint64_t port_arrival_ns(const struct port *port, unsigned frame, uint64_t now_ns);
-
-/* A transmit queue, of as many as were configured. The first is for the port's own thread. */
+/* Queues, of as many as were configured. The first of each sort is for the port's own thread. */
+struct inlet *port_inlet(struct port *port, unsigned queue);
 struct outlet *port_outlet(struct port *port, unsigned queue);
+
+/* When a frame of the first inlet's latest burst arrived, by the NIC's timestamp; or now_ns. */
+uint64_t port_arrival_ns(const struct port *port, unsigned frame, uint64_t now_ns);
 void port_send_copy(struct port *port, const uint8_t *frame, uint16_t length);
 
 struct port_status {

@@ -9,8 +9,8 @@
 #define CONFIG_DEFAULT_PATH "/etc/faultline/faultline.json"
 #define CONFIG_EAL_ARGUMENTS_MAX 32
 #define CONFIG_WORKERS_MAX 8
-#define CONFIG_QUEUES_MAX 4 /* and so the prober's workers */
-#define CONFIG_WORKER_CPUS_MAX (PLANES_MAX * (CONFIG_WORKERS_MAX + 1))
+#define CONFIG_QUEUES_MAX 4 /* of a port, and so the prober's workers */
+#define CONFIG_WORKER_CPUS_MAX (PLANES_MAX * (CONFIG_WORKERS_MAX + CONFIG_QUEUES_MAX))
 #define CONFIG_LISTEN_TEXT_SIZE 64
 
 enum port_kind {
@@ -25,7 +25,7 @@ struct port_config {
 	uint32_t address, gateway;
 	uint16_t mtu;     /* the largest packet that it is to carry, in IP bytes */
 	bool sends;       /* it sends packets that large, so a smaller MTU will not do */
-	uint8_t n_queues; /* to transmit on; 0 for one */
+	uint8_t n_queues; /* to transmit on if it sends, else to receive on; 0 for one */
 	uint32_t n_buffers, buffer_bytes; /* 0 for the default; a replay holds all its frames */
 };
 

@@ -300,6 +300,18 @@ static void check_shares(const struct field *prober, const struct plane *plane, 
 		           n_workers);
 }
 
+static unsigned read_queues(const struct field *collector, unsigned n_workers)
+{
+	unsigned n_queues = field_get_uint(collector, "queues", 1, CONFIG_QUEUES_MAX, 1);
+
+	if (n_queues > 1 && n_workers == 1)
+		field_fail_at(
+			collector, "queues",
+			"%u queues need workers to join their copies; set \"workers\" above 1",
+			n_queues);
+	return n_queues;
+}
+
 static void read_plane(const struct field *prober, const struct field *collector, unsigned index,
                        struct config *config)
 {
@@ -310,8 +322,9 @@ static void read_plane(const struct field *prober, const struct field *collector
 	                                          "mtu",         "cpu",         "eal",
 	                                          "shadow_dscp", "workers",     "worker_cpus",
 	                                          NULL};
-	static const char *const collector_keys[] = {"port", "address", "gateway",     "cpu",
-	                                             "eal",  "workers", "worker_cpus", NULL};
+	static const char *const collector_keys[] = {"port",        "address", "gateway",
+	                                             "cpu",         "eal",     "workers",
+	                                             "worker_cpus", "queues",  NULL};
 	struct port_config *probe_port = &config->prober.ports[index];
 	struct port_config *mirror_port = &config->collector.ports[index];
 	struct plane *plane = &config->planes[index];
@@ -338,6 +351,7 @@ static void read_plane(const struct field *prober, const struct field *collector
 	probe_port->n_queues = config->prober.n_workers;
 	check_shares(prober, plane, config->prober.n_workers);
 	mirror_port->mtu = plane->mtu + MIRROR_OVERHEAD_BYTES;
+	mirror_port->n_queues = read_queues(collector, config->collector.n_workers);
 }
 
 static size_t count_entries(const struct field *field)

@@ -88,7 +88,7 @@ static void *work(void *context)
 	uint64_t sleep_ns = 0;
 
 	placement_settle(mate->dpdk, mate->numa_node, mate->number);
-	outlet_adopt();
+	port_adopt_thread();
 	while (!mate->stopping)
 		engine_rest(&sleep_ns, take_turn(mate));
 	return NULL;

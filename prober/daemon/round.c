@@ -17,7 +17,7 @@ static unsigned take_answers(struct prober *prober, struct port *port)
 	uint8_t reset[ETHERNET_MIN_BYTES];
 	struct port_burst burst;
 
-	for (burst.total = 0; port_receive(port, &burst);) {
+	for (burst.total = 0; inlet_receive(port_inlet(port, 0), &burst);) {
 		uint64_t now_ns = look(prober);
 
 		for (unsigned i = 0; i < burst.count; i++)

@@ -105,8 +105,8 @@ static const struct batch *due_batch(struct replay *replay)
 static unsigned take_turn(void *context)
 {
 	struct replay *replay = context;
-	unsigned received =
-		collector_round(replay->rehearsal.collector, NULL, replay->port, due_batch(replay));
+	struct staff staff = {.collector = replay->rehearsal.collector};
+	unsigned received = collector_round(&staff, replay->port, due_batch(replay));
 
 	replay->received += received;
 	return received;

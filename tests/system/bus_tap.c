@@ -8,9 +8,10 @@
 static void print_report(unsigned plane, const struct collector_report *report)
 {
 	printf("{\"plane\": %u, \"answered\": %" PRIu64 ", \"lost\": %" PRIu64
-	       ", \"void\": %" PRIu64 "}\n",
+	       ", \"void\": %" PRIu64 ", \"not_gre\": %" PRIu64 ", \"missed\": %" PRIu64 "}\n",
 	       plane, report->results[RESULT_ANSWERED], report->results[RESULT_LOST],
-	       report->results[RESULT_VOID]);
+	       report->results[RESULT_VOID], report->port.drops[DROP_NOT_GRE],
+	       report->frames_missed);
 	fflush(stdout);
 }
 

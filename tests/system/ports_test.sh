@@ -55,11 +55,15 @@ carries_on() {
 	wait_for 20 exceeds answered $(($(count answered) + 500)) && ! exceeds lost 0
 }
 
-# refused STATUS TEXT [COMMAND...]: the prober, run through the command, exits so and says so.
-refused() {
+# refused_by SERVICE STATUS TEXT [COMMAND...]: run through the command, it exits so and says so.
+refused_by() {
 	local status=0
-	timeout 20 "${@:3}" "$build/faultline-prober" -c "$config" 2>"$work/refusal" || status=$?
-	((status == $1)) && grep -qF "$2" "$work/refusal"
+	timeout 20 "${@:4}" "$build/faultline-$1" -c "$config" 2>"$work/refusal" || status=$?
+	((status == $2)) && grep -qF "$3" "$work/refusal"
+}
+
+refused() {
+	refused_by prober "$@"
 }
 
 configure '.prober.dscp = 64'
@@ -141,6 +145,37 @@ for service in prober collector; do
 	check "the $service can start again" carries_on
 done
 
+# Each datagram has a source port of its own, so the kernel spreads them over the queues.
+scatter() {
+	local i
+	for ((i = 0; i < $1; i++)); do echo >/dev/udp/198.19.251.2/9; done
+}
+
+stop "${pids[collector]}"
+configure '.collector += {workers: 2, queues: 3, port: "net_af_packet0,iface=mirror0"}'
+check "a driver with too few queues is named" \
+	refused_by collector 1 "can fill 1 of the 3 receive queues"
+configure '.collector += {workers: 2, queues: 3}'
+: >"$work/collector.log"
+start collector
+logs collector "up, with gateway"
+check "a collector starts with three queues" carries_on
+scatter 600
+check "every queue is read" wait_for 20 exceeds not_gre 599
+carries_on
+check "and no frame comes twice" test "$(count not_gre)" -lt 700
+kill -STOP "${pids[collector]}"
+scatter 15000
+kill -CONT "${pids[collector]}"
+accounted() {
+	(($(count not_gre) + $(count missed) >= 15600)) && exceeds missed 0
+}
+check "every queue's overflow is counted" wait_for 20 accounted
+ip link delete mirror0
+logs collector "is gone"
+cable mirror0 198.19.251
+check "the queues carry on with a new interface" carries_on
+
 stop "${pids[prober]}"
 configure '.prober.workers = 8'
 check "too many workers are refused" refused 2 "prober.workers: a plan cannot be divided"
@@ -166,3 +201,4 @@ ip address delete 198.19.1.2/32 dev lo
 check "a host that vanishes is loss" wait_for 20 exceeds lost 0
 
 check "the workers stop cleanly" stop "${pids[prober]}"
+check "and so does the collector with its queues" stop "${pids[collector]}"

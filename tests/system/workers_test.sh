@@ -24,12 +24,14 @@ lab_up --rate 1000
 configure '.collector.workers = 3'
 check "three workers are refused" exits 2 "3 is no power of two" \
 	"$build/faultline-collector" --check -c "$config"
-configure '.collector.workers = 2 | .prober.workers = 2'
+configure '.collector += {workers: 2, queues: 2} | .prober.workers = 2'
 start faultline-localizer
 start faultline-prober
 start faultline-collector
 collector=$pid
 covered
+eventually "every switch's copies are joined, whichever queue they take" \
+	'[.. | objects | select(has("copy_loss")) | .copy_loss // 1] | length > 0 and max < 0.05' status
 
 lab break leaf1:swp1
 eventually "two workers find a black hole" \
@@ -38,7 +40,7 @@ lab repair
 no_open_faults "it closes after repair"
 check "the collector stops cleanly" stop "$collector"
 
-configure '.collector.port |= "net_af_packet0,iface=\(.),framecnt=128"'
+configure '.collector.port |= "net_af_packet0,iface=\(.),framecnt=128,qpairs=2"'
 start faultline-collector
 collector=$pid
 eventually "it starts again with a small ring" "$counters | .copies > 0 and .lost == 0" status

@@ -160,6 +160,8 @@ static const char *const refusals[][2] = {
 	{"{'prober': {'sources': '10.5.0.1/24'}}", "with its host bits zero"},
 	{"{'prober': {'sources': '10.9.0.0/24'}}", "holds an address of a;"},
 	{"{'prober': {'eal': [1]}}", "prober.eal[0]: expected a string"},
+	{"{'collector': {'queues': 2}}", "collector.queues: 2 queues need workers"},
+	{"{'collector': {'workers': 2, 'queues': 5}}", "collector.queues: expected"},
 	{"{'prober': []}", "prober: is empty"},
 	{"{'prober': [{" PROBER0 "}, {" PROBER1 "}]}",
          "collector: needs one entry for each of the 2"},
