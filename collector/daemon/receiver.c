@@ -5,7 +5,6 @@
 #include "collector/daemon/patience.h"
 #include "common/port/engine.h"
 
-#define HAULS 256
 /* Longer than an idle thread sleeps, and a tenth of the shortest time that copies are given. */
 #define LAG_MAX_NS (2 * NS_PER_MS)
 #define WAIT_NS (20 * NS_PER_US)
@@ -94,7 +93,7 @@ struct receiver *receiver_new(const struct crew_settings *settings, unsigned thr
 	receiver->thread = thread;
 	receiver->inlet = inlet;
 	gate_init(&receiver->gate, settings->topology, settings->plane, &receiver->counts);
-	if (!ring_init(&receiver->hauls, HAULS, sizeof(struct haul)) &&
+	if (!ring_init(&receiver->hauls, RECEIVER_BURSTS_MAX, sizeof(struct haul)) &&
 	    !pthread_create(&receiver->handle, NULL, run, receiver))
 		return receiver;
 	ring_fini(&receiver->hauls);
@@ -123,7 +122,7 @@ static unsigned take_hauls(struct receiver *receiver, struct crew *crew, uint64_
 	struct admitted admitted;
 	unsigned frames = 0;
 
-	for (unsigned i = 0; i < HAULS && (haul = ring_take(&receiver->hauls)); i++) {
+	for (unsigned i = 0; i < RECEIVER_BURSTS_MAX && (haul = ring_take(&receiver->hauls)); i++) {
 		admitted.n_copies = haul->n_copies;
 		memcpy(admitted.copies, haul->copies, haul->n_copies * sizeof(*haul->copies));
 		admitted.n_others = haul->other_bytes > 0;

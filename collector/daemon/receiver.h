@@ -7,6 +7,9 @@
 #include "collector/daemon/crew.h"
 #include "common/port/inlet.h"
 
+/* While so many wait for receiver_hand_over(), it leaves the frames to the port. */
+#define RECEIVER_BURSTS_MAX 256
+
 struct receiver;
 
 /* It settles as the crew's thread of this number. NULL when out of memory or threads. */
@@ -18,6 +21,6 @@ void receiver_free(struct receiver *receiver);
 /*
  * Passes the crew what it has decoded, and returns how many frames that was. If it is held up,
  * this waits until it has given all that arrived 2 ms before now_ns, so that no outcome overtakes
- * its copies. While 256 bursts wait for this call, it leaves the frames to the port.
+ * its copies.
  */
 unsigned receiver_hand_over(struct receiver *receiver, struct crew *crew, uint64_t now_ns);

@@ -6,3 +6,4 @@ sim = declare_dependency(link_with: sim_lib, dependencies: [clos, prober, collec
 
 suites += {'collector': sim, 'outage': sim, 'prober': sim, 'share': sim, 'scenario': sim}
 suites += {'crew': [sim, crew], 'overload': sim, 'plain': sim}
+suites += {'receiver': [sim, receiver_source]}
