@@ -4,11 +4,15 @@
 #include <inttypes.h>
 #include <pcap/pcap.h>
 #include <pcap/sll.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 
+#include "cli/pcapng.h"
 #include "common/base/units.h"
 
+#define BUFFER_BYTES (256 << 10)
 #define GZIP_FIRST_BYTE 0x1f
+#define LINKTYPE_RAW 101 /* the one type of ours that files and libpcap number differently */
 #define ONLY_IP UINT8_MAX
 
 struct link_layer {
@@ -30,62 +34,74 @@ static const struct link_layer link_layers[] = {
 
 struct capture {
 	const char *name;
-	pcap_t *pcap;
-	const struct link_layer *link_layer;
+	FILE *file;
+	pcap_t *pcap; /* which owns the file; or else */
+	struct pcapng *pcapng;
+	const struct link_layer *link_layer; /* of the last packet that had a known one */
+	int link_type;                       /* of the last packet */
 	uint64_t frames;
+	char buffer[BUFFER_BYTES]; /* the file's */
 };
 
-/* Takes the file, also on failure. */
-static pcap_t *open_pcap(FILE *file, struct error *error)
+static const struct link_layer *find_link_layer(int type)
 {
-	char problem[PCAP_ERRBUF_SIZE];
-	int first = getc(file);
-	pcap_t *pcap = NULL;
-
-	if (ferror(file)) {
-		error_format(error, "cannot read it: %s", strerror(errno));
-	} else if (first == EOF) {
-		error_format(error, "empty; expected a pcap or pcapng capture");
-	} else if (first == GZIP_FIRST_BYTE) {
-		error_format(error,
-		             "looks compressed; pipe it through zcat and give - as the file");
-	} else {
-		ungetc(first, file);
-		pcap = pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO,
-		                                                problem);
-		if (!pcap)
-			error_format(error,
-			             "not a pcap or pcapng capture (%s); make one with tcpdump -w",
-			             problem);
-	}
-	if (!pcap && file != stdin)
-		fclose(file);
-	return pcap;
+	for (size_t i = 0; i < ARRAY_SIZE(link_layers); i++)
+		if (link_layers[i].type == (type == LINKTYPE_RAW ? DLT_RAW : type))
+			return &link_layers[i];
+	return NULL;
 }
 
-static int find_link_layer(struct capture *capture, struct error *error)
+static int refuse_link_type(int type, struct error *error)
 {
-	int type = pcap_datalink(capture->pcap);
-
-	for (size_t i = 0; i < ARRAY_SIZE(link_layers); i++) {
-		if (link_layers[i].type == type) {
-			capture->link_layer = &link_layers[i];
-			return 0;
-		}
-	}
 	return error_set(error, ENOTSUP,
 	                 "its link type is %s; capture Ethernet, Linux cooked, loopback or raw IP",
 	                 pcap_datalink_val_to_description_or_dlt(type));
 }
 
-static int start(struct capture *capture, const char *path, struct error *error)
+static int start_pcap(struct capture *capture, struct error *error)
+{
+	char problem[PCAP_ERRBUF_SIZE];
+
+	capture->pcap = pcap_fopen_offline_with_tstamp_precision(
+		capture->file, PCAP_TSTAMP_PRECISION_NANO, problem);
+	if (!capture->pcap)
+		return error_set(error, EINVAL,
+		                 "not a pcap or pcapng capture (%s); make one with tcpdump -w",
+		                 problem);
+	capture->link_type = pcap_datalink(capture->pcap);
+	capture->link_layer = find_link_layer(capture->link_type);
+	return capture->link_layer ? 0 : refuse_link_type(capture->link_type, error);
+}
+
+/* Small reads and stdio's lock would slow a large file. Standard input outlives our buffer. */
+static FILE *open_file(struct capture *capture, const char *path)
 {
 	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
 
-	if (!file)
+	if (file && file != stdin)
+		setvbuf(file, capture->buffer, _IOFBF, sizeof(capture->buffer));
+	if (file)
+		__fsetlocking(file, FSETLOCKING_BYCALLER);
+	return file;
+}
+
+static int start(struct capture *capture, const char *path, struct error *error)
+{
+	FILE *file = capture->file = open_file(capture, path);
+	int first = file ? getc(file) : EOF;
+
+	if (!file || ferror(file))
 		return error_set(error, EINVAL, "cannot read it: %s", strerror(errno));
-	capture->pcap = open_pcap(file, error);
-	return capture->pcap ? find_link_layer(capture, error) : -EINVAL;
+	if (first == EOF)
+		return error_set(error, EINVAL, "empty; expected a pcap or pcapng capture");
+	if (first == GZIP_FIRST_BYTE)
+		return error_set(error, EINVAL,
+		                 "looks compressed; pipe it through zcat and give - as the file");
+	ungetc(first, file);
+	if (first != PCAPNG_FIRST_BYTE)
+		return start_pcap(capture, error);
+	capture->pcapng = pcapng_open(file, error);
+	return capture->pcapng ? 0 : -EINVAL;
 }
 
 struct capture *capture_open(const char *path, struct error *error)
@@ -106,8 +122,13 @@ struct capture *capture_open(const char *path, struct error *error)
 
 void capture_close(struct capture *capture)
 {
-	if (capture && capture->pcap)
+	if (!capture)
+		return;
+	if (capture->pcap)
 		pcap_close(capture->pcap);
+	else if (capture->file && capture->file != stdin)
+		fclose(capture->file);
+	pcapng_close(capture->pcapng);
 	free(capture);
 }
 
@@ -132,21 +153,8 @@ static enum drop read_link_layer(const struct link_layer *layer, struct capture_
 	return drop;
 }
 
-static enum capture_result explain_failure(const struct capture *capture, struct error *error)
-{
-	if (feof(pcap_file(capture->pcap))) {
-		error_format(error,
-		             "%s: cut off inside frame %" PRIu64 "; the frames before it were read",
-		             capture->name, capture->frames + 1);
-		return CAPTURE_CUT_OFF;
-	}
-	error_format(error, "%s: cannot read frame %" PRIu64 ": %s", capture->name,
-	             capture->frames + 1, pcap_geterr(capture->pcap));
-	return CAPTURE_DAMAGED;
-}
-
-enum capture_result capture_next(struct capture *capture, struct capture_packet *packet,
-                                 struct error *error)
+static enum capture_result next_of_pcap(struct capture *capture, struct capture_packet *packet,
+                                        struct error *error)
 {
 	struct pcap_pkthdr *header;
 	const uint8_t *bytes;
@@ -154,13 +162,56 @@ enum capture_result capture_next(struct capture *capture, struct capture_packet 
 
 	if (status == PCAP_ERROR_BREAK)
 		return CAPTURE_END;
-	if (status != 1)
-		return explain_failure(capture, error);
+	if (status != 1) {
+		error_format(error, "%s", pcap_geterr(capture->pcap));
+		return feof(capture->file) ? CAPTURE_CUT_OFF : CAPTURE_DAMAGED;
+	}
 	/* At the precision that we asked for, tv_usec holds nanoseconds. */
-	*packet = (struct capture_packet){.frame = ++capture->frames,
-	                                  .unix_ns = (uint32_t)header->ts.tv_sec * NS_PER_S +
-	                                             (uint32_t)header->ts.tv_usec,
-	                                  .payload = cursor_over(bytes, header->caplen)};
+	packet->unix_ns = (uint32_t)header->ts.tv_sec * NS_PER_S + (uint32_t)header->ts.tv_usec;
+	packet->payload = cursor_over(bytes, header->caplen);
 	packet->drop = read_link_layer(capture->link_layer, packet);
 	return CAPTURE_PACKET;
+}
+
+static enum capture_result next_of_pcapng(struct capture *capture, struct capture_packet *packet,
+                                          struct error *error)
+{
+	struct pcapng_packet read;
+	enum capture_result result = pcapng_next(capture->pcapng, &read, error);
+
+	if (result != CAPTURE_PACKET)
+		return result;
+
+	const struct link_layer *layer = find_link_layer(read.link_type);
+
+	capture->link_type = read.link_type;
+	capture->link_layer = layer ? layer : capture->link_layer;
+	packet->unix_ns = read.unix_ns;
+	packet->payload = read.bytes;
+	packet->drop = layer ? read_link_layer(layer, packet) : DROP_NOT_IP;
+	return CAPTURE_PACKET;
+}
+
+enum capture_result capture_next(struct capture *capture, struct capture_packet *packet,
+                                 struct error *error)
+{
+	*packet = (struct capture_packet){.frame = capture->frames + 1};
+
+	enum capture_result result = capture->pcap ? next_of_pcap(capture, packet, error)
+	                                           : next_of_pcapng(capture, packet, error);
+
+	if (result == CAPTURE_PACKET) {
+		capture->frames++;
+	} else if (result == CAPTURE_DAMAGED) {
+		error_prefix(error, "%s: cannot read frame %" PRIu64, capture->name, packet->frame);
+	} else if (capture->frames && !capture->link_layer) {
+		refuse_link_type(capture->link_type, error);
+		error_prefix(error, "%s", capture->name);
+		return CAPTURE_DAMAGED;
+	} else if (result == CAPTURE_CUT_OFF) {
+		error_format(error,
+		             "%s: cut off inside frame %" PRIu64 "; the frames before it were read",
+		             capture->name, packet->frame);
+	}
+	return result;
 }

@@ -17,6 +17,7 @@ programs += {'faultline': [
     'localize.c',
     'main.c',
     'paths_file.c',
+    'pcapng.c',
     'run.c',
     'sim.c',
     'skeleton.c',
@@ -27,3 +28,5 @@ programs += {'faultline': [
   [counts, flows, jobs, lab, model, report, service, sim, telemetry,
     dependency('libcurl'), dependency('libpcap')],
 ]}
+
+suites += {'pcapng': declare_dependency(sources: files('pcapng.c'), dependencies: wire)}
