@@ -4,3 +4,5 @@ telemetry_lib = static_library('telemetry',
   'templates.c',
   dependencies: wire)
 telemetry = declare_dependency(link_with: telemetry_lib, dependencies: wire)
+
+suites += {'ipfix': telemetry, 'reassembly': telemetry, 'sflow': telemetry}

@@ -4,6 +4,7 @@
 #define ETHER_MPLS_MULTICAST 0x8848
 #define ETHER_PPPOE 0x8864
 #define ETHER_LENGTH_MAX 1500
+#define IPV6_HEADER_BYTES 40
 #define MPLS_BOTTOM 0x100
 #define PPP_IPV4 0x21
 #define PPP_IPV6 0x57
@@ -83,22 +84,32 @@ enum drop observed_skip_link(struct cursor *cursor, enum first_layer layer,
 void observed_read(struct observed *observed, struct cursor packet, enum first_layer layer)
 {
 	const uint8_t *start = packet.at;
-	struct ip_header ip;
+	struct ip_header ip = {0};
 
 	*observed = observed_nothing();
 	observed->undecoded = observed_skip_link(&packet, layer, &observed->ethernet);
+
+	const uint8_t *header = packet.at;
+
 	if (!observed->undecoded)
 		observed->undecoded = packet_read_ip(&packet, observed->ethernet.type, &ip);
-	if (observed->undecoded)
+	/* A sample may end among IPv6's extension headers; the one that it cuts is the protocol. */
+	if (!ip.version)
 		return;
+
+	bool at_payload = !observed->undecoded && !ip.later_fragment;
+
+	observed->undecoded = DROP_NONE;
 	observed->source = ip_address_of(ip.version, ip.source);
 	observed->destination = ip_address_of(ip.version, ip.destination);
 	observed->protocol = ip.protocol;
 	observed->ttl = ip.ttl;
 	observed->dscp = ip.dscp;
 	observed->has_protocol = observed->has_ttl = observed->has_dscp = true;
-	observed->claimed_bytes = packet.at - start + ip.payload_bytes;
-	if (!protocol_has_ports(ip.protocol) || ip.later_fragment || packet.left < 4)
+	observed->claimed_bytes =
+		ip.version == 6 ? header - start + IPV6_HEADER_BYTES + load_be16(header + 4)
+				: packet.at - start + ip.payload_bytes;
+	if (!at_payload || !protocol_has_ports(ip.protocol) || packet.left < 4)
 		return;
 	observed->has_ports = true;
 	observed->source_port = cursor_be16(&packet);

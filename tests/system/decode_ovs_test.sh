@@ -1,5 +1,5 @@
 #!/bin/bash
-# `faultline decode` agrees with tshark on live ERSPAN II and III from Open vSwitch.
+# `faultline decode` agrees with tshark on live ERSPAN II and III, sFlow and IPFIX from Open vSwitch.
 set -euo pipefail
 
 # The test is process 1 of its own namespaces, so no daemon or interface outlives it.
@@ -13,7 +13,7 @@ if [[ ${1:-} != --isolated || $$ != 1 ]]; then
 fi
 # shellcheck source=tests/system/decode_lib.sh
 source "$(dirname "$0")/decode_lib.sh"
-need ovs-vswitchd dumpcap tshark jq
+need ovs-vswitchd dumpcap tshark jq python3
 [[ -c /dev/net/tun ]] || skip "Open vSwitch needs /dev/net/tun"
 
 export OVS_RUNDIR=$work OVS_DBDIR=$work OVS_LOGDIR=$work OVS_SYSCONFDIR=$work
@@ -70,13 +70,57 @@ send_frames() {
 	done
 }
 
+# Bridge "sampled" exports every packet to odd ports on this namespace's loopback. The small MTU
+# makes the kernel fragment the sFlow datagrams.
+add_exporters() {
+	ip route replace local 127.0.0.1 dev lo table local mtu lock 128
+	ovs-vsctl --timeout=10 add-br sampled -- set bridge sampled datapath_type=netdev \
+		-- add-port sampled entry -- set interface entry type=internal ofport_request=1 \
+		-- --id=@s create sflow agent=127.0.0.1 'targets="127.0.0.1:7001"' sampling=1 polling=0 \
+		-- --id=@i create ipfix 'targets="[::1]:7002"' sampling=1 obs_domain_id=42 \
+		-- set bridge sampled sflow=@s ipfix=@i
+	# No chatter from the kernel's end of the port.
+	sysctl -qw net.ipv6.conf.entry.disable_ipv6=1
+	ip link set entry up
+}
+
+# Without listeners the kernel refuses the datagrams, and the switch then leaves some unsent.
+listen() {
+	python3 -c 'import signal, socket
+ipv4, ipv6 = (socket.socket(family, socket.SOCK_DGRAM) for family in (socket.AF_INET, socket.AF_INET6))
+ipv4.bind(("127.0.0.1", 7001))
+ipv6.bind(("::1", 7002))
+signal.pause()' &
+	defer stop $!
+	wait_for 10 grep -q ":$(printf %04X 7002) " /proc/net/udp6
+}
+
+send_traffic() {
+	local frame
+	for frame in "${frames[@]}"; do
+		python3 -c 'import socket, sys
+port = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+port.bind(("entry", 0))
+port.send(bytes.fromhex(sys.argv[1]))' "$frame"
+	done
+}
+
+# start_capture FILE OPTION...: sets $capturer.
+start_capture() {
+	dumpcap -q -w "$@" 2>"$1.log" &
+	capturer=$!
+	check "the capture starts" wait_for 10 grep -qs '^File:' "$1.log"
+}
+
+# so_far CAPTURE EXPRESSION
+so_far() {
+	"$faultline" decode "$1" --json >"$work/ours" 2>/dev/null && holds "$2"
+}
+
 start_switch
 connect_collector >/dev/null
 add_sessions
-dumpcap -q -i collector -f 'ip proto gre' -c "$copies" -a duration:10 -w "$work/live.pcapng" \
-	2>"$work/dumpcap.log" &
-capturer=$!
-check "the capture starts" wait_for 10 grep -qs '^File:' "$work/dumpcap.log"
+start_capture "$work/live.pcapng" -i collector -f 'ip proto gre' -c "$copies" -a duration:10
 send_frames
 wait "$capturer"
 
@@ -89,3 +133,29 @@ check "each frame arrives as ERSPAN III with its session and direction" \
 	       | length == ${#frames[@]}"
 check "the RoCE packet keeps its addresses, ports and class" \
 	holds '.[0] | [.src, .dst, .sport, .dport, .dscp] == ["198.19.0.1", "198.19.0.2", 60881, 4791, 26]'
+
+ip link set lo up
+listen
+start_capture "$work/exports.pcapng" -i lo -a duration:60
+add_exporters >/dev/null
+send_traffic
+check "each frame gives two flows, in and out, and a sample" wait_for 30 so_far "$work/exports.pcapng" \
+	"group_by(.type) | map(length) == [2 * ${#frames[@]}, ${#frames[@]}]"
+stop "$capturer"
+
+check "live sFlow and IPFIX agree with tshark" \
+	agrees_with_tshark "$work/exports.pcapng" -d udp.port==7001,sflow -d udp.port==7002,cflow
+check "both tell of the RoCE packet" \
+	holds 'map(select([.src, .dst, .sport, .dport, .dscp] == ["198.19.0.1", "198.19.0.2", 60881, 4791, 26])
+	           | [.format, .exporter]) | unique == [["ipfix", "::1"], ["sflow5", "127.0.0.1"]]'
+check "some came in fragments" \
+	test -n "$(tshark -r "$work/exports.pcapng" -Y ip.flags.mf==1 2>/dev/null)"
+check "nothing is lost" test ! -s "$work/decode.log"
+
+# tshark 4.0 loses its place at this switch's OpenFlow records, so what was sent is the measure.
+start_capture "$work/counters.pcapng" -i lo -a duration:60
+ovs-vsctl --timeout=10 set sflow sampled polling=1
+sent=$(tr -d '[:space:]' <<<"${frames[*]}")
+check "the port's counters show the frames" wait_for 30 so_far "$work/counters.pcapng" \
+	"any([.port_name, .oper_up, .in_unicast, .in_bytes] == [\"entry\", true, ${#frames[@]}, $((${#sent} / 2))])"
+stop "$capturer"

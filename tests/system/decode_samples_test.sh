@@ -8,10 +8,21 @@ samples=$checkout/../shared/samples/captures
 [[ -d $samples ]] || skip "no sample captures in ../shared/samples/captures"
 need tshark jq
 
+# What tshark does not decode or work out, read from the captures' bytes.
+declare -A beyond_tshark=(
+	[sflow/hsflowd-drop.wrapped.pcap]='.[0] | [.src, .dport, .in_index, .drop_reason, .drop_cause]
+		== ["192.168.1.31", 3289, 2, 289, "NOT_SPECIFIED"]'
+	[ipfix/pmacct-cisco-options.pcap]='all(.sampling_rate == 256)'
+	[netflow9/pmacct-cisco.pcap]='.[0].start == "2023-02-28T09:46:39.650000Z"'
+)
+
 for capture in "$samples"/*/*.pcap*; do
 	name=${capture#"$samples"/}
-	check "$name agrees with tshark" agrees_with_tshark "$capture"
-	if [[ $name == erspan* ]]; then
-		check "$name holds $(wc -l <"$work/ours") copies" test -s "$work/ours"
+	check "$name agrees with tshark" agrees_with_tshark "$capture" -d udp.port==9991-9992,cflow
+	if [[ $name =~ ^(erspan|sflow|ipfix|netflow) ]]; then
+		check "  in $(wc -l <"$work/ours") records" test -s "$work/ours"
+	fi
+	if [[ -v beyond_tshark[$name] ]]; then
+		check "  and tells more" holds "${beyond_tshark[$name]}"
 	fi
 done

@@ -1,14 +1,6 @@
-# Turns `tshark -T json --no-duplicate-keys` into the lines of `faultline decode --json`.
+# Turns `tshark -T json --no-duplicate-keys` into the mirror lines of `faultline decode --json`.
 
-def number:
-  if . == null then null
-  elif startswith("0x") then
-    reduce (.[2:] | explode[] | if . > 96 then . - 87 else . - 48 end) as $digit (0; . * 16 + $digit)
-  else tonumber end;
-
-# The value of the first field with a matching name, however deep.
-def field($pattern):
-  first(.. | objects | to_entries[] | select(.key | test("^" + $pattern + "$")) | .value) // null;
+include "tshark";
 
 # The packet's headers in order, as {name, fields}.
 def headers:
@@ -20,9 +12,6 @@ def headers:
                  | .[[$names[:$i][] | select(. == $names[$i])] | length])}];
 
 def is_ip: .name == "ip" or .name == "ipv6";
-
-def time:
-  split(".") | (.[0] | tonumber | todate | rtrimstr("Z")) + "." + .[1][:6] + "Z";
 
 def erspan:
   {session: field("erspan.spanid"), timestamp: field("erspan.timestamp"),
