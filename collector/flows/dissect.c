@@ -14,10 +14,10 @@ struct layer {
 	struct cursor payload;
 };
 
-static enum drop read_layer(struct cursor cursor, uint16_t ether_type, struct layer *layer)
+static inline enum drop read_layer(struct cursor cursor, uint16_t ether_type, struct layer *layer)
 {
 	layer->start = cursor.at;
-	layer->payload = cursor;
+	layer->payload = cursor_over(cursor.at, cursor.left);
 	return packet_read_ip(&layer->payload, ether_type, &layer->ip);
 }
 
@@ -73,7 +73,7 @@ static void unwrap(struct layer *layer, const struct flow_dialect *dialect,
 
 	packet->underlay.kind = TUNNEL_NONE;
 	for (unsigned depth = 0;; depth++) {
-		struct cursor cursor = layer->payload;
+		struct cursor cursor = cursor_over(layer->payload.at, layer->payload.left);
 		struct tunnel tunnel;
 		struct layer inner;
 
@@ -104,7 +104,7 @@ void dissect_key(struct flow_key *key, const struct ip_header *ip, bool ports_kn
 static enum flow_transport read_rdma(const struct layer *layer, const struct flow_dialect *dialect,
                                      uint16_t port, struct rdma_header *rdma)
 {
-	struct cursor cursor = layer->payload;
+	struct cursor cursor = cursor_over(layer->payload.at, layer->payload.left);
 	bool udp = layer->ip.protocol == IPPROTO_UDP;
 	uint32_t header_bytes = udp ? UDP_BYTES : UET_ENTROPY_BYTES;
 	uint32_t wire_bytes = layer->ip.payload_bytes - header_bytes;
@@ -122,7 +122,7 @@ static enum flow_transport read_rdma(const struct layer *layer, const struct flo
 /* Switches cut their copies at different lengths, so this reads only bytes that all will have. */
 static uint64_t print_of_plain(const struct layer *layer)
 {
-	struct cursor cursor = layer->payload;
+	struct cursor cursor = cursor_over(layer->payload.at, layer->payload.left);
 	uint64_t print = layer->ip.payload_bytes;
 
 	for (unsigned words = layer->ip.protocol == IPPROTO_TCP ? 5 : 2; words; words--)
@@ -130,9 +130,10 @@ static uint64_t print_of_plain(const struct layer *layer)
 	return print;
 }
 
-enum drop dissect(struct cursor cursor, uint16_t ether_type, const struct flow_dialect *dialect,
-                  struct dissection *packet)
+enum drop dissect(const struct cursor *bytes, uint16_t ether_type,
+                  const struct flow_dialect *dialect, struct dissection *packet)
 {
+	struct cursor cursor = cursor_over(bytes->at, bytes->left);
 	struct layer layer;
 	enum drop drop = read_csig(&cursor, &ether_type, dialect, &packet->csig);
 

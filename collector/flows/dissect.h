@@ -26,8 +26,8 @@ struct dissection {
 #define RANK_TTL_SHIFT 9
 
 /* The cursor stands after the link layer, whose EtherType is given. */
-enum drop dissect(struct cursor cursor, uint16_t ether_type, const struct flow_dialect *dialect,
-                  struct dissection *packet);
+enum drop dissect(const struct cursor *bytes, uint16_t ether_type,
+                  const struct flow_dialect *dialect, struct dissection *packet);
 
 /* Sets all of a five-tuple's key. The ports count only if the protocol has any. */
 void dissect_key(struct flow_key *key, const struct ip_header *ip, bool ports_known,

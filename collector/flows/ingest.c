@@ -36,7 +36,7 @@ static enum drop add_header(struct meter *meter, const struct telemetry_traffic 
 	enum drop drop = observed_skip_link(&header, traffic->header_layer, &ethernet);
 
 	return drop ? drop
-	            : meter_add_packet(meter, header, ethernet.type, source,
+	            : meter_add_packet(meter, &header, ethernet.type, source,
 	                               traffic->origin->arrival.now_ns);
 }
 
@@ -123,7 +123,7 @@ static enum drop add_copy(struct ingest *ingest, const struct ip_header *outer,
 	source.sequence = mirror.sequence;
 	source.egress = mirror.egress;
 	mirror_clock_ns(&mirror, &source.clock_ns);
-	return meter_add_packet(ingest->meter, cursor, ethernet.type, &source, now_ns);
+	return meter_add_packet(ingest->meter, &cursor, ethernet.type, &source, now_ns);
 }
 
 /* A mirror copy stands for the packet inside it. Any other packet is traffic, telemetry too. */
@@ -131,7 +131,7 @@ static enum drop sort_packet(struct ingest *ingest, struct cursor packet, uint16
                              uint64_t now_ns)
 {
 	static const struct meter_source direct = {.feed = FEED_DIRECT, .port = NONE};
-	struct cursor payload = packet;
+	struct cursor payload = cursor_over(packet.at, packet.left);
 	struct ip_header ip;
 	bool readable = packet_read_ip(&payload, ether_type, &ip) == DROP_NONE;
 	bool gre = readable && ip.protocol == IPPROTO_GRE;
@@ -149,7 +149,7 @@ static enum drop sort_packet(struct ingest *ingest, struct cursor packet, uint16
 	} else if (udp && !held) {
 		telemetry_read_packet(ingest->telemetry, &ip, payload, now_ns, 0);
 	}
-	return meter_add_packet(ingest->meter, packet, ether_type, &direct, now_ns);
+	return meter_add_packet(ingest->meter, &packet, ether_type, &direct, now_ns);
 }
 
 void ingest_packet(struct ingest *ingest, struct cursor packet, uint16_t ether_type,

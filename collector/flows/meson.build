@@ -1,5 +1,7 @@
 flows_lib = static_library('flows',
   'account.c', 'dissect.c', 'ingest.c', 'meter.c', 'recent.c', 'summary.c', 'table.c',
+  # Merged loads of fields that were just stored one by one stall the CPU.
+  c_args: '-fno-tree-slp-vectorize',
   dependencies: [model, telemetry])
 flows = declare_dependency(link_with: flows_lib, dependencies: [model, telemetry])
 

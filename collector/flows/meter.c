@@ -28,7 +28,7 @@ struct meter {
 	struct ip_address *exporters;
 	uint32_t n_exporters;
 	uint32_t sweep_at;
-	uint64_t n_queued, n_done;
+	uint64_t n_queued, n_named, n_done;
 	struct meter_counters counters;
 	struct observation queue[QUEUE_LENGTH];
 };
@@ -76,6 +76,8 @@ static void report(struct meter *meter, struct flow *flow, enum flow_ending endi
 	summary_write(&meter->table, flow, meter->exporters, &record);
 	record.ending = ending;
 	record.made_ns = now_ns;
+	if (!meter->config.dialect.trimmed_dscps)
+		record.known &= ~(1U << COUNT_TRIMMED);
 	meter->config.emit(meter->config.context, &record);
 	summary_reset(&meter->table, flow);
 }
@@ -155,9 +157,27 @@ static void account(struct meter *meter, const struct observation *seen)
 	account_copy(flow, &copy);
 }
 
-static void drain(struct meter *meter, unsigned keep)
+/* It runs a packet behind, because reading a key just after it was written stalls the CPU. */
+static void name_queued(struct meter *meter)
 {
-	while (meter->n_queued - meter->n_done > keep)
+	if (meter->n_named == meter->n_queued)
+		return;
+
+	struct observation *seen = &meter->queue[meter->n_named++ % QUEUE_LENGTH];
+	const struct rdma_header *rdma = &seen->packet.rdma;
+
+	seen->hash = flow_table_hash(&meter->table, &seen->packet.key);
+	seen->name = random_mix(seen->hash + (account_is_numbered(rdma)
+	                                              ? (uint64_t)rdma->role << 32 | rdma->psn
+	                                              : random_mix(seen->packet.print)));
+	__builtin_prefetch(&meter->table.slots[seen->hash & meter->table.mask]);
+	__builtin_prefetch(recent_bucket(&meter->recent, seen->name), 1);
+}
+
+static void drain(struct meter *meter)
+{
+	name_queued(meter);
+	while (meter->n_done < meter->n_queued)
 		account(meter, &meter->queue[meter->n_done++ % QUEUE_LENGTH]);
 }
 
@@ -214,25 +234,21 @@ static bool locate(struct meter *meter, const struct meter_source *source, uint3
 	return exporter != NONE;
 }
 
-enum drop meter_add_packet(struct meter *meter, struct cursor packet, uint16_t ether_type,
+enum drop meter_add_packet(struct meter *meter, const struct cursor *packet, uint16_t ether_type,
                            const struct meter_source *source, uint64_t now_ns)
 {
 	struct observation *seen = &meter->queue[meter->n_queued % QUEUE_LENGTH];
-	const struct rdma_header *rdma = &seen->packet.rdma;
+
 	enum drop drop = dissect(packet, ether_type, &meter->config.dialect, &seen->packet);
 
 	if (drop || !locate(meter, source, seen->packet.rank, now_ns, &seen->vantage))
 		return drop;
 	seen->rate = source->rate;
-	seen->hash = flow_table_hash(&meter->table, &seen->packet.key);
-	seen->name = random_mix(seen->hash + (account_is_numbered(rdma)
-	                                              ? (uint64_t)rdma->role << 32 | rdma->psn
-	                                              : random_mix(seen->packet.print)));
-	__builtin_prefetch(&meter->table.slots[seen->hash & meter->table.mask]);
-	__builtin_prefetch(recent_bucket(&meter->recent, seen->name), 1);
+	name_queued(meter);
 	meter->n_queued++;
 	prefetch_flow(meter, &meter->queue[(meter->n_queued + QUEUE_LENGTH / 2) % QUEUE_LENGTH]);
-	drain(meter, QUEUE_LENGTH - 1);
+	if (meter->n_queued - meter->n_done == QUEUE_LENGTH)
+		account(meter, &meter->queue[meter->n_done++ % QUEUE_LENGTH]);
 	return DROP_NONE;
 }
 
@@ -258,7 +274,7 @@ void meter_sweep(struct meter *meter, uint64_t now_ns, uint32_t budget)
 {
 	struct flow_table *table = &meter->table;
 
-	drain(meter, 0);
+	drain(meter);
 	for (budget = MIN_OF(budget, table->n_used); budget; budget--) {
 		struct flow *flow = &table->flows[meter->sweep_at];
 
@@ -276,7 +292,7 @@ void meter_sweep(struct meter *meter, uint64_t now_ns, uint32_t budget)
 
 void meter_flush(struct meter *meter, uint64_t now_ns)
 {
-	drain(meter, 0);
+	drain(meter);
 	for (uint32_t index = 0; index < meter->table.n_used; index++)
 		if (meter->table.flows[index].live)
 			report(meter, &meter->table.flows[index], ENDING_FLUSH, now_ns);

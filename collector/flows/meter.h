@@ -60,7 +60,7 @@ struct meter *meter_new(const struct meter_config *config);
 void meter_free(struct meter *meter);
 
 /* The cursor stands after the link layer. The bytes are not needed once this returns. */
-enum drop meter_add_packet(struct meter *meter, struct cursor packet, uint16_t ether_type,
+enum drop meter_add_packet(struct meter *meter, const struct cursor *packet, uint16_t ether_type,
                            const struct meter_source *source, uint64_t now_ns);
 void meter_add_export(struct meter *meter, const struct meter_export *export,
                       const struct meter_source *source, uint64_t now_ns);

@@ -23,16 +23,25 @@ struct flow_table {
 int flow_table_init(struct flow_table *table, uint32_t capacity, uint64_t seed);
 void flow_table_fini(struct flow_table *table);
 
+static inline uint64_t flow_table_stir(uint64_t hash, const uint8_t *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
 static inline uint64_t flow_table_hash(const struct flow_table *table, const struct flow_key *key)
 {
-	uint64_t words[sizeof(*key) / 8], hash = table->seed;
+	const uint8_t *bytes = (const uint8_t *)key;
+	uint64_t hash =
+		flow_table_stir(flow_table_stir(table->seed, key->source), key->destination);
 
-	memcpy(words, key, sizeof(words));
-	for (unsigned i = 0; i < ARRAY_SIZE(words); i++) {
-		hash = (hash ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
-		hash ^= hash >> 32;
-	}
-	return hash;
+	if (key->version == 6)
+		hash = flow_table_stir(flow_table_stir(hash, key->source + 8),
+		                       key->destination + 8);
+	return flow_table_stir(hash, bytes + offsetof(struct flow_key, selector));
 }
 
 /* The next flow with this hash, from slot *at on, or NULL. It does not touch the flow. */

@@ -50,7 +50,7 @@ static bool read_over_udp(struct cursor *cursor, struct tunnel *tunnel)
 
 bool tunnel_read(struct cursor *cursor, const struct ip_header *ip, struct tunnel *tunnel)
 {
-	struct cursor inside = *cursor;
+	struct cursor inside = cursor_over(cursor->at, cursor->left);
 
 	if (ip->later_fragment)
 		return false;

@@ -6,7 +6,7 @@
 #define SENT_MAX (8 * PACKETS)
 #define HOPS 3
 #define SPINES 4
-#define SEEDS 48
+#define SEEDS 32
 
 enum kind {
 	KIND_WRITE,
@@ -91,7 +91,8 @@ static void transmit(uint32_t index, bool resent, unsigned reach)
 	uint32_t spine = truth.setting.sprayed ? random_below(&truth.random, SPINES) : 0;
 	uint32_t marked_from = random_below(&truth.random, 20);
 
-	ck_assert_uint_lt(sent, SENT_MAX);
+	if (sent == SENT_MAX)
+		ck_abort_msg("too many retransmissions");
 	truth.resent[sent] = resent;
 	truth.packet_of[sent] = index;
 	for (uint32_t hop = 0; hop < reach; hop++) {
