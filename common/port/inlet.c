@@ -80,13 +80,17 @@ uint16_t inlet_take_arp(struct inlet *inlet, uint8_t frame[ARP_FRAME_BYTES])
 
 static unsigned fetch(struct inlet *inlet)
 {
+	/* The first queue's thread is the one that shuts it, and is spared the lock. */
+	bool shared = inlet->queue > 0;
 	unsigned count = 0;
 
-	pthread_mutex_lock(&inlet->lock);
+	if (shared)
+		pthread_mutex_lock(&inlet->lock);
 	if (inlet->open)
 		count = rte_eth_rx_burst(inlet->device->id, inlet->queue, inlet->received,
 		                         PORT_BURST_MAX);
-	pthread_mutex_unlock(&inlet->lock);
+	if (shared)
+		pthread_mutex_unlock(&inlet->lock);
 	return count;
 }
 
