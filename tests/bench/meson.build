@@ -7,3 +7,4 @@ executable('collector_bench', 'collector_bench.c',
 executable('pathloss_bench', 'pathloss_bench.c', 'traces.c', dependencies: [counts, clos])
 executable('scale_bench', 'scale_bench.c', 'footprint.c', 'shift.c',
   link_with: bench_lib, dependencies: [sim, store, handoff, dpdk])
+executable('flows_capture', 'flows_capture.c', dependencies: [wire, dependency('libpcap')])
