@@ -59,7 +59,7 @@ static void audit(struct inquiry *inquiry, struct open_fault *entry, uint64_t no
 	evidence_begin(&inquiry->evidence, &inquiry->set);
 	for (uint32_t i = 0; i < suspects->count; i++)
 		evidence_gather(&inquiry->evidence, suspects->list[i], entry->fault.id,
-		                entry->audit_first_loss, &inquiry->set);
+		                entry->audit_first_loss, DEPTH_FULL, &inquiry->set);
 	evidence_sort(&inquiry->set);
 	inquiry_solve(inquiry, false, &solution);
 	entry->audit_losses = 0;

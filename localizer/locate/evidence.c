@@ -5,7 +5,7 @@
 
 /* After this many passes, a loss says nothing even about the smallest rate that is looked for. */
 #define FORGIVEN_AFTER_PASSES 40000
-#define GATHERED_PER_COMPONENT 256
+
 #define RETRY_SEARCH_DEPTH 256
 /* Lower than a link's, which wins wherever the copies point at it every time. */
 #define NO_ROUTE_WEIGHT 0.35F
@@ -193,7 +193,7 @@ void evidence_begin(struct evidence *evidence, struct loss_set *set)
 }
 
 void evidence_gather(struct evidence *evidence, struct component component, uint32_t fault,
-                     uint64_t since, struct loss_set *set)
+                     uint64_t since, enum depth depth, struct loss_set *set)
 {
 	struct passes now = health_passes(evidence->health, component);
 	uint64_t number =
@@ -205,7 +205,7 @@ void evidence_gather(struct evidence *evidence, struct component component, uint
 
 	uint64_t oldest_hit = evidence_loss(evidence, since)->first_hit;
 
-	for (unsigned n = 0; number >= oldest_hit && n < GATHERED_PER_COMPONENT; n++) {
+	for (unsigned n = 0; number >= oldest_hit && n < depth; n++) {
 		const struct hit *hit = &evidence->hits[number % EVIDENCE_HITS_MAX];
 		struct loss *loss = evidence_loss(evidence, hit->loss);
 

@@ -85,11 +85,17 @@ static inline struct loss *evidence_loss(const struct evidence *evidence, uint64
 	return &evidence->losses[number % EVIDENCE_LOSSES_MAX];
 }
 
+/* How many of a component's losses to look at. A few are enough to start a lead. */
+enum depth {
+	DEPTH_GLANCE = 24,
+	DEPTH_FULL = 256,
+};
+
 /* Empties a set, to be filled by evidence_gather() and then put in order by evidence_sort(). */
 void evidence_begin(struct evidence *evidence, struct loss_set *set);
 /* Adds a component's latest losses, from number `since` on, that belong to a fault (0: none). */
 void evidence_gather(struct evidence *evidence, struct component component, uint32_t fault,
-                     uint64_t since, struct loss_set *set);
+                     uint64_t since, enum depth depth, struct loss_set *set);
 void evidence_sort(struct loss_set *set);
 
 /* NULL if the loss does not implicate the component. */

@@ -344,7 +344,8 @@ double health_background_loss(const struct health *health)
 	}
 	if (sum.passed == 0)
 		return BACKGROUND_FLOOR;
-	return CLAMP(BACKGROUND_MARGIN * sum.lost / sum.passed, BACKGROUND_FLOOR, BACKGROUND_CEILING);
+	return CLAMP(BACKGROUND_MARGIN * sum.lost / sum.passed, BACKGROUND_FLOOR,
+	             BACKGROUND_CEILING);
 }
 
 bool health_stream_is_failing(const struct health *health, uint32_t node)

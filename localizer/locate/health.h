@@ -59,8 +59,8 @@ struct health {
 	bool tunnels;               /* some switch decapsulates */
 	uint64_t first_pass_ns;
 	struct background {
-double passed, lost;
-} background[BACKGROUND_BUCKETS];
+		double passed, lost;
+	} background[BACKGROUND_BUCKETS];
 	uint64_t faded_ns;
 	struct sampler sampler;
 };

@@ -18,6 +18,9 @@
 #define DELAY_SLOWDOWN 6
 #define SETTLE_MARGIN_NS (500 * NS_PER_MS)
 #define CLEAR_WEIGHT_MAX 3 /* about as many hops */
+/* Background loss makes faint leads all the time, so they must cost little. */
+#define FAINT_LOG_ODDS (-5.0)
+#define FAINT_INTERVAL_NS (200 * NS_PER_MS)
 #define SEED_WEIGHT_MIN 0.1
 #define SEED_LOSSES_MAX 256
 #define WEAK_LEADS_WATCHED 4
@@ -138,16 +141,23 @@ void inquiry_void(struct inquiry *inquiry)
 	memset(inquiry->times, 0, sizeof(inquiry->times));
 }
 
+static enum depth depth_for(const struct lead *lead)
+{
+	return lead->log_odds > FAINT_LOG_ODDS ? DEPTH_FULL : DEPTH_GLANCE;
+}
+
 /* The work follows what changed: the losses that share a component with a new one or a lead. */
 static void gather_unexplained(struct inquiry *inquiry)
 {
 	struct evidence *evidence = &inquiry->evidence;
 	uint64_t first = MAX_OF(inquiry->weighed_loss, evidence->oldest_loss);
+	bool crowded =
+		evidence->next_loss - first > DEPTH_GLANCE / 2 || inquiry_has_strong_lead(inquiry);
 
 	evidence_begin(evidence, &inquiry->set);
 	for (uint32_t i = 0; i < inquiry->leads.n_leads; i++)
 		evidence_gather(evidence, inquiry->leads.leads[i].suspects.list[0], 0, 0,
-		                &inquiry->set);
+		                depth_for(&inquiry->leads.leads[i]), &inquiry->set);
 	for (uint64_t number = evidence->next_loss, n = 0;
 	     number-- > first && n < SEED_LOSSES_MAX;) {
 		const struct loss *loss = evidence_loss(evidence, number);
@@ -156,7 +166,7 @@ static void gather_unexplained(struct inquiry *inquiry)
 		for (uint32_t i = 0; i < loss->n_hits && !loss->fault; i++)
 			if (loss->hits[i].weight >= SEED_WEIGHT_MIN * loss->top_weight)
 				evidence_gather(evidence, loss->hits[i].component, 0, 0,
-				                &inquiry->set);
+				                crowded ? DEPTH_FULL : DEPTH_GLANCE, &inquiry->set);
 	}
 	/* A lead must stand against its wider rivals with all their losses, new or not. */
 	for (uint32_t i = 0; i < inquiry->leads.n_leads; i++) {
@@ -166,7 +176,8 @@ static void gather_unexplained(struct inquiry *inquiry)
 		uint32_t link = component_link(topology, suspect, suspect.type == COMPONENT_NIC);
 
 		for (unsigned j = components_of_link(topology, link, around); j-- > 0;)
-			evidence_gather(evidence, around[j], 0, 0, &inquiry->set);
+			evidence_gather(evidence, around[j], 0, 0,
+			                depth_for(&inquiry->leads.leads[i]), &inquiry->set);
 	}
 	inquiry->weighed_loss = evidence->next_loss;
 	evidence_sort(&inquiry->set);
@@ -358,8 +369,11 @@ void inquiry_tick(struct inquiry *inquiry, uint64_t now_ns)
 	bool rested =
 		idle_ns >= MIN_OF((uint64_t)inquiry->leads.work * REST_PER_WORK_NS, REST_MAX_NS);
 
-	if (rested && ((has_new_unexplained(inquiry) && idle_ns >= SOLVE_INTERVAL_NS) ||
-	               (inquiry->leads.n_leads && idle_ns >= RESOLVE_INTERVAL_NS)))
+	if (rested &&
+	    ((has_new_unexplained(inquiry) && idle_ns >= SOLVE_INTERVAL_NS) ||
+	     (inquiry->leads.n_leads &&
+	      idle_ns >= (inquiry->leads.leads[0].log_odds > FAINT_LOG_ODDS ? RESOLVE_INTERVAL_NS
+	                                                                    : FAINT_INTERVAL_NS))))
 		pursue_leads(inquiry, now_ns);
 }
 
