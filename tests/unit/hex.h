@@ -29,7 +29,7 @@ static inline uint8_t *bytes_copy(const uint8_t *bytes, size_t length)
 /* Changes a few bytes or bits, and returns the length, which is sometimes shortened. */
 static inline size_t bytes_mutate(struct random *random, uint8_t *bytes, size_t length)
 {
-	for (unsigned changes = 1 + random_below(random, 4); changes; changes--)
+	for (unsigned changes = 1 + random_below(random, 4); changes && length; changes--)
 		bytes[random_below(random, length)] ^= random_below(random, 2)
 		                                               ? 1U << random_below(random, 8)
 		                                               : random_next(random);
