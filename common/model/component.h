@@ -1,6 +1,7 @@
 /* The parts of a fabric that can be at fault. */
 #pragma once
 
+#include "common/base/units.h"
 #include "common/model/topology.h"
 
 enum component_type {
@@ -20,6 +21,12 @@ struct component {
 static inline bool component_equal(struct component a, struct component b)
 {
 	return a.type == b.type && a.id == b.id;
+}
+
+/* The cable of which a link is one direction. */
+static inline struct component component_cable(const struct topology *topology, uint32_t link)
+{
+	return (struct component){COMPONENT_CABLE, MIN_OF(link, topology->links[link].reverse)};
 }
 
 /* Components are numbered densely, for tables with an entry for each. */

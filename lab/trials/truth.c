@@ -36,11 +36,6 @@ static const char *kind_of(const struct scenario *scenario, const struct defect 
 	return type == COMPONENT_NIC || type == COMPONENT_HOST ? "unreachable" : "blackhole";
 }
 
-static struct component cable_of(const struct topology *topology, uint32_t link)
-{
-	return (struct component){COMPONENT_CABLE, MIN_OF(link, topology->links[link].reverse)};
-}
-
 /* A lost probe leaves no copy beyond the link, so only its five-tuple's past can tell the way. */
 static bool has_no_past(const struct scenario *scenario, const struct defect *defect)
 {
@@ -67,7 +62,7 @@ static void add_parallel(const struct scenario *scenario, const struct defect *d
 		return;
 	for (uint32_t id = parallel.first; id < parallel.first + parallel.count; id++)
 		suspects_add(suspects, place.type == COMPONENT_CABLE
-		                               ? cable_of(topology, id)
+		                               ? component_cable(topology, id)
 		                               : (struct component){COMPONENT_LINK, id});
 }
 
@@ -115,13 +110,13 @@ static void add_series(const struct scenario *scenario, const struct defect *def
 	if (way_in == NONE || (tunnels && (!in_series || defect->reroute_ns)))
 		return;
 	if (defect->reroute_ns && in_series) {
-		suspects_add(suspects, cable_of(topology, device->first_link));
-		suspects_add(suspects, cable_of(topology, device->first_link + 1));
+		suspects_add(suspects, component_cable(topology, device->first_link));
+		suspects_add(suspects, component_cable(topology, device->first_link + 1));
 	} else if (defect->component.type == COMPONENT_CABLE &&
 	           !component_has_link(topology, defect->component, way_in)) {
 		return;
 	}
-	suspects_add(suspects, cable_of(topology, way_in));
+	suspects_add(suspects, component_cable(topology, way_in));
 	suspects_add(suspects, (struct component){COMPONENT_SWITCH, node});
 }
 
@@ -151,8 +146,8 @@ struct truth truth_of(const struct scenario *scenario, const struct defect *defe
 		             (struct component){COMPONENT_SWITCH,
 		                                topology->links[defect->component.id].from});
 	} else if (defect->effect == EFFECT_SWAP) {
-		suspects_add(&truth.suspects, cable_of(topology, defect->component.id));
-		suspects_add(&truth.suspects, cable_of(topology, defect->other_link));
+		suspects_add(&truth.suspects, component_cable(topology, defect->component.id));
+		suspects_add(&truth.suspects, component_cable(topology, defect->other_link));
 	} else {
 		suspects_add(&truth.suspects, defect->component);
 	}

@@ -48,10 +48,7 @@ struct open_fault *ledger_covering(const struct ledger *ledger, struct component
 	if (entry || component.type != COMPONENT_LINK)
 		return entry;
 
-	uint32_t reverse = ledger->health->topology->links[component.id].reverse;
-
-	return ledger_holder(ledger,
-	                     (struct component){COMPONENT_CABLE, MIN_OF(component.id, reverse)});
+	return ledger_holder(ledger, component_cable(ledger->health->topology, component.id));
 }
 
 struct open_fault *ledger_find(struct ledger *ledger, struct component component,
@@ -233,7 +230,7 @@ static struct component widen_link(const struct ledger *ledger, uint32_t link,
 	uint32_t reverse = ledger->health->topology->links[link].reverse;
 
 	if (has_like_fault(ledger, (struct component){COMPONENT_LINK, reverse}, verdict))
-		return (struct component){COMPONENT_CABLE, MIN_OF(link, reverse)};
+		return component_cable(ledger->health->topology, link);
 	return (struct component){COMPONENT_LINK, link};
 }
 

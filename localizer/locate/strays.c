@@ -6,17 +6,12 @@
 /* Cables are mostly swapped in pairs, so a single one waits this long for the other. */
 #define PARTNER_NS (3 * NS_PER_S)
 
-static struct component cable_at(const struct topology *topology, uint32_t port)
-{
-	return (struct component){COMPONENT_CABLE, MIN_OF(port, topology->links[port].reverse)};
-}
-
 static uint32_t passed_over(const struct strays *strays, uint32_t port)
 {
-	return port == NONE
-	               ? 0
-	               : health_passes(strays->health, cable_at(strays->health->topology, port))
-	                         .exact;
+	return port == NONE ? 0
+	                    : health_passes(strays->health,
+	                                    component_cable(strays->health->topology, port))
+	                              .exact;
 }
 
 void strays_add(struct strays *strays, const struct path_record *record, uint64_t now_ns)
@@ -51,8 +46,9 @@ void strays_add(struct strays *strays, const struct path_record *record, uint64_
 	sighted->example = *record;
 
 	struct open_fault *entry =
-		stray.port == NONE ? NULL
-				   : ledger_holder(strays->ledger, cable_at(topology, stray.port));
+		stray.port == NONE
+			? NULL
+			: ledger_holder(strays->ledger, component_cable(topology, stray.port));
 
 	if (entry && entry->fault.diagnosis.kind == KIND_MISCABLED)
 		ledger_note_loss(strays->ledger, entry);
@@ -80,7 +76,8 @@ static uint32_t stranger(const struct topology *topology, const struct stray *st
 /* Two ports of one planned cable, or of two that have taken each other's ends. */
 static bool related(const struct topology *topology, const struct stray *a, const struct stray *b)
 {
-	return component_equal(cable_at(topology, a->port), cable_at(topology, b->port)) ||
+	return component_equal(component_cable(topology, a->port),
+	                       component_cable(topology, b->port)) ||
 	       (has_end(topology, b->port, stranger(topology, a)) &&
 	        has_end(topology, a->port, stranger(topology, b)));
 }
@@ -99,7 +96,7 @@ static void write_up(const struct strays *strays, const struct sighted_stray *fi
 	     other < strays->sighted + strays->count; other++) {
 		if (!is_credible(strays, other) || !related(topology, &first->stray, &other->stray))
 			continue;
-		suspects_add(&verdict->suspects, cable_at(topology, other->stray.port));
+		suspects_add(&verdict->suspects, component_cable(topology, other->stray.port));
 		verdict->proof.witnesses += other->count;
 		if (verdict->n_strays < FAULT_STRAYS_MAX)
 			verdict->strays[verdict->n_strays++] = other->stray;
@@ -115,7 +112,7 @@ static void consider(struct strays *strays, const struct sighted_stray *sighted,
 		return;
 
 	struct open_fault *entry = ledger_holder(
-		strays->ledger, cable_at(strays->health->topology, sighted->stray.port));
+		strays->ledger, component_cable(strays->health->topology, sighted->stray.port));
 
 	write_up(strays, sighted, &verdict);
 	if (verdict.suspects.count == 1 && now_ns < sighted->first_ns + PARTNER_NS)
@@ -143,8 +140,8 @@ bool strays_suspect(const struct strays *strays, uint32_t link)
 	     sighted < strays->sighted + strays->count; sighted++)
 		if (sighted->stray.port != NONE &&
 		    sighted->passed == passed_over(strays, sighted->stray.port) &&
-		    component_equal(cable_at(topology, sighted->stray.port),
-		                    cable_at(topology, link)))
+		    component_equal(component_cable(topology, sighted->stray.port),
+		                    component_cable(topology, link)))
 			return true;
 	return false;
 }

@@ -120,7 +120,7 @@ static void restart_count(const struct vigil *vigil, struct silent_cable *cable,
 static bool is_accounted_for(const struct vigil *vigil, uint32_t uplink)
 {
 	const struct link *link = &vigil->health->topology->links[uplink];
-	const struct component around[] = {{COMPONENT_CABLE, MIN_OF(uplink, link->reverse)},
+	const struct component around[] = {component_cable(vigil->health->topology, uplink),
 	                                   {COMPONENT_SWITCH, link->to},
 	                                   {COMPONENT_SWITCH, link->from}};
 
@@ -141,10 +141,8 @@ static bool is_worth_watching(struct vigil *vigil, uint32_t uplink, uint64_t now
 {
 	const struct health *health = vigil->health;
 	const struct link *link = &health->topology->links[uplink];
-	bool held =
-		ledger_holder(vigil->ledger,
-	                      (struct component){COMPONENT_CABLE, MIN_OF(uplink, link->reverse)}) ||
-		ledger_holder(vigil->ledger, (struct component){COMPONENT_SWITCH, link->to});
+	bool held = ledger_holder(vigil->ledger, component_cable(health->topology, uplink)) ||
+	            ledger_holder(vigil->ledger, (struct component){COMPONENT_SWITCH, link->to});
 
 	return (would_be_seen(health, uplink, now_ns) ||
 	        would_be_seen(health, link->reverse, now_ns)) &&
@@ -223,7 +221,7 @@ static bool is_shadowed(const struct vigil *vigil, const struct silent_cable *ca
 	for (const struct silent_cable *other = vigil->cables;
 	     other < vigil->cables + vigil->n_cables; other++) {
 		const struct link *upstream = &links[other->uplink];
-		struct component held = {COMPONENT_CABLE, MIN_OF(other->uplink, upstream->reverse)};
+		struct component held = component_cable(vigil->health->topology, other->uplink);
 
 		if (reach_depth(&vigil->reach, other->uplink) < depth &&
 		    !ledger_holder(vigil->ledger, held) &&
@@ -271,9 +269,7 @@ static struct fault write_up(const struct vigil *vigil, const struct silent_cabl
 	if (cable->upper_idle)
 		suspect_idle_switch(vigil, link->to, &verdict.suspects);
 	else
-		suspects_add(
-			&verdict.suspects,
-			(struct component){COMPONENT_CABLE, MIN_OF(cable->uplink, link->reverse)});
+		suspects_add(&verdict.suspects, component_cable(health->topology, cable->uplink));
 	if (strays_explain(vigil->strays, cable->uplink, now_ns, &verdict.strays[0])) {
 		verdict.diagnosis.kind = KIND_MISCABLED;
 		verdict.n_strays = 1;
