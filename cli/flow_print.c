@@ -77,7 +77,7 @@ static void put_name(struct line *line, const char *key, const char *name)
 	json_decref(string);
 }
 
-static void put_key(struct line *line, const struct flow_key *key)
+static void put_key(struct line *line, const struct flow_id *key)
 {
 	put_address(line, "src", key->version, key->source);
 	put_address(line, "dst", key->version, key->destination);
@@ -239,7 +239,7 @@ struct table *flow_print_new_table(void)
 	                 ">ECN\t>CNPS\tFEED\tPATH");
 }
 
-static void add_flow_cell(struct table *table, const struct flow_key *key)
+static void add_flow_cell(struct table *table, const struct flow_id *key)
 {
 	const char *name = key->protocol == IPPROTO_TCP   ? "tcp"
 	                   : key->protocol == IPPROTO_UDP ? "udp"
@@ -289,7 +289,7 @@ void flow_print_row(const struct flow_record *record, const struct topology *top
 	static const enum flow_count columns[] = {
 		COUNT_PACKETS, COUNT_BYTES,     COUNT_MESSAGES, COUNT_RETRANSMISSIONS,
 		COUNT_NAKS,    COUNT_ECN_MARKS, COUNT_CNPS};
-	const struct flow_key *key = &record->key;
+	const struct flow_id *key = &record->key;
 	char text[INET6_ADDRSTRLEN];
 
 	table_cell(table, "%s", address_text(key->version, key->source, text));

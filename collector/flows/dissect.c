@@ -90,7 +90,7 @@ static void unwrap(struct layer *layer, const struct flow_dialect *dialect,
 	packet->rank = layer->ip.ttl << RANK_TTL_SHIFT | outer_ttl;
 }
 
-void dissect_key(struct flow_key *key, const struct ip_header *ip, bool ports_known, uint32_t ports)
+void dissect_key(struct flow_id *key, const struct ip_header *ip, bool ports_known, uint32_t ports)
 {
 	flow_address_copy(key->source, ip->source, ip->version);
 	flow_address_copy(key->destination, ip->destination, ip->version);

@@ -13,7 +13,7 @@ struct flow_dialect {
 };
 
 struct dissection {
-	struct flow_key key;
+	struct flow_id key;
 	struct flow_underlay underlay; /* only its kind is set if there is none */
 	struct rdma_header rdma;       /* only its role is set for FLOW_PLAIN */
 	struct csig csig;
@@ -30,5 +30,4 @@ enum drop dissect(const struct cursor *bytes, uint16_t ether_type,
                   const struct flow_dialect *dialect, struct dissection *packet);
 
 /* Sets all of a five-tuple's key. The ports count only if the protocol has any. */
-void dissect_key(struct flow_key *key, const struct ip_header *ip, bool ports_known,
-                 uint32_t ports);
+void dissect_key(struct flow_id *key, const struct ip_header *ip, bool ports_known, uint32_t ports);

@@ -43,7 +43,7 @@ struct latest {
 
 /* What plain traffic touches comes first. A million, with three hops each, must fit in 512 MiB. */
 struct flow {
-	struct flow_key key;
+	struct flow_id key;
 	uint64_t first_ns, last_ns;
 	uint32_t samples; /* the next free flow, in a free one */
 	uint8_t feeds;    /* a bit for each in this interval */

@@ -82,7 +82,7 @@ static void report(struct meter *meter, struct flow *flow, enum flow_ending endi
 	summary_reset(&meter->table, flow);
 }
 
-static struct flow *find_or_add(struct meter *meter, const struct flow_key *key, uint64_t hash,
+static struct flow *find_or_add(struct meter *meter, const struct flow_id *key, uint64_t hash,
                                 uint64_t now_ns)
 {
 	struct flow_table *table = &meter->table;

@@ -47,7 +47,7 @@ struct meter_source {
 
 /* A flow that an exporter has counted itself, before scaling by the rate. */
 struct meter_export {
-	struct flow_key key;
+	struct flow_id key;
 	uint64_t packets, bytes;
 	bool cumulative; /* they are totals, and replace the exporter's earlier ones */
 };

@@ -32,7 +32,7 @@ enum flow_ending {
 };
 
 /* An IPv4 address is followed by zeros. With no padding, a key can be hashed and compared whole. */
-struct flow_key {
+struct flow_id {
 	uint8_t source[FLOW_ADDRESS_BYTES], destination[FLOW_ADDRESS_BYTES];
 	/* The queue pair, the delivery context or NONE, or the source port above the other port. */
 	uint32_t selector;
@@ -90,7 +90,7 @@ struct flow_hop {
 };
 
 struct flow_record {
-	struct flow_key key;
+	struct flow_id key;
 	struct flow_underlay underlay;
 	uint64_t first_ns, last_ns; /* the interval's first and last observation */
 	uint64_t made_ns;

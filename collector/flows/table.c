@@ -9,7 +9,7 @@
 #define POOLED_HOPS_PER_FLOW 2
 #define POOLED_HOPS_MIN 4096
 
-_Static_assert(sizeof(struct flow_key) == 2 * FLOW_ADDRESS_BYTES + 8, "a key has no padding");
+_Static_assert(sizeof(struct flow_id) == 2 * FLOW_ADDRESS_BYTES + 8, "a key has no padding");
 
 int flow_table_init(struct flow_table *table, uint32_t capacity, uint64_t seed)
 {
@@ -32,7 +32,7 @@ void flow_table_fini(struct flow_table *table)
 	pages_free(table->hops);
 }
 
-struct flow *flow_table_add(struct flow_table *table, const struct flow_key *key, uint32_t hash)
+struct flow *flow_table_add(struct flow_table *table, const struct flow_id *key, uint32_t hash)
 {
 	uint32_t index = table->free_flow, at = hash;
 

@@ -32,7 +32,7 @@ static inline uint64_t flow_table_stir(uint64_t hash, const uint8_t *bytes)
 	return hash ^ hash >> 32;
 }
 
-static inline uint64_t flow_table_hash(const struct flow_table *table, const struct flow_key *key)
+static inline uint64_t flow_table_hash(const struct flow_table *table, const struct flow_id *key)
 {
 	const uint8_t *bytes = (const uint8_t *)key;
 	uint64_t hash =
@@ -41,7 +41,7 @@ static inline uint64_t flow_table_hash(const struct flow_table *table, const str
 	if (key->version == 6)
 		hash = flow_table_stir(flow_table_stir(hash, key->source + 8),
 		                       key->destination + 8);
-	return flow_table_stir(hash, bytes + offsetof(struct flow_key, selector));
+	return flow_table_stir(hash, bytes + offsetof(struct flow_id, selector));
 }
 
 /* The next flow with this hash, from slot *at on, or NULL. It does not touch the flow. */
@@ -59,7 +59,7 @@ static inline struct flow *flow_table_candidate(const struct flow_table *table, 
 }
 
 static inline struct flow *flow_table_find(const struct flow_table *table,
-                                           const struct flow_key *key, uint32_t hash)
+                                           const struct flow_id *key, uint32_t hash)
 {
 	uint32_t at = hash;
 	struct flow *flow;
@@ -71,7 +71,7 @@ static inline struct flow *flow_table_find(const struct flow_table *table,
 }
 
 /* The table must have room. */
-struct flow *flow_table_add(struct flow_table *table, const struct flow_key *key, uint32_t hash);
+struct flow *flow_table_add(struct flow_table *table, const struct flow_id *key, uint32_t hash);
 void flow_table_remove(struct flow_table *table, struct flow *flow);
 /* Of a full table: the longest idle among the next few flows, which take turns. */
 struct flow *flow_table_victim(struct flow_table *table);
