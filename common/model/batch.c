@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "common/model/readings.h"
 #include "common/model/shadow.h"
 
 #define BATCH_MAGIC 0x464c4e42
@@ -17,6 +18,8 @@ static const uint32_t record_sizes[RECORD_TYPES] = {
 	[RECORD_SHADOW_FLOW] = sizeof(struct shadow_flow),
 	[RECORD_SHADOW_NOTICE] = sizeof(struct shadow_notice),
 	[RECORD_SHADOW_RESULT] = sizeof(struct shadow_result),
+	[RECORD_READING] = sizeof(struct port_reading),
+	[RECORD_DISCARD] = sizeof(struct discard_notice),
 };
 
 void batch_writer_init(struct batch_writer *writer, struct batch_sink sink,
@@ -151,6 +154,10 @@ static bool record_valid(enum record_type type, const void *record, const struct
 		return shadow_notice_valid(record, topology);
 	case RECORD_SHADOW_RESULT:
 		return shadow_result_valid(record, topology);
+	case RECORD_READING:
+		return port_reading_valid(record, topology);
+	case RECORD_DISCARD:
+		return discard_notice_valid(record, topology);
 	case RECORD_WATCH:
 		return ((const struct watch *)record)->link < topology->n_links;
 	default:

@@ -18,6 +18,7 @@ BEGIN {
 	edge("prober/daemon", hosted " common/port prober")
 	core("collector", plain)
 	core("collector/flows", plain)
+	core("collector/counters", plain)
 	edge("collector/daemon", hosted " common/port collector")
 	core("localizer/locate", "common/base common/model")
 	core("localizer/counts", "common/base common/model localizer/locate")
