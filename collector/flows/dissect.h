@@ -1,7 +1,7 @@
 /* Reads from a packet all that flow records need, so that its bytes need not be kept. */
 #pragma once
 
-#include "collector/flows/record.h"
+#include "common/flows/record.h"
 #include "common/wire/rdma.h"
 
 /* What the operator chooses and no packet says. Zero turns each off. */

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "common/telemetry/reassembly.h"
-#include "common/telemetry/telemetry.h"
 #include "common/wire/mirror.h"
 
 struct ingest {
@@ -11,6 +10,7 @@ struct ingest {
 	const struct topology *topology;
 	struct reassembly *reassembly;
 	struct telemetry *telemetry;
+	struct telemetry_sink also;
 	struct ingest_counters counters;
 };
 
@@ -68,6 +68,8 @@ static void add_traffic(void *context, const struct telemetry_traffic *traffic)
 	struct ingest *ingest = context;
 	struct meter_source source = source_of(traffic);
 
+	if (ingest->also.traffic)
+		ingest->also.traffic(ingest->also.context, traffic);
 	if (traffic->kind == TRAFFIC_DROP)
 		return;
 	ingest->counters.skipped[traffic->header.left && traffic->packets <= 1
@@ -75,10 +77,18 @@ static void add_traffic(void *context, const struct telemetry_traffic *traffic)
 	                                 : add_export(ingest->meter, traffic, &source)]++;
 }
 
+static void share_counters(void *context, const struct telemetry_counters *counters)
+{
+	struct ingest *ingest = context;
+
+	if (ingest->also.counters)
+		ingest->also.counters(ingest->also.context, counters);
+}
+
 struct ingest *ingest_new(struct meter *meter, const struct topology *topology)
 {
 	struct ingest *ingest = calloc(1, sizeof(*ingest));
-	struct telemetry_sink sink = {.traffic = add_traffic, .context = ingest};
+	struct telemetry_sink sink = {add_traffic, share_counters, ingest};
 
 	if (!ingest)
 		return NULL;
@@ -156,6 +166,17 @@ void ingest_packet(struct ingest *ingest, struct cursor packet, uint16_t ether_t
                    uint64_t now_ns)
 {
 	ingest->counters.skipped[sort_packet(ingest, packet, ether_type, now_ns)]++;
+}
+
+bool ingest_datagram(struct ingest *ingest, const struct telemetry_arrival *arrival,
+                     struct cursor payload, size_t sent_bytes)
+{
+	return telemetry_read(ingest->telemetry, arrival, payload, sent_bytes);
+}
+
+void ingest_share(struct ingest *ingest, const struct telemetry_sink *also)
+{
+	ingest->also = *also;
 }
 
 void ingest_expire(struct ingest *ingest, uint64_t now_ns)

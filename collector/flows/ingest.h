@@ -3,7 +3,7 @@
 
 #include "collector/flows/meter.h"
 #include "common/model/topology.h"
-#include "common/telemetry/losses.h"
+#include "common/telemetry/telemetry.h"
 
 struct ingest_counters {
 	uint64_t skipped[DROP_COUNT];
@@ -23,6 +23,13 @@ void ingest_free(struct ingest *ingest);
 /* The cursor stands after the link layer. */
 void ingest_packet(struct ingest *ingest, struct cursor packet, uint16_t ether_type,
                    uint64_t now_ns);
+
+/* Takes a UDP socket's payload, as telemetry_read() does. The datagram itself is not metered. */
+bool ingest_datagram(struct ingest *ingest, const struct telemetry_arrival *arrival,
+                     struct cursor payload, size_t sent_bytes);
+
+/* Copies *also, which from now on gets every telemetry record, drop notices and counters too. */
+void ingest_share(struct ingest *ingest, const struct telemetry_sink *also);
 
 /* Gives up fragments and exports that have waited too long; all of them at UINT64_MAX. */
 void ingest_expire(struct ingest *ingest, uint64_t now_ns);

@@ -2,7 +2,7 @@
 # there is one. Paths start at the top of the tree. docs/architecture.md explains the table.
 
 BEGIN {
-	plain = "common/base common/wire common/model common/telemetry"
+	plain = "common/base common/wire common/model common/telemetry common/flows"
 	hosted = plain " common/service common/bus"
 	cores = "prober collector localizer/locate localizer/jobs localizer/advise localizer/report"
 
@@ -11,6 +11,7 @@ BEGIN {
 	core("common/wire", "common/base")
 	core("common/model", "common/base common/wire")
 	core("common/telemetry", "common/base common/wire")
+	core("common/flows", "common/base common/wire common/model common/telemetry")
 	edge("common/service", plain)
 	edge("common/bus", hosted)
 	edge("common/port", hosted)
