@@ -24,8 +24,8 @@ suites = {}
 
 subdir('common')
 subdir('prober')
-subdir('collector')
 subdir('collector/flows')
+subdir('collector')
 subdir('localizer')
 subdir('lab')
 subdir('cli')

@@ -29,7 +29,7 @@ static int find_api(const struct invocation *invocation, struct call *call, stru
 {
 	const char *url = command_value(invocation, "api");
 	const char *path = command_value(invocation, "config");
-	struct api_config api = {.listen = DEFAULT_API};
+	struct endpoint api = {.listen = DEFAULT_API};
 
 	if (url && path)
 		return error_set(error, EINVAL, "give either --api or -c, not both");

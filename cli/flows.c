@@ -9,7 +9,6 @@
 #include "cli/flow_print.h"
 
 #define OUTPUT_BUFFER_BYTES (256 << 10)
-#define ETHER_TYPE_MIN 0x600
 
 struct listing {
 	const struct topology *topology; /* or NULL */
@@ -114,19 +113,11 @@ static int read_ether_type(const struct invocation *invocation, const char *name
                            struct error *error)
 {
 	const char *text = command_value(invocation, name);
-	char *end;
 
-	if (!text)
-		return 0;
-
-	unsigned long value = strtoul(text, &end, 16);
-
-	if (*end || value < ETHER_TYPE_MIN || value > UINT16_MAX || value == ETHER_IPV4 ||
-	    value == ETHER_IPV6)
+	if (text && !csig_parse_type(text, type))
 		return error_set(error, EINVAL,
 		                 "--%s takes the tag's EtherType in hexadecimal, such as 0x88b5",
 		                 name);
-	*type = value;
 	return 0;
 }
 

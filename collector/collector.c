@@ -86,6 +86,11 @@ void collector_free(struct collector *collector)
 	free(collector);
 }
 
+void collector_set_spill(struct collector *collector, struct spill spill)
+{
+	collector->gate.spill = spill;
+}
+
 void collector_void(struct collector *collector, uint64_t now_ns)
 {
 	collector->trusted_ns = now_ns;

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "collector/spill.h"
 #include "common/model/batch.h"
 #include "common/model/plane.h"
 
@@ -24,6 +25,9 @@ struct collector *collector_new(const struct topology *topology, const struct pl
                                 struct collector_sinks sinks, uint64_t epoch, uint64_t now_ns);
 /* Accepts NULL. */
 void collector_free(struct collector *collector);
+
+/* From now on, collector_receive() leaves there what is no probe's copy. */
+void collector_set_spill(struct collector *collector, struct spill spill);
 
 /* Takes at most COLLECTOR_BURST_MAX frames, and keeps none. */
 void collector_receive(struct collector *collector, const uint8_t *const frames[],

@@ -36,6 +36,20 @@ void gate_add_counts(struct collector_report *sum, const struct collector_report
 		sum->port.drops[drop] += counts->port.drops[drop];
 }
 
+static bool may_be_traffic(enum drop drop)
+{
+	return drop == DROP_NOT_GRE || drop == DROP_NOT_PROBE || drop == DROP_IP_FRAGMENT ||
+	       drop == DROP_UNKNOWN_EXPORTER || drop == DROP_COPY_UNREADABLE;
+}
+
+/* A probe's copy is read from its first fragment, but the other fragments would wait for it. */
+static bool is_first_fragment(struct cursor frame)
+{
+	struct ip_header outer;
+
+	return !packet_read_frame(&frame, &outer) && outer.more_fragments;
+}
+
 /* With so many tests on the way, the compiler would take the end of the short cut for rare. */
 __attribute__((flatten)) void gate_decode(struct gate *gate, const uint8_t *const frames[],
                                           const uint16_t lengths[], unsigned count,
@@ -43,6 +57,8 @@ __attribute__((flatten)) void gate_decode(struct gate *gate, const uint8_t *cons
 {
 	const struct copy_reader reader = gate->reader;
 	struct decoded *copy = admitted->copies;
+	struct cursor spilt[COLLECTOR_BURST_MAX];
+	unsigned n_spilt = 0;
 
 	admitted->n_others = 0;
 	for (unsigned i = 0; i < count; i++) {
@@ -52,8 +68,13 @@ __attribute__((flatten)) void gate_decode(struct gate *gate, const uint8_t *cons
 			__builtin_prefetch(frames[i + PREFETCH_AHEAD] + CACHE_LINE_BYTES);
 		if (__builtin_expect(!plain_read(&reader.identity, frames[i], lengths[i], copy),
 		                     0) ||
-		    (reader.has_profiles && copies_need_profile(&gate->reader, copy->exporter)))
-			drop = copies_read(&gate->reader, cursor_over(frames[i], lengths[i]), copy);
+		    (reader.has_profiles && copies_need_profile(&gate->reader, copy->exporter))) {
+			struct cursor frame = cursor_over(frames[i], lengths[i]);
+
+			drop = copies_read(&gate->reader, frame, copy);
+			if (drop ? may_be_traffic(drop) : is_first_fragment(frame))
+				spilt[n_spilt++] = frame;
+		}
 		if (!drop)
 			copy++;
 		else if (drop == DROP_NOT_PROBE && gate->wants_others)
@@ -63,4 +84,6 @@ __attribute__((flatten)) void gate_decode(struct gate *gate, const uint8_t *cons
 	}
 	admitted->n_copies = copy - admitted->copies;
 	gate->counts->port.received += count;
+	if (n_spilt && gate->spill.take)
+		gate->spill.take(gate->spill.context, spilt, n_spilt);
 }

@@ -9,6 +9,7 @@ struct gate {
 	struct copy_reader reader;
 	struct shedding shedding;
 	bool wants_others;
+	struct spill spill;
 	struct collector_report *counts;
 };
 

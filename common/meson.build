@@ -20,6 +20,7 @@ model = declare_dependency(link_with: model_lib, dependencies: wire)
 suites += {'mirror': wire, 'probe': wire, 'topology': model}
 
 subdir('telemetry')
+subdir('flows')
 subdir('service')
 subdir('bus')
 subdir('port')

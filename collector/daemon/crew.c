@@ -153,6 +153,7 @@ struct crew *crew_new(struct collector *collector, const struct crew_settings *s
 	crew->collector = collector;
 	crew->worker_bits = __builtin_ctz(settings->n_workers);
 	gate_init(&crew->gate, settings->topology, settings->plane, &crew->counts);
+	crew->gate.spill = settings->spill;
 	if (start(crew) == 0)
 		return crew;
 	crew_free(crew);

@@ -24,6 +24,7 @@ struct crew_settings {
 	/* Optional: each new thread calls it first. The judge is 0, and the workers follow. */
 	void (*settle)(void *context, unsigned thread);
 	void *context;
+	struct spill spill; /* of the gate that these settings go to */
 };
 
 /*

@@ -1,5 +1,7 @@
+#include <errno.h>
 #include <stdlib.h>
 
+#include "collector/daemon/ingester.h"
 #include "collector/daemon/round.h"
 #include "common/port/engine.h"
 #include "common/port/placement.h"
@@ -12,6 +14,7 @@ _Static_assert(CONFIG_WORKERS_MAX <= CREW_WORKERS_MAX, "a crew must hold the wor
 struct station {
 	struct staff staff;
 	struct bus_sender *to_prober, *to_localizer; /* a sender serves one thread: the judge */
+	struct ingester *ingester;
 	const struct dpdk_config *dpdk;
 	unsigned first_thread;
 	int numa_node;
@@ -24,19 +27,28 @@ static void settle(void *context, unsigned thread)
 	placement_settle(station->dpdk, station->numa_node, station->first_thread + thread);
 }
 
-static struct collector *new_collector(const struct config *config, const struct plane *plane,
-                                       struct batch_sink prober, struct batch_sink localizer)
+static struct collector *new_collector(const struct station *station, const struct config *config,
+                                       const struct plane *plane, struct batch_sink prober,
+                                       struct batch_sink localizer)
 {
 	struct collector_sinks sinks = {.prober = prober, .localizer = localizer};
+	struct collector *collector =
+		collector_new(config->topology, plane, sinks, bus_new_epoch(), clock_now_ns());
 
-	return collector_new(config->topology, plane, sinks, bus_new_epoch(), clock_now_ns());
+	if (collector)
+		collector_set_spill(collector, ingester_spill(station->ingester, plane->index, 0));
+	return collector;
 }
 
-static bool start_receivers(struct staff *staff, const struct crew_settings *settings,
+static bool start_receivers(struct station *station, struct crew_settings settings,
                             struct port *port, unsigned n_queues)
 {
+	struct staff *staff = &station->staff;
+
 	for (unsigned queue = 1; queue < n_queues; queue++) {
-		struct receiver *receiver = receiver_new(settings, settings->n_workers + queue,
+		settings.spill = ingester_spill(station->ingester, settings.plane->index, queue);
+
+		struct receiver *receiver = receiver_new(&settings, settings.n_workers + queue,
 		                                         port_inlet(port, queue));
 
 		if (!receiver)
@@ -49,20 +61,21 @@ static bool start_receivers(struct staff *staff, const struct crew_settings *set
 static bool start_crew(struct station *station, const struct config *config,
                        const struct plane *plane, struct port *port)
 {
-	struct crew_settings settings = {config->topology, plane, config->collector.n_workers,
-	                                 settle, station};
+	struct crew_settings settings = {
+		config->topology, plane,   config->collector.n_workers,
+		settle,           station, ingester_spill(station->ingester, plane->index, 0)};
 	struct error error;
 
 	station->to_prober = bus_sender_new(config->state_dir, BUS_PROBER, &error);
 	station->to_localizer = bus_sender_new(config->state_dir, BUS_LOCALIZER, &error);
 	if (station->to_prober && station->to_localizer)
 		station->staff.collector =
-			new_collector(config, plane, bus_sink(station->to_prober),
+			new_collector(station, config, plane, bus_sink(station->to_prober),
 		                      bus_sink(station->to_localizer));
 	if (station->staff.collector)
 		station->staff.crew = crew_new(station->staff.collector, &settings);
 	return station->staff.crew &&
-	       start_receivers(&station->staff, &settings, port,
+	       start_receivers(station, settings, port,
 	                       config->collector.ports[plane->index].n_queues);
 }
 
@@ -81,22 +94,22 @@ static void destroy(void *context)
 	free(station);
 }
 
-static void *create(const struct config *config, const struct plane *plane, struct port *port,
-                    struct batch_sink prober, struct batch_sink localizer)
+static void *create(void *ingester, const struct config *config, const struct plane *plane,
+                    struct port *port, struct batch_sink prober, struct batch_sink localizer)
 {
 	unsigned n_workers = config->collector.n_workers;
 	struct station *station = malloc(sizeof(*station));
 
 	if (!station)
 		return NULL;
-	*station = (struct station){.dpdk = &config->collector,
-
+	*station = (struct station){.ingester = ingester,
+	                            .dpdk = &config->collector,
 	                            .numa_node = port_numa_node(port)};
 	/* A plane has a judge, its workers, and a thread for each queue but the first. */
 	for (unsigned i = 0; i < plane->index; i++)
 		station->first_thread += n_workers + config->collector.ports[i].n_queues;
 	if (n_workers == 1)
-		station->staff.collector = new_collector(config, plane, prober, localizer);
+		station->staff.collector = new_collector(station, config, plane, prober, localizer);
 	if (n_workers == 1 ? station->staff.collector != NULL
 	                   : start_crew(station, config, plane, port))
 		return station;
@@ -111,21 +124,30 @@ static unsigned take_turn(void *context, struct port *port, const struct batch *
 	return collector_round(&station->staff, port, batch);
 }
 
+/* The ingest thread starts before DPDK does, so that it does not inherit the ports' CPU. */
 static int run(const struct config *config, struct error *error)
 {
-	static const struct engine engine = {.self = BUS_COLLECTOR,
-	                                     .peer = BUS_PROBER,
-	                                     .create = create,
-	                                     .destroy = destroy,
-	                                     .round = take_turn};
+	struct ingester *ingester = ingester_new(config, error);
+	struct engine engine = {.self = BUS_COLLECTOR,
+	                        .peer = BUS_PROBER,
+	                        .context = ingester,
+	                        .create = create,
+	                        .destroy = destroy,
+	                        .round = take_turn};
+	int status = ingester ? ingester_start(ingester, NULL, error) : -EIO;
 
-	return engine_run(&engine, config, &config->collector, error);
+	if (!status)
+		status = engine_run(&engine, config, &config->collector, error);
+	ingester_stop(ingester);
+	ingester_free(ingester);
+	return status;
 }
 
 int main(int argc, char **argv)
 {
 	static const struct service service = {
-		.summary = "Joins the switches' mirror copies into the path that each probe took.",
+		.summary =
+			"Joins mirror copies into probes' paths, and telemetry into flow records.",
 		.run = run};
 
 	return service_main(&service, argc, argv);

@@ -8,4 +8,9 @@ collector_round_lib = static_library('collector_round', 'receiver.c', 'round.c',
   dependencies: [crew, port])
 collector_round = declare_dependency(link_with: collector_round_lib, dependencies: [crew, port])
 
-programs += {'faultline-collector': [files('main.c'), collector_round]}
+ingester_lib = static_library('ingester', 'ingester.c', 'shipper.c', 'spillway.c', 'udp.c',
+  dependencies: [bus, flow_records, flows, threads])
+ingester = declare_dependency(link_with: ingester_lib,
+  dependencies: [bus, flow_records, flows, threads])
+
+programs += {'faultline-collector': [files('main.c'), [collector_round, ingester]]}

@@ -93,6 +93,7 @@ struct receiver *receiver_new(const struct crew_settings *settings, unsigned thr
 	receiver->thread = thread;
 	receiver->inlet = inlet;
 	gate_init(&receiver->gate, settings->topology, settings->plane, &receiver->counts);
+	receiver->gate.spill = settings->spill;
 	if (!ring_init(&receiver->hauls, RECEIVER_BURSTS_MAX, sizeof(struct haul)) &&
 	    !pthread_create(&receiver->handle, NULL, run, receiver))
 		return receiver;

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #include "common/base/pages.h"
 #include "common/base/units.h"
@@ -53,6 +54,17 @@ static inline void *ring_advance(struct ring *ring, struct ring_side *own, struc
 static inline void *ring_claim(struct ring *ring)
 {
 	return ring_advance(ring, &ring->writer, &ring->reader, ring->n_slots);
+}
+
+/* Whether so many claims will succeed. */
+static inline bool ring_has_room(struct ring *ring, uint32_t n_slots)
+{
+	struct ring_side *writer = &ring->writer;
+
+	if (writer->limit - writer->next < n_slots)
+		writer->limit = atomic_load_explicit(&ring->reader.told, memory_order_acquire) +
+		                ring->n_slots;
+	return writer->limit - writer->next >= n_slots;
 }
 
 /* Hands over all that were claimed. */

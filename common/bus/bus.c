@@ -25,6 +25,7 @@ static const char *const service_names[] = {
 	[BUS_PROBER] = "prober",
 	[BUS_COLLECTOR] = "collector",
 	[BUS_LOCALIZER] = "localizer",
+	[BUS_FLOWS] = "flow-table",
 };
 
 struct peer {

@@ -12,6 +12,7 @@ enum bus_service {
 	BUS_PROBER,
 	BUS_COLLECTOR,
 	BUS_LOCALIZER,
+	BUS_FLOWS, /* the localizer's second socket, so that flow records crowd out no evidence */
 };
 
 struct bus_listener;

@@ -20,6 +20,8 @@ static const uint32_t record_sizes[RECORD_TYPES] = {
 	[RECORD_SHADOW_RESULT] = sizeof(struct shadow_result),
 	[RECORD_READING] = sizeof(struct port_reading),
 	[RECORD_DISCARD] = sizeof(struct discard_notice),
+	[RECORD_FLOW_WORD] = sizeof(uint64_t),
+	[RECORD_INGEST_WORD] = sizeof(uint64_t),
 };
 
 void batch_writer_init(struct batch_writer *writer, struct batch_sink sink,
@@ -158,6 +160,9 @@ static bool record_valid(enum record_type type, const void *record, const struct
 		return port_reading_valid(record, topology);
 	case RECORD_DISCARD:
 		return discard_notice_valid(record, topology);
+	case RECORD_FLOW_WORD:
+	case RECORD_INGEST_WORD:
+		return true;
 	case RECORD_WATCH:
 		return ((const struct watch *)record)->link < topology->n_links;
 	default:

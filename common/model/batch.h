@@ -22,6 +22,9 @@ enum record_type {
 	RECORD_SHADOW_RESULT,
 	RECORD_READING,
 	RECORD_DISCARD,
+	/* Runs of 64-bit words, which common/flows/feed.h writes and checks. */
+	RECORD_FLOW_WORD,
+	RECORD_INGEST_WORD,
 	RECORD_TYPES,
 };
 

@@ -45,9 +45,9 @@ static int open_planes(struct run *run, const struct dpdk_config *dpdk, struct e
 		run->ports[i] = port_open(&dpdk->ports[i], i, error);
 		if (!run->ports[i])
 			return -ENODEV;
-		run->cores[i] =
-			run->engine->create(config, &config->planes[i], run->ports[i],
-		                            bus_sink(run->to_peer), bus_sink(run->to_localizer));
+		run->cores[i] = run->engine->create(
+			run->engine->context, config, &config->planes[i], run->ports[i],
+			bus_sink(run->to_peer), bus_sink(run->to_localizer));
 		if (!run->cores[i])
 			return error_set(
 				error, ENOMEM,

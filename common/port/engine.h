@@ -6,9 +6,10 @@
 
 struct engine {
 	enum bus_service self, peer;
+	void *context; /* for create() */
 	/* NULL when out of memory. */
-	void *(*create)(const struct config *config, const struct plane *plane, struct port *port,
-	                struct batch_sink peer, struct batch_sink localizer);
+	void *(*create)(void *context, const struct config *config, const struct plane *plane,
+	                struct port *port, struct batch_sink peer, struct batch_sink localizer);
 	/* Accepts NULL. */
 	void (*destroy)(void *core);
 	/* Does what is due, with a batch for this plane or NULL. Returns the frames it moved. */

@@ -1,20 +1,21 @@
 #include "common/service/config.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "common/base/text.h"
 #include "common/service/config_plane.h"
+#include "common/service/config_telemetry.h"
 
 #define FILE_MAX_BYTES (1u << 20)
 #define DEFAULT_LISTEN "127.0.0.1:9470"
 
 static bool read_root(const struct field *root)
 {
-	static const char *const keys[] = {"topology", "state_dir", "prober", "collector",
-	                                   "api",      "localizer", "kafka",  NULL};
+	static const char *const keys[] = {"topology",  "state_dir", "prober",
+	                                   "collector", "api",       "localizer",
+	                                   "kafka",     "telemetry", NULL};
 
 	if (json_object_get(root->value, "switches"))
 		field_fail(root, "this is a topology; give the configuration file that names it");
@@ -39,35 +40,14 @@ static void read_path(const struct field *root, const char *key, const char *fil
 		field_fail_at(root, key, "a path has at most %d bytes; shorten it", PATH_MAX - 1);
 }
 
-static bool parse_listen(const char *text, struct api_config *api)
-{
-	const char *colon = strrchr(text, ':');
-	char host[CONFIG_LISTEN_TEXT_SIZE];
-	uint64_t port;
-
-	if (!colon || strlen(text) >= sizeof(api->listen) ||
-	    text_to_uint(colon + 1, 1, UINT16_MAX, &port))
-		return false;
-	snprintf(api->listen, sizeof(api->listen), "%s", text);
-	if (text[0] == '[' && colon[-1] == ']') {
-		snprintf(host, sizeof(host), "%.*s", (int)(colon - text - 2), text + 1);
-		api->address.v6 =
-			(struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
-		return inet_pton(AF_INET6, host, &api->address.v6.sin6_addr) == 1;
-	}
-	snprintf(host, sizeof(host), "%.*s", (int)(colon - text), text);
-	api->address.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(port)};
-	return inet_pton(AF_INET, host, &api->address.v4.sin_addr) == 1;
-}
-
-static bool is_loopback(const struct api_config *api)
+static bool is_loopback(const struct endpoint *api)
 {
 	if (api->address.any.sa_family == AF_INET6)
 		return IN6_IS_ADDR_LOOPBACK(&api->address.v6.sin6_addr);
 	return ntohl(api->address.v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
 }
 
-static void read_api(const struct field *root, struct api_config *api)
+static void read_api(const struct field *root, struct endpoint *api)
 {
 	static const char *const keys[] = {"listen", NULL};
 	struct field object = field_member(root, "api");
@@ -76,7 +56,7 @@ static void read_api(const struct field *root, struct api_config *api)
 
 	if (!text)
 		text = DEFAULT_LISTEN;
-	if (!parse_listen(text, api))
+	if (!endpoint_parse(text, api))
 		field_fail_at(
 			&object, "listen",
 			"\"%.64s\" is not an address and a port; write it like " DEFAULT_LISTEN
@@ -146,6 +126,7 @@ static void read_config(const char *path, struct config *config, struct error *e
 	read_api(&root, &config->api);
 	read_localizer(&root, config);
 	read_kafka(&root, config);
+	config_read_telemetry(&root, &config->telemetry);
 	if (field_failed(&root))
 		return;
 	config->topology = topology_load(topology_path, ADDRESSES_REQUIRED, &problem);
@@ -184,7 +165,7 @@ void config_free(struct config *config)
 	free(config);
 }
 
-int config_load_api(const char *path, struct api_config *api, struct error *error)
+int config_load_api(const char *path, struct endpoint *api, struct error *error)
 {
 	json_t *document = document_load(path, FILE_MAX_BYTES, error);
 

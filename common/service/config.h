@@ -2,16 +2,16 @@
 #pragma once
 
 #include <limits.h>
-#include <netinet/in.h>
 
 #include "common/model/plane.h"
+#include "common/service/endpoint.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/faultline/faultline.json"
 #define CONFIG_EAL_ARGUMENTS_MAX 32
 #define CONFIG_WORKERS_MAX 8
 #define CONFIG_QUEUES_MAX 4 /* of a port, and so the prober's workers */
 #define CONFIG_WORKER_CPUS_MAX (PLANES_MAX * (CONFIG_WORKERS_MAX + CONFIG_QUEUES_MAX))
-#define CONFIG_LISTEN_TEXT_SIZE 64
+#define CONFIG_LISTENERS_MAX 16
 
 enum port_kind {
 	PORT_KERNEL, /* an interface's name */
@@ -40,13 +40,16 @@ struct dpdk_config {
 	unsigned n_eal;
 };
 
-struct api_config {
-	union {
-		struct sockaddr any;
-		struct sockaddr_in v4;
-		struct sockaddr_in6 v6;
-	} address;
-	char listen[CONFIG_LISTEN_TEXT_SIZE]; /* "127.0.0.1:9470" or "[::1]:9470", fit for a URL */
+struct telemetry_config {
+	struct endpoint listeners[CONFIG_LISTENERS_MAX];
+	unsigned n_listeners;
+	uint32_t buffer_bytes; /* of each socket */
+	uint32_t max_flows;
+	uint64_t interval_ns, idle_ns;
+	uint32_t cpu;           /* of the ingest thread; NONE leaves it to the scheduler */
+	uint64_t trimmed_dscps; /* a bit for each */
+	uint16_t uet_port, csig_compact_type, csig_wide_type;
+	uint8_t uet_protocol;
 };
 
 /* Never changes once loaded, so any thread may read it. */
@@ -56,7 +59,8 @@ struct config {
 	unsigned n_planes;
 	struct plane planes[PLANES_MAX];
 	struct dpdk_config prober, collector;
-	struct api_config api;
+	struct endpoint api;
+	struct telemetry_config telemetry;
 	uint64_t clear_after_ns;
 	json_t *kafka_properties; /* an object of strings; NULL without Kafka */
 	json_t *document;         /* owns the strings above */
@@ -68,4 +72,4 @@ struct config *config_load(const char *path, struct error *error);
 void config_free(struct config *config);
 
 /* Reads only "api", for commands that query a running system. Returns 0 or -EINVAL. */
-int config_load_api(const char *path, struct api_config *api, struct error *error);
+int config_load_api(const char *path, struct endpoint *api, struct error *error);

@@ -1,7 +1,11 @@
 /* The CSIG tag, in which switches leave the worst reading on a packet's path. */
 #pragma once
 
-#include "common/wire/cursor.h"
+#include <stdlib.h>
+
+#include "common/wire/packet.h"
+
+#define ETHER_TYPE_MIN 0x600
 
 enum csig_type {
 	CSIG_BANDWIDTH,          /* the least available */
@@ -17,6 +21,17 @@ struct csig {
 	uint32_t type : 4; /* may be none of the above */
 	bool present : 1;
 } __attribute__((packed));
+
+/* The EtherType that an operator gives a tag, in hexadecimal. Returns false if it cannot be one. */
+static inline bool csig_parse_type(const char *text, uint16_t *type)
+{
+	char *end;
+	unsigned long value = strtoul(text, &end, 16);
+
+	*type = value;
+	return !*end && value >= ETHER_TYPE_MIN && value <= UINT16_MAX && value != ETHER_IPV4 &&
+	       value != ETHER_IPV6;
+}
 
 /* Reads what follows the tag's EtherType. */
 static inline struct csig csig_read(struct cursor *cursor, bool wide)

@@ -244,7 +244,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 }
 
 /* Our own socket, so that a failure has a cause to name. */
-static int open_listener(const struct api_config *config, struct error *error)
+static int open_listener(const struct endpoint *config, struct error *error)
 {
 	int family = config->address.any.sa_family;
 	int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -262,7 +262,7 @@ static int open_listener(const struct api_config *config, struct error *error)
 	return -1;
 }
 
-struct api_server *api_start(const struct api_config *config, const struct reporter *reporter,
+struct api_server *api_start(const struct endpoint *config, const struct reporter *reporter,
                              struct api_backend backend, struct error *error)
 {
 	struct api_server *server = calloc(1, sizeof(*server));

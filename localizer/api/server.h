@@ -11,7 +11,7 @@
 struct api_server;
 
 /* The reporter must outlive it. NULL with a message in *error. */
-struct api_server *api_start(const struct api_config *config, const struct reporter *reporter,
+struct api_server *api_start(const struct endpoint *config, const struct reporter *reporter,
                              struct api_backend backend, struct error *error);
 /* Accepts NULL. */
 void api_stop(struct api_server *server);

@@ -5,11 +5,12 @@
 
 _Static_assert(CONFIG_QUEUES_MAX <= SHARES_MAX, "each transmit queue needs a share");
 
-static void *create(const struct config *config, const struct plane *plane, struct port *port,
-                    struct batch_sink collector, struct batch_sink localizer)
+static void *create(void *context, const struct config *config, const struct plane *plane,
+                    struct port *port, struct batch_sink collector, struct batch_sink localizer)
 {
 	struct prober_sinks sinks = {.collector = collector, .localizer = localizer};
 
+	(void)context;
 	return team_new(config, plane, port, sinks);
 }
 

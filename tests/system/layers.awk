@@ -20,7 +20,7 @@ BEGIN {
 	core("collector", plain)
 	core("collector/flows", plain)
 	core("collector/counters", plain)
-	edge("collector/daemon", hosted " common/port collector")
+	edge("collector/daemon", hosted " common/port collector collector/*")
 	core("localizer/locate", "common/base common/model")
 	core("localizer/counts", "common/base common/model localizer/locate")
 	core("localizer/jobs", "common/base common/model localizer/locate")

@@ -180,7 +180,7 @@ START_TEST(refuses_with_file_and_place)
 
 START_TEST(reads_the_api_without_the_topology)
 {
-	struct api_config api;
+	struct endpoint api;
 
 	save(changed("{'topology': 'absent.json', 'api': {'listen': '127.0.0.2:1'}}"), config_path);
 	ck_assert_int_eq(config_load_api(config_path, &api, &error), 0);

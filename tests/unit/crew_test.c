@@ -120,7 +120,8 @@ START_TEST(workers_write_the_same_batches_as_one_thread)
 {
 	struct pair pair = {.rig = rig_new(rig_scenario(cases[_i].scenario))};
 	struct rig *rig = pair.rig;
-	struct crew_settings settings = {rig->topology, rig->plane, _i == 2 ? 4 : 2, NULL, NULL};
+	struct crew_settings settings = {
+		.topology = rig->topology, .plane = rig->plane, .n_workers = _i == 2 ? 4 : 2};
 
 	for (unsigned i = 0; i < rig->scenario->n_defects; i++)
 		fabric_add_defect(rig->fabric, &rig->scenario->defects[i]);

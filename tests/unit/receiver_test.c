@@ -54,7 +54,8 @@ static void start(struct bed *bed, unsigned n_bursts, uint64_t hold_up_ns)
 {
 	struct rig *rig = bed->rig = rig_new(rig_scenario("{}"));
 	struct batch_sink sink = mailbox_sink(&bed->records);
-	struct crew_settings settings = {rig->topology, rig->plane, 2, NULL, NULL};
+	struct crew_settings settings = {
+		.topology = rig->topology, .plane = rig->plane, .n_workers = 2};
 
 	rig_run(rig, 100);
 	ck_assert_uint_gt(rig->n_copies, 0);
