@@ -162,8 +162,9 @@ START_TEST(full_rings_lose_nothing)
 	struct batch_sink sink = {dawdle, &report};
 	struct collector *collector = collector_new(
 		rig->topology, rig->plane, (struct collector_sinks){sink, sink}, 1, rig->now_ns);
-	struct crew *crew = crew_new(
-		collector, &(struct crew_settings){rig->topology, rig->plane, 2, NULL, NULL});
+	struct crew *crew = crew_new(collector, &(struct crew_settings){.topology = rig->topology,
+	                                                                .plane = rig->plane,
+	                                                                .n_workers = 2});
 	unsigned rounds = 200, frames = 20;
 
 	rig_run(rig, 10);
