@@ -1,235 +1,18 @@
 #include "cli/flow_print.h"
 
-#include <arpa/inet.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
-#include "cli/line.h"
 #include "common/base/text.h"
+#include "common/flows/json.h"
 
 #define CELL_SIZE 256
-/* A name and a port, in which an escape may double each byte. */
-#define NAMES_JSON_SIZE (4 * PORT_TEXT_SIZE)
-
-_Static_assert((NAMES_JSON_SIZE + 256) * FLOW_HOPS_MAX + 4096 < LINE_BYTES, "a record fits a line");
-
-static const char *const feed_names[FEED_COUNT] = {"direct", "mirror", "sflow5", "ipfix",
-                                                   "netflow9"};
-
-static const char *address_text(uint8_t version, const uint8_t *address,
-                                char text[INET6_ADDRSTRLEN])
-{
-	return inet_ntop(version == 6 ? AF_INET6 : AF_INET, address, text, INET6_ADDRSTRLEN);
-}
-
-static void put_address(struct line *line, const char *key, uint8_t version, const uint8_t *address)
-{
-	char text[INET6_ADDRSTRLEN];
-
-	if (version == 6) {
-		line_word(line, key, address_text(version, address, text));
-		return;
-	}
-	line_key(line, key);
-	for (unsigned i = 0; i < 4; i++) {
-		line_put(line, i ? "." : "\"");
-		line_digits(line, address[i], 1);
-	}
-	line_put(line, "\"");
-}
-
-/* To the microsecond. Most times share their minute with the one before. */
-static void put_time(struct line *line, const char *key, uint64_t unix_ns)
-{
-	static _Thread_local char minute_text[TIME_TEXT_SIZE];
-	static _Thread_local uint64_t minute = UINT64_MAX;
-	uint64_t seconds = unix_ns / NS_PER_S;
-
-	if (seconds / 60 != minute) {
-		minute = seconds / 60;
-		text_from_time(unix_ns, minute_text);
-		minute_text[strlen(minute_text) - strlen("00.000Z")] = '\0';
-	}
-	line_literal(line, key, "\"");
-	line_put(line, minute_text);
-	line_digits(line, seconds % 60, 2);
-	line_put(line, ".");
-	line_digits(line, unix_ns % NS_PER_S / NS_PER_US, 6);
-	line_put(line, "Z\"");
-}
-
-static void put_seconds(struct line *line, const char *key, uint64_t ns)
-{
-	line_number(line, key, ns / NS_PER_S);
-	line_put(line, ".");
-	line_digits(line, ns % NS_PER_S / NS_PER_US, 6);
-}
-
-static void put_name(struct line *line, const char *key, const char *name)
-{
-	json_t *string = json_string(name);
-	size_t length = json_dumpb(string, NULL, 0, JSON_ENCODE_ANY);
-
-	if (length > 0 && length <= NAMES_JSON_SIZE / 2) {
-		line_key(line, key);
-		line->at += json_dumpb(string, line->at, length, JSON_ENCODE_ANY);
-	}
-	json_decref(string);
-}
-
-static void put_key(struct line *line, const struct flow_id *key)
-{
-	put_address(line, "src", key->version, key->source);
-	put_address(line, "dst", key->version, key->destination);
-	line_number(line, "proto", key->protocol);
-	if (key->has_ports) {
-		line_number(line, "sport", key->selector >> 16);
-		line_number(line, "dport", key->selector & UINT16_MAX);
-	}
-	if (key->transport == FLOW_PLAIN)
-		return;
-	line_word(line, "transport", key->transport == FLOW_ROCE ? "rocev2" : "uet");
-	if (key->selector != NONE)
-		line_number(line, key->transport == FLOW_ROCE ? "qp" : "pdc", key->selector);
-}
-
-static void put_counts(struct line *line, const struct flow_record *record)
-{
-	static const char *const names[FLOW_COUNTS] = {[COUNT_PACKETS] = "packets",
-	                                               [COUNT_BYTES] = "bytes",
-	                                               [COUNT_ECN_MARKS] = "ecn_marks",
-	                                               [COUNT_TRIMMED] = "trimmed",
-	                                               [COUNT_GOODPUT_BYTES] = "goodput_bytes",
-	                                               [COUNT_MESSAGES] = "messages",
-	                                               [COUNT_ACKS] = "acks",
-	                                               [COUNT_NAKS] = "naks",
-	                                               [COUNT_CNPS] = "cnps",
-	                                               [COUNT_ECN_ECHOES] = "ecn_echoes",
-	                                               [COUNT_TRIM_NAKS] = "trim_naks",
-	                                               [COUNT_MESSAGE_BYTES] = "message_bytes",
-	                                               [COUNT_RETRANSMISSIONS] = "retransmissions",
-	                                               [COUNT_REORDERED] = "reordered",
-	                                               [COUNT_ACKED_PACKETS] = "acked_packets",
-	                                               [COUNT_ACKED_MESSAGES] = "acked_messages"};
-	const struct flow_completions *completions = &record->completions;
-
-	for (unsigned count = 0; count < FLOW_COUNTS; count++)
-		if (record->known >> count & 1)
-			line_number(line, names[count], record->counts[count]);
-	if (completions->count == 0)
-		return;
-	line_literal(line, "completion", "{");
-	line_number(line, "messages", completions->count);
-	line_number(line, "mean_ns", completions->total_ns / completions->count);
-	line_number(line, "max_ns", completions->longest_ns);
-	line_put(line, "}");
-}
-
-static void put_provenance(struct line *line, const struct flow_record *record)
-{
-	line_word(line, "source", feed_names[record->feed]);
-	line_literal(line, "estimated", record->estimated ? "true" : "false");
-	if (record->samples)
-		line_number(line, "samples", record->samples);
-	if (record->unscaled)
-		line_literal(line, "unscaled", "true");
-	if (record->samples && !record->estimated) {
-		line_number(line, "estimated_packets", record->estimated_packets);
-		line_number(line, "estimated_bytes", record->estimated_bytes);
-	}
-	put_time(line, "first_seen", record->first_ns);
-	put_time(line, "last_seen", record->last_ns);
-	put_seconds(line, "age_s", elapsed_ns(record->made_ns, record->last_ns));
-	if (record->ending == ENDING_EVICTED)
-		line_literal(line, "evicted", "true");
-}
-
-static void put_underlay(struct line *line, const struct flow_underlay *underlay)
-{
-	if (underlay->kind == TUNNEL_NONE)
-		return;
-	line_literal(line, "underlay", "{");
-	line_word(line, "tunnel", tunnel_name(underlay->kind));
-	put_address(line, "src", underlay->version, underlay->source);
-	put_address(line, "dst", underlay->version, underlay->destination);
-	if (underlay->kind != TUNNEL_IPIP)
-		line_number(line, "vni", underlay->vni);
-	line_put(line, "}");
-}
-
-static void put_bottlenecks(struct line *line, const struct csig *bottlenecks)
-{
-	static const char *const names[CSIG_TYPES] = {"bandwidth", "relative_bandwidth", "delay",
-	                                              "queue"};
-	unsigned n_present = 0;
-
-	for (unsigned type = 0; type < CSIG_TYPES; type++) {
-		if (!bottlenecks[type].present)
-			continue;
-		if (n_present++ == 0)
-			line_literal(line, "csig", "{");
-		line_literal(line, names[type], "{");
-		line_number(line, "signal", bottlenecks[type].signal);
-		line_number(line, "locator", bottlenecks[type].locator);
-		line_put(line, "}");
-	}
-	line_put(line, n_present ? "}" : "");
-}
-
-static void put_hop(struct line *line, const struct flow_hop *hop, const struct topology *topology)
-{
-	uint32_t node = ingest_find_switch(topology, &hop->exporter);
-	uint32_t link = node == NONE ? NONE : topology_link_by_index(topology, node, hop->port);
-	char port[PORT_TEXT_SIZE];
-
-	put_address(line, "exporter", hop->exporter.version, hop->exporter.bytes);
-	if (node != NONE)
-		put_name(line, "switch", topology->nodes[node].name);
-	if (hop->port != NONE)
-		line_number(line, "index", hop->port);
-	if (hop->port != NONE && link != NONE)
-		put_name(line, "port", topology_from_port(topology, link, port));
-	if (hop->egress)
-		line_word(line, "direction", "egress");
-	if (hop->ttl)
-		line_number(line, "ttl", hop->ttl);
-	line_word(line, "source", feed_names[hop->feed]);
-	line_number(line, "packets", hop->packets);
-	if (hop->clock == HOP_UNTIMED)
-		return;
-	line_literal(line, "delay_ns", hop->delay_ns < 0 ? "-" : "");
-	line_digits(line, llabs(hop->delay_ns), 1);
-	line_word(line, "clock", hop->clock == HOP_SWITCH_CLOCK ? "switch" : "arrival");
-}
-
-static void put_path(struct line *line, const struct flow_record *record,
-                     const struct topology *topology)
-{
-	if (record->path_cut)
-		line_literal(line, "path_cut", "true");
-	if (record->n_hops == 0)
-		return;
-	line_literal(line, "path", "[");
-	for (unsigned i = 0; i < record->n_hops; i++) {
-		line_next(line);
-		line_put(line, "{");
-		put_hop(line, &record->hops[i], topology);
-		line_put(line, "}");
-	}
-	line_put(line, "]");
-}
 
 void flow_print_json(const struct flow_record *record, const struct topology *topology, FILE *out)
 {
 	struct line line;
 
 	line_start(&line);
-	put_key(&line, &record->key);
-	put_counts(&line, record);
-	put_provenance(&line, record);
-	put_underlay(&line, &record->underlay);
-	put_bottlenecks(&line, record->bottlenecks);
-	put_path(&line, record, topology);
+	flow_json_put(&line, record, topology);
 	line_end(&line, out);
 }
 
@@ -270,14 +53,14 @@ static void add_path_cell(struct table *table, const struct flow_record *record,
 
 	for (const struct flow_hop *hop = record->hops; hop < record->hops + record->n_hops;
 	     hop++) {
-		uint32_t node = ingest_find_switch(topology, &hop->exporter);
+		uint32_t node = flow_find_switch(topology, &hop->exporter);
 
 		if (hop > record->hops)
 			text_append(text, sizeof(text), "%s",
 			            hop[-1].ttl == hop->ttl ? "," : " > ");
 		text_append(text, sizeof(text), "%s",
-		            node == NONE ? address_text(hop->exporter.version, hop->exporter.bytes,
-		                                        address)
+		            node == NONE ? flow_address_text(hop->exporter.version,
+		                                             hop->exporter.bytes, address)
 		                         : topology->nodes[node].name);
 	}
 	table_cell(table, "%s%s", text, record->path_cut ? " ..." : "");
@@ -292,8 +75,8 @@ void flow_print_row(const struct flow_record *record, const struct topology *top
 	const struct flow_id *key = &record->key;
 	char text[INET6_ADDRSTRLEN];
 
-	table_cell(table, "%s", address_text(key->version, key->source, text));
-	table_cell(table, "%s", address_text(key->version, key->destination, text));
+	table_cell(table, "%s", flow_address_text(key->version, key->source, text));
+	table_cell(table, "%s", flow_address_text(key->version, key->destination, text));
 	add_flow_cell(table, key);
 	for (unsigned i = 0; i < ARRAY_SIZE(columns); i++) {
 		if (record->known >> columns[i] & 1)
@@ -302,6 +85,6 @@ void flow_print_row(const struct flow_record *record, const struct topology *top
 		else
 			table_cell(table, "-");
 	}
-	table_cell(table, "%s", feed_names[record->feed]);
+	table_cell(table, "%s", flow_feed_name(record->feed));
 	add_path_cell(table, record, topology);
 }

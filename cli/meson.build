@@ -25,7 +25,7 @@ programs += {'faultline': [
     'table.c',
     'trace.c',
   ),
-  [counts, flows, jobs, lab, model, report, service, sim, telemetry,
+  [counts, flow_records, flows, jobs, lab, model, report, service, sim, telemetry,
     dependency('libcurl'), dependency('libpcap')],
 ]}
 

@@ -148,6 +148,19 @@ const char *text_from_ipv4(uint32_t address, char text[IPV4_TEXT_SIZE])
 	return inet_ntop(AF_INET, &wire, text, IPV4_TEXT_SIZE);
 }
 
+const char *text_from_ipv6(const uint8_t *address, char text[IPV6_TEXT_SIZE])
+{
+	return inet_ntop(AF_INET6, address, text, IPV6_TEXT_SIZE);
+}
+
+unsigned text_to_ip(const char *text, uint8_t address[16])
+{
+	memset(address, 0, 16);
+	if (inet_pton(AF_INET, text, address) == 1)
+		return 4;
+	return inet_pton(AF_INET6, text, address) == 1 ? 6 : 0;
+}
+
 const char *text_from_time(uint64_t unix_ns, char text[TIME_TEXT_SIZE])
 {
 	time_t seconds = unix_ns / NS_PER_S;

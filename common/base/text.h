@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define IPV4_TEXT_SIZE 16
+#define IPV6_TEXT_SIZE 46
 #define TIME_TEXT_SIZE 32
 
 /* Replaces control characters and invalid or cut-off UTF-8 with '?', in place. */
@@ -26,6 +27,10 @@ int text_to_uint(const char *text, uint64_t min, uint64_t max, uint64_t *value);
 int text_to_ipv4(const char *text, uint32_t *address);
 int text_to_ipv4_prefix(const char *text, uint32_t *address, unsigned *length);
 const char *text_from_ipv4(uint32_t address, char text[IPV4_TEXT_SIZE]);
+/* Sixteen bytes in network order. */
+const char *text_from_ipv6(const uint8_t *address, char text[IPV6_TEXT_SIZE]);
+/* Either version, into network order and followed by zeros. Returns 4, 6, or 0 if it is neither. */
+unsigned text_to_ip(const char *text, uint8_t address[16]);
 
 /* RFC 3339 in UTC, to the millisecond. */
 const char *text_from_time(uint64_t unix_ns, char text[TIME_TEXT_SIZE]);

@@ -1,2 +1,3 @@
-flow_records_lib = static_library('flow_records', 'feed.c', dependencies: [model, telemetry])
+flow_records_lib = static_library('flow_records', 'feed.c', 'json.c',
+  dependencies: [model, telemetry])
 flow_records = declare_dependency(link_with: flow_records_lib, dependencies: [model, telemetry])

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define LINE_BYTES (64 << 10)
+#define LINE_BYTES (96 << 10)
 
 struct line {
 	char *at;
