@@ -25,6 +25,7 @@ suites = {}
 subdir('common')
 subdir('prober')
 subdir('collector/flows')
+subdir('collector/counters')
 subdir('collector')
 subdir('localizer')
 subdir('lab')

@@ -5,17 +5,17 @@
 #pragma once
 
 #include "common/model/batch.h"
-#include "common/model/readings.h"
+#include "common/model/counter_settings.h"
 #include "common/telemetry/records.h"
 
 /* What belongs together arrives in pieces, so a reading waits this long for the rest. */
 #define TRACKER_GATHER_NS (50 * NS_PER_MS)
+/* Drop notices, and the gauges of sampled packets, are gathered for this long. */
+#define TRACKER_SUM_NS (200 * NS_PER_MS)
 
 #define TRACKER_COUNTS(X)                                                                        \
 	X(SAMPLES, "sflow_samples", "sFlow counter samples")                                     \
 	X(NOTICES, "drop_notices", "Drop notices")                                               \
-	X(MESSAGES, "gnmi_messages", "gNMI messages")                                            \
-	X(BAD_MESSAGES, "gnmi_bad_messages", "gNMI messages that could not be read")             \
 	X(VALUES, "gnmi_values", "gNMI values that a mapping knows")                             \
 	X(BAD_VALUES, "gnmi_bad_values", "Mapped gNMI values of the wrong kind")                 \
 	X(UNMAPPED, "gnmi_unmapped_values", "gNMI values that no mapping knows")                 \
@@ -34,7 +34,7 @@ enum tracker_count {
 	TRACKER_COUNT_KINDS
 };
 
-struct counter_settings;
+struct gnmi_leaf;
 struct tracker;
 
 /*
@@ -46,6 +46,19 @@ struct tracker *tracker_new(const struct topology *topology,
 /* Accepts NULL. */
 void tracker_free(struct tracker *tracker);
 
+/*
+ * Has the tracker say what it passes over: TRACKER_UNKNOWN_DEVICE with no detail,
+ * TRACKER_UNKNOWN_PORT with the port, TRACKER_UNMAPPED and TRACKER_BAD_VALUES with the path.
+ * The texts are the exporter's, and may hold anything.
+ */
+struct tracker_listener {
+	void (*skipped)(void *context, enum tracker_count why, const char *device,
+	                const char *detail);
+	void *context;
+};
+
+void tracker_listen(struct tracker *tracker, struct tracker_listener listener);
+
 /* For a struct telemetry_sink whose context is the tracker. The time is the record's arrival. */
 void tracker_take_counters(void *context, const struct telemetry_counters *counters);
 /* Takes drop notices, queue depths and transit delays, and passes over the rest quickly. */
@@ -54,6 +67,9 @@ void tracker_take_traffic(void *context, const struct telemetry_traffic *traffic
 /* Takes one whole JSON value that gnmic wrote. Returns 0, or -EINVAL with the cause in *error. */
 int tracker_take_gnmi(struct tracker *tracker, const char *text, size_t length, uint64_t now_ns,
                       struct error *error);
+
+/* The same for one value of such a message, as a struct gnmi_sink would give it. */
+void tracker_take_leaf(struct tracker *tracker, const struct gnmi_leaf *leaf, uint64_t now_ns);
 
 /* Appends what has waited long enough (everything at UINT64_MAX), and flushes the writer. */
 void tracker_tick(struct tracker *tracker, uint64_t now_ns);
