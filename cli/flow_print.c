@@ -22,7 +22,7 @@ struct table *flow_print_new_table(void)
 	                 ">ECN\t>CNPS\tFEED\tPATH");
 }
 
-static void add_flow_cell(struct table *table, const struct flow_id *key)
+void flow_print_id_cell(struct table *table, const struct flow_id *key)
 {
 	const char *name = key->protocol == IPPROTO_TCP   ? "tcp"
 	                   : key->protocol == IPPROTO_UDP ? "udp"
@@ -77,7 +77,7 @@ void flow_print_row(const struct flow_record *record, const struct topology *top
 
 	table_cell(table, "%s", flow_address_text(key->version, key->source, text));
 	table_cell(table, "%s", flow_address_text(key->version, key->destination, text));
-	add_flow_cell(table, key);
+	flow_print_id_cell(table, key);
 	for (unsigned i = 0; i < ARRAY_SIZE(columns); i++) {
 		if (record->known >> columns[i] & 1)
 			table_cell(table, "%s%" PRIu64, record->estimated ? "~" : "",

@@ -1,12 +1,15 @@
-/* `faultline flows`: the flow records of a capture. */
+/* `faultline flows`: the flow records of the running system, or of a capture. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
 #include "cli/capture.h"
+#include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/flow_list.h"
 #include "cli/flow_print.h"
+#include "collector/flows/ingest.h"
 
 #define OUTPUT_BUFFER_BYTES (256 << 10)
 
@@ -159,9 +162,8 @@ static int read_config(const struct invocation *invocation, struct meter_config 
 	return 0;
 }
 
-static enum exit_status run_flows(const struct invocation *invocation)
+static enum exit_status run_capture(const struct invocation *invocation, const char *capture)
 {
-	const char *capture = command_value(invocation, "pcap");
 	const char *path = command_value(invocation, "topology");
 	struct listing listing = {.json = command_value(invocation, "json")};
 	struct meter_config config = {.flows = METER_FLOWS_DEFAULT,
@@ -171,9 +173,6 @@ static enum exit_status run_flows(const struct invocation *invocation)
 	struct topology *topology = NULL;
 	struct error error;
 
-	if (!capture)
-		return command_fail(EXIT_USAGE, "live flow records are not served yet; "
-		                                "read a capture with --pcap CAPTURE");
 	if (read_config(invocation, &config, &error) ||
 	    (path && !(topology = topology_load(path, ADDRESSES_REQUIRED, &error))))
 		return command_fail(EXIT_USAGE, "%s", error.text);
@@ -185,27 +184,69 @@ static enum exit_status run_flows(const struct invocation *invocation)
 	return status;
 }
 
+/* The first option that was given, from one name up to another or, for NULL, to the end. */
+static const char *first_given(const struct invocation *invocation, const char *from,
+                               const char *to)
+{
+	const struct command_option *option = invocation->command->options;
+
+	while (strcmp(option->name, from) != 0)
+		option++;
+	for (; option->name && !(to && strcmp(option->name, to) == 0); option++)
+		if (command_value(invocation, option->name))
+			return option->name;
+	return NULL;
+}
+
+static enum exit_status run_flows(const struct invocation *invocation)
+{
+	const char *capture = command_value(invocation, "pcap");
+	const char *misplaced = capture ? first_given(invocation, "src", "pcap")
+	                                : first_given(invocation, "pcap", NULL);
+
+	if (misplaced)
+		return command_fail(
+			EXIT_USAGE, "--%s %s", misplaced,
+			capture ? "applies to the running system; leave out either it or --pcap"
+				: "needs --pcap; the running system follows its configuration");
+	if (capture)
+		return run_capture(invocation, capture);
+	return client_run(invocation, &(struct query){.route = "flows", .print = flow_list_print});
+}
+
 static const struct command_option options[] = {
-	{"pcap", 0, "CAPTURE", "A pcap or pcapng file, or - for standard input"},
+	CLIENT_OPTIONS,
+	{"src", 0, "ADDRESS", "Only flows from this address, or in a tunnel from it"},
+	{"dst", 0, "ADDRESS", "Only flows to it"},
+	{"address", 0, "ADDRESS", "Only flows from or to it"},
+	{"nic", 0, "HOST:NIC", "Only flows from or to this NIC"},
+	{"host", 0, "NAME", "Only flows from or to this host"},
+	{"switch", 0, "NAME", "Only flows that this switch told of"},
+	{"port", 0, "DEVICE:PORT", "Only flows known to cross this port's cable"},
+	{"qp", 0, "N", "Only RoCEv2 flows to this queue pair"},
+	{"source", 0, "FEED", "Only those counted from direct, mirror, sflow5, ipfix or netflow9"},
+	{"sort", 0, "KEY",
+         "bytes (default), packets, rate, retransmissions, naks, ecn_marks, cnps, last_seen"},
+	CLIENT_PAGE_OPTIONS,
+	/* From here on they are for a capture. */
+	{"pcap", 0, "CAPTURE", "Read a pcap or pcapng file instead, or - for standard input"},
 	{"topology", 0, "FILE", "Apply its mirror profiles, and name switches and ports"},
-	{"json", 0, NULL, "Print one JSON object a line, with every figure"},
 	{"max-flows", 0, "N", "Hold this many flows at once (default 1000000)"},
 	{"uet-port", 0, "PORT", "Ultra Ethernet's UDP port (default 4793; 0 for none)"},
 	{"uet-protocol", 0, "N", "Its protocol number, where it runs directly on IP"},
 	{"trimmed-dscp", 0, "LIST", "The DSCPs that switches give to trimmed packets"},
 	{"csig-compact", 0, "TYPE", "The EtherType of the 4-byte CSIG tag"},
 	{"csig-wide", 0, "TYPE", "The EtherType of the 8-byte CSIG tag"},
-	{"api", 0, "URL", "For live records, which are not served yet"},
-	{"config", 'c', "FILE", "The same"},
 	{0},
 };
 
 const struct command flows_command = {
 	.name = "flows",
-	.summary = "Show the flows in a capture",
+	.summary = "Show the live flows, or those in a capture",
 	.details =
 		"Counts direct traffic, mirror copies, and what sFlow, IPFIX and NetFlow tell of.\n"
-		"A packet that several switches mirror counts once. Bytes are IP bytes.",
+		"A packet that several switches mirror counts once. Bytes are IP bytes.\n"
+		"The options after --pcap need it. With it, --json prints one flow a line.",
 	.options = options,
 	.run = run_flows,
 };

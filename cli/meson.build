@@ -8,6 +8,7 @@ programs += {'faultline': [
     'decode_line.c',
     'decode_text.c',
     'faults.c',
+    'flow_list.c',
     'flow_print.c',
     'flows.c',
     'jobs.c',

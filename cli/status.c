@@ -123,6 +123,30 @@ static void print_unseen(const json_t *group)
 	client_say("  Cure: %s.", member_text(group, "cure"));
 }
 
+static void print_telemetry(const json_t *telemetry)
+{
+	static const char *const trouble[] = {"drop", "refused", "evicted", "not_", "early", NULL};
+	json_t *counters = json_object_get(telemetry, "counters"), *exporter;
+	char counts[2048] = "", strangers[2048] = "";
+	size_t i;
+
+	if (!json_is_true(json_object_get(telemetry, "up"))) {
+		puts("Flows   unknown: the collector does not report");
+		return;
+	}
+	printf("Flows   %lld live, from %lld observations\n", member_count(counters, "flows"),
+	       member_count(counters, "observations"));
+	list_counts(counts, sizeof(counts), counters, trouble);
+	list_counts(counts, sizeof(counts), json_object_get(telemetry, "drops"), NULL);
+	if (counts[0])
+		client_say("        Not metered or not kept: %s", counts);
+	json_array_foreach(json_object_get(telemetry, "unknown_exporters"), i, exporter)
+		text_append(strangers, sizeof(strangers), " %s", member_text(exporter, "address"));
+	if (strangers[0])
+		client_say("        Exporters that are no switch's address in the topology:%s",
+		           strangers);
+}
+
 static int print_status(json_t *status)
 {
 	json_t *links = json_object_get(status, "links"), *nics = json_object_get(status, "nics");
@@ -134,8 +158,10 @@ static int print_status(json_t *status)
 	       member_count(links, "total"));
 	printf("NICs    %lld of %lld covered\n", member_count(nics, "covered"),
 	       member_count(nics, "total"));
-	printf("Probes  %lld sent, %lld answered, %lld lost\n\n", member_count(probes, "sent"),
+	printf("Probes  %lld sent, %lld answered, %lld lost\n", member_count(probes, "sent"),
 	       member_count(probes, "answered"), member_count(probes, "lost"));
+	print_telemetry(json_object_get(status, "telemetry"));
+	putchar('\n');
 
 	int failed = print_services(json_object_get(status, "services"));
 

@@ -5,8 +5,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "collector/daemon/shipper.h"
 #include "collector/daemon/spillway.h"
@@ -15,6 +13,7 @@
 #include "common/bus/bus.h"
 #include "common/service/clock.h"
 #include "common/service/log.h"
+#include "common/service/service.h"
 
 #define FRAMES_PER_TURN 512
 /* A ring outlasts this at 4 million frames a second. */
@@ -25,8 +24,6 @@
 #define SWEEP_INTERVAL_NS (10 * NS_PER_MS)
 #define SWEEP_FLOWS 2000
 #define REPORT_INTERVAL_NS (100 * NS_PER_MS)
-/* Where it shares a CPU with a thread that serves probes, it gets a tenth. */
-#define NICENESS 10
 
 enum load {
 	LOAD_NONE,
@@ -268,8 +265,7 @@ static void settle(const struct config *config)
 {
 	cpu_set_t cpus;
 
-	pthread_setname_np(pthread_self(), "ingest");
-	setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, 0) + NICENESS);
+	service_background_thread("ingest");
 	CPU_ZERO(&cpus);
 	if (config->telemetry.cpu != NONE) {
 		CPU_SET(config->telemetry.cpu, &cpus);

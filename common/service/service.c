@@ -7,11 +7,15 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 #include "common/service/log.h"
 
 #define EXIT_INVALID 2
+#define BACKGROUND_NICENESS 10 /* a tenth of the CPU, beside one busy thread */
 
 static atomic_bool stopping;
 
@@ -39,6 +43,12 @@ void service_ready(void)
 {
 	sd_notify(0, "READY=1");
 	log_info("ready");
+}
+
+void service_background_thread(const char *name)
+{
+	prctl(PR_SET_NAME, name);
+	setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, 0) + BACKGROUND_NICENESS);
 }
 
 static void print_help(const struct service *service)

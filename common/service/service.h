@@ -23,3 +23,6 @@ void service_ready(void);
 
 /* True after SIGTERM or SIGINT, in any thread. Ask between short waits. */
 bool service_stopping(void);
+
+/* Names the calling thread, and makes it yield a shared CPU to the threads that detect faults. */
+void service_background_thread(const char *name);

@@ -2,17 +2,11 @@
 #pragma once
 
 #include "common/model/shadow.h"
-#include "localizer/report/reporter.h"
+#include "localizer/report/flow_report.h"
+#include "localizer/report/ingest_report.h"
 #include "localizer/report/snapshot.h"
 
-#define OWN_COUNTERS_MAX 16
-
-/* One of the localizer's own. */
-struct own_counter {
-	const char *name, *help;
-	uint64_t value;
-	bool gauge;
-};
+#define OWN_COUNTERS_MAX 32
 
 /* JSON comes back as a new reference, or NULL when out of memory. */
 struct api_backend {
@@ -31,4 +25,6 @@ struct api_backend {
 	                   struct own_counter counters[OWN_COUNTERS_MAX]);
 	/* May take seconds, so call it with no lock held. */
 	void (*shadow)(void *context, const struct shadow_flow *flow, struct shadow_result *result);
+	json_t *(*flows)(void *context, const struct flow_query *query, size_t *total);
+	void (*ingest)(void *context, struct ingest_view *view);
 };

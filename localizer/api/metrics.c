@@ -80,11 +80,11 @@ static void write_service(FILE *out, const struct snapshot *snapshot, enum servi
 			        drop_name(drop), views[plane].port->drops[drop]);
 }
 
-static void write_own(FILE *out, const struct own_counter *counter)
+static void write_plain(FILE *out, const char *service, const struct own_counter *counter)
 {
 	char name[METRIC_NAME_SIZE];
 
-	declare(out, name, "localizer", counter->name, counter->gauge, counter->help);
+	declare(out, name, service, counter->name, counter->gauge, counter->help);
 	fprintf(out, "%s %" PRIu64 "\n", name, counter->value);
 }
 
@@ -96,5 +96,26 @@ void metrics_write(FILE *out, const struct topology *topology, const struct snap
 	for (enum service_role role = 0; role < SERVICE_ROLES; role++)
 		write_service(out, snapshot, role);
 	for (size_t i = 0; i < n_counters; i++)
-		write_own(out, &counters[i]);
+		write_plain(out, "localizer", &counters[i]);
+}
+
+void metrics_write_ingest(FILE *out, const struct ingest_view *view)
+{
+	const struct ingest_report *report = &view->report;
+	struct own_counter counters[INGEST_FIGURES];
+	char name[METRIC_NAME_SIZE];
+
+	write_plain(out, "telemetry",
+	            &(struct own_counter){"up", "1 if the collector's ingest has reported lately",
+	                                  ingest_view_is_up(view), true});
+	ingest_view_figures(view, counters);
+	for (size_t i = 0; i < INGEST_FIGURES; i++)
+		write_plain(out, "telemetry", &counters[i]);
+	declare(out, name, "telemetry", "drops", false, "Packets and records that were of no use");
+	for (enum drop drop = DROP_NONE + 1; drop < DROP_COUNT; drop++)
+		fprintf(out, "%s{reason=\"%s\"} %" PRIu64 "\n", name, drop_name(drop),
+		        report->skipped[drop]);
+	for (enum telemetry_loss loss = 0; loss < TELEMETRY_LOSS_COUNT; loss++)
+		fprintf(out, "%s{reason=\"%s\"} %" PRIu64 "\n", name, telemetry_loss_name(loss),
+		        report->losses.counts[loss]);
 }

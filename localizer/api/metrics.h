@@ -9,3 +9,4 @@
 void metrics_write(FILE *out, const struct topology *topology, const struct snapshot *snapshot,
                    const json_t *open_faults, const struct own_counter *counters,
                    size_t n_counters);
+void metrics_write_ingest(FILE *out, const struct ingest_view *view);

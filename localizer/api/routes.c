@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/service/clock.h"
+#include "localizer/api/flow_query.h"
 #include "localizer/api/metrics.h"
 #include "localizer/api/page.h"
 #include "localizer/report/path_report.h"
@@ -117,6 +118,14 @@ static json_t *describe_localizer(struct api_routes *routes, const struct snapsh
 	                 FAULTLINE_VERSION, "counters", json);
 }
 
+static json_t *describe_ingest(struct api_routes *routes)
+{
+	struct ingest_view view;
+
+	routes->backend.ingest(routes->backend.context, &view);
+	return report_ingest(&view);
+}
+
 static void get_status(struct api_routes *routes, struct exchange *exchange)
 {
 	uint32_t limit = exchange_uint(exchange, "limit", LIMIT_MAX, LIMIT_DEFAULT_BRIEF);
@@ -134,6 +143,7 @@ static void get_status(struct api_routes *routes, struct exchange *exchange)
 	status = report_set(status, "faults",
 	                    open ? json_pack("{sI}", "open", (json_int_t)json_array_size(open))
 	                         : NULL);
+	status = report_set(status, "telemetry", describe_ingest(routes));
 	json_decref(open);
 	exchange_answer(exchange, MHD_HTTP_OK, status);
 }
@@ -222,6 +232,21 @@ static void get_paths(struct api_routes *routes, struct exchange *exchange)
 	                                     window.limit, &window.total);
 
 	answer_list(exchange, "paths", list, &window);
+}
+
+static void get_flows(struct api_routes *routes, struct exchange *exchange)
+{
+	struct flow_query query = flow_query_read(exchange, routes->reporter->topology);
+	struct window window = read_window(exchange, LIMIT_DEFAULT_BRIEF);
+
+	if (exchange->status)
+		return;
+	query.offset = window.offset;
+	query.limit = window.limit;
+
+	json_t *list = routes->backend.flows(routes->backend.context, &query, &window.total);
+
+	answer_list(exchange, "flows", list, &window);
 }
 
 static void get_jobs(struct api_routes *routes, struct exchange *exchange)
@@ -323,6 +348,7 @@ static FILE *open_text(struct exchange *exchange, const json_t *faults, const ch
 static void get_metrics(struct api_routes *routes, struct exchange *exchange)
 {
 	struct own_counter counters[OWN_COUNTERS_MAX];
+	struct ingest_view ingest;
 	json_t *faults = open_faults(routes);
 	FILE *out = open_text(exchange, faults, "text/plain; version=0.0.4; charset=utf-8");
 
@@ -333,6 +359,8 @@ static void get_metrics(struct api_routes *routes, struct exchange *exchange)
 			out, routes->reporter->topology, snapshot, faults, counters,
 			routes->backend.counters(routes->backend.context, snapshot, counters));
 		release_snapshot(routes);
+		routes->backend.ingest(routes->backend.context, &ingest);
+		metrics_write_ingest(out, &ingest);
 		fclose(out);
 	}
 	json_decref(faults);
@@ -358,7 +386,7 @@ static void get_page(struct api_routes *routes, struct exchange *exchange)
 static const struct route {
 	const char *method;
 	const char *path; /* a final '*' stands for the operand */
-	const char *parameters[5];
+	const char *parameters[16];
 	void (*answer)(struct api_routes *routes, struct exchange *exchange);
 } table[] = {
 	{"GET", "/", {NULL}, get_page},
@@ -368,6 +396,7 @@ static const struct route {
 	{"GET", "/api/v1/faults/*", {NULL}, get_fault},
 	{"GET", "/api/v1/links", {"state", "device", "limit", "offset"}, get_links},
 	{"GET", "/api/v1/paths", {"reason", "limit", "offset"}, get_paths},
+	{"GET", "/api/v1/flows", {FLOW_QUERY_PARAMETERS, "limit", "offset"}, get_flows},
 	{"POST", "/api/v1/trace", {NULL}, post_trace},
 	{"GET", "/api/v1/jobs", {"limit", "offset"}, get_jobs},
 	{"POST", "/api/v1/jobs", {NULL}, post_job},
@@ -386,7 +415,7 @@ static const char *match(const struct route *route, const char *path)
 
 static void check_parameters(const struct route *route, struct exchange *exchange)
 {
-	char listed[64] = "";
+	char listed[160] = "";
 	const char *name;
 	json_t *value;
 

@@ -7,7 +7,9 @@
 #include "common/service/service.h"
 #include "localizer/api/server.h"
 #include "localizer/daemon/detector.h"
+#include "localizer/daemon/flow_keeper.h"
 #include "localizer/export/exporter.h"
+#include "localizer/export/flow_export.h"
 #include "localizer/store/path_log.h"
 #include "localizer/store/store.h"
 
@@ -25,6 +27,9 @@ struct localizer {
 	struct bus_sender *trace_sender;
 	struct tracer *tracer;
 	struct detector *detector;
+	struct live_flows *flows;
+	struct flow_export *flow_export; /* NULL without Kafka */
+	struct flow_keeper *flow_keeper;
 	struct api_server *api;
 	struct fault open[OPEN_FAULTS_MAX];
 };
@@ -66,6 +71,19 @@ static json_t *list_paths(void *context, enum path_reason reason, size_t offset,
 	return path_log_list(localizer->paths, &reporter, reason, offset, limit, total);
 }
 
+static json_t *list_flows(void *context, const struct flow_query *query, size_t *total)
+{
+	struct localizer *localizer = context;
+	struct reporter reporter = reporter_now(localizer);
+
+	return live_flows_list(localizer->flows, &reporter, query, clock_now_ns(), total);
+}
+
+static void view_ingest(void *context, struct ingest_view *view)
+{
+	live_flows_view(((struct localizer *)context)->flows, clock_now_ns(), view);
+}
+
 static void take_snapshot(void *context, struct snapshot *snapshot)
 {
 	detector_snapshot(((struct localizer *)context)->detector, snapshot);
@@ -84,6 +102,7 @@ static size_t list_counters(void *context, const struct snapshot *snapshot,
 	struct store_counts store = store_counts(localizer->store);
 	struct exporter_counts kafka = localizer->exporter ? exporter_counts(localizer->exporter)
 	                                                   : (struct exporter_counts){0};
+	struct kafka_counts flows = flow_export_counts(localizer->flow_export);
 	const struct own_counter all[] = {
 		{"batch_gaps", "Times that a collector's batches went missing", snapshot->gaps,
 	         false},
@@ -106,6 +125,9 @@ static size_t list_counters(void *context, const struct snapshot *snapshot,
 	         kafka.faults.dropped, false},
 		{"kafka_paths_delivered", "Paths that a broker took", kafka.paths.delivered, false},
 		{"kafka_paths_dropped", "Paths that no broker took", kafka.paths.dropped, false},
+		{"kafka_flows_delivered", "Flow records that a broker took", flows.delivered,
+	         false},
+		{"kafka_flows_dropped", "Flow records that no broker took", flows.dropped, false},
 	};
 
 	_Static_assert(ARRAY_SIZE(all) <= OWN_COUNTERS_MAX, "raise OWN_COUNTERS_MAX");
@@ -123,12 +145,45 @@ static void revisions_delivered(void *store, const json_t *revisions)
 	store_exported(store, revisions);
 }
 
+static bool start_flows(struct localizer *localizer, const struct config *config,
+                        struct error *error)
+{
+	struct flow_observer observers[FLOW_OBSERVERS_MAX];
+	unsigned n_observers = 0;
+
+	localizer->flows = live_flows_new(config->topology, config->telemetry.max_flows,
+	                                  config->telemetry.idle_ns);
+	if (!localizer->flows) {
+		error_format(error, "out of memory; lower telemetry.max_flows, or add memory");
+		return false;
+	}
+	if (config->kafka_properties) {
+		localizer->flow_export =
+			flow_export_new(config->kafka_properties, &localizer->reporter, error);
+		if (!localizer->flow_export)
+			return false;
+		observers[n_observers++] = (struct flow_observer){
+			flow_export_send, flow_export_tick, localizer->flow_export};
+	}
+	localizer->flow_keeper =
+		flow_keeper_start(config, localizer->flows, observers, n_observers, error);
+	return localizer->flow_keeper != NULL;
+}
+
 /* The listener comes first: it makes the state folder, and keeps a second instance out of it. */
 static bool start(struct localizer *localizer, const struct config *config, struct error *error)
 {
-	struct api_backend backend = {localizer,     list_faults,   list_jobs,
-	                              put_job,       remove_job,    list_paths,
-	                              take_snapshot, list_counters, run_shadow};
+	struct api_backend backend = {.context = localizer,
+	                              .faults = list_faults,
+	                              .jobs = list_jobs,
+	                              .put_job = put_job,
+	                              .remove_job = remove_job,
+	                              .paths = list_paths,
+	                              .snapshot = take_snapshot,
+	                              .counters = list_counters,
+	                              .shadow = run_shadow,
+	                              .flows = list_flows,
+	                              .ingest = view_ingest};
 
 	localizer->listener = bus_listen(config->state_dir, BUS_LOCALIZER, config->topology,
 	                                 config->n_planes, error);
@@ -160,7 +215,7 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	localizer->detector =
 		detector_start(config, localizer->listener, localizer->handoff, localizer->tracer,
 	                       store_next_fault_id(localizer->store), error);
-	if (localizer->detector)
+	if (localizer->detector && start_flows(localizer, config, error))
 		localizer->api = api_start(&config->api, &localizer->reporter, backend, error);
 	return localizer->api != NULL;
 }
@@ -214,6 +269,9 @@ static void stop(struct localizer *localizer)
 	if (localizer->store)
 		keep_faults(localizer);
 	exporter_close(localizer->exporter);
+	flow_keeper_stop(localizer->flow_keeper);
+	flow_export_close(localizer->flow_export);
+	live_flows_free(localizer->flows);
 	store_close(localizer->store);
 	tracer_free(localizer->tracer);
 	bus_sender_free(localizer->trace_sender);

@@ -12,6 +12,13 @@ struct counter {
 	bool gauge;
 };
 
+/* One that belongs to no plane, with its value. */
+struct own_counter {
+	const char *name, *help;
+	uint64_t value;
+	bool gauge;
+};
+
 enum service_role {
 	ROLE_PROBER,
 	ROLE_COLLECTOR,

@@ -55,8 +55,8 @@ check "a capture that is cut off" exits 0 --pcap - --json < <(head -c -9 roce)
 check "  gives its records so far" holds 'map(.packets) == [2]'
 check "  and a warning" grep -q 'warning: standard input: cut off inside frame 4' messages
 
-check "live records are refused" refuses 'not served yet'
-check "  also with an API" refuses 'not served yet' --api http://127.0.0.1:1 --json
+check "an option for captures, without one" refuses 'needs --pcap' --topology topology.json
+check "a filter for live flows, with a capture" refuses 'running system' --pcap roce --qp 7
 check "a missing file" refuses 'cannot read it' --pcap absent
 check "a file that is no capture" refuses 'not a pcap' --pcap topology.json
 check "a file that is no topology" refuses roce --pcap roce --topology roce

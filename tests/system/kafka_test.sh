@@ -1,49 +1,13 @@
 #!/bin/bash
 # Faults and paths reach Kafka: a mock cluster, or the broker that FAULTLINE_TEST_KAFKA names.
 set -u
-# shellcheck source=tests/system/watch_lib.sh
-source "$(dirname "$0")/watch_lib.sh"
-
-need kcat jsonschema
-
-broker=${FAULTLINE_TEST_KAFKA:-}
-mock=
-if [[ -z $broker ]]; then
-	# kcat keeps its mock cluster for as long as its input is open.
-	mkfifo "$work/hold"
-	kcat -P -b 127.0.0.1:1 -t hold -X test.mock.num.brokers=1 0<>"$work/hold" 2>"$work/mock.log" &
-	mock=$!
-	defer crash "$mock"
-	wait_for 20 grep -q 'replaced with' "$work/mock.log" || fail "the mock cluster starts"
-	broker=$(sed -n 's/.*replaced with //p' "$work/mock.log")
-fi
-
-# read_topic TOPIC: writes {key, value} lines to $work/TOPIC.
-read_topic() {
-	timeout 20 kcat -C -b "$broker" -t "faultline.$1" -o -500 -e -q -J 2>/dev/null |
-		jq -c --arg since "$began" '{key, value: (.payload | fromjson)} |
-			select((.value.located_at // .value.sent_at) >= $since)' >"$work/$1"
-}
-
-# topic_holds TOPIC FILTER
-topic_holds() {
-	read_topic "$1" && jq -se "$2" "$work/$1" >/dev/null
-}
-
-# conforms TOPIC FILTER FILE: whether there are such messages, and the topic's schema fits them all.
-conforms() {
-	jq '{definitions: (.definitions // {}), "$schema": .["$schema"], minItems: 1, items: .}' \
-		"$checkout/config/$1.schema.json" >"$work/schema.json"
-	jq -s "map($2)" "$3" | PYTHONWARNINGS=ignore jsonschema "$work/schema.json"
-}
+# shellcheck source=tests/system/kafka_lib.sh
+source "$(dirname "$0")/kafka_lib.sh"
 
 lab_up
-began=$(date -u +%FT%T)
-configure ".kafka.properties[\"bootstrap.servers\"] = \"$broker\" |
-	.api.listen = \"127.$((RANDOM % 250 + 1)).$((RANDOM % 250)).1:9470\""
+use_broker
 start faultline-prober
 start faultline-collector
-# The lab has no route out, so the localizer runs outside it.
 inside=(env)
 start faultline-localizer
 covered
