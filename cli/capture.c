@@ -1,18 +1,19 @@
 #include "cli/capture.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pcap/pcap.h>
 #include <pcap/sll.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "cli/pcap_classic.h"
 #include "cli/pcapng.h"
 #include "common/base/units.h"
 
-#define BUFFER_BYTES (256 << 10)
-#define GZIP_FIRST_BYTE 0x1f
 #define LINKTYPE_RAW 101 /* the one type of ours that files and libpcap number differently */
+#define PACKER_MAGIC_BYTES 3
 #define ONLY_IP UINT8_MAX
 
 struct link_layer {
@@ -34,13 +35,12 @@ static const struct link_layer link_layers[] = {
 
 struct capture {
 	const char *name;
-	FILE *file;
-	pcap_t *pcap; /* which owns the file; or else */
-	struct pcapng *pcapng;
+	struct capture_file file;
+	struct pcapng *pcapng; /* or else */
+	struct pcap_classic pcap;
 	const struct link_layer *link_layer; /* of the last packet that had a known one */
 	int link_type;                       /* of the last packet */
 	uint64_t frames;
-	char buffer[BUFFER_BYTES]; /* the file's */
 };
 
 static const struct link_layer *find_link_layer(int type)
@@ -58,47 +58,56 @@ static int refuse_link_type(int type, struct error *error)
 	                 pcap_datalink_val_to_description_or_dlt(type));
 }
 
+/* The program that unpacks a file which starts so, or NULL. */
+static const char *unpacker_of(const uint8_t *start)
+{
+	static const struct {
+		const char *magic, *program;
+	} packers[] = {{"\x28\xb5\x2f", "zstdcat"},
+	               {"\xfd\x37\x7a", "xzcat"},
+	               {"BZh", "bzcat"},
+	               {"\x04\x22\x4d", "lz4cat"},
+	               {"PK\x03", "funzip"}};
+
+	for (size_t i = 0; start && i < ARRAY_SIZE(packers); i++)
+		if (memcmp(start, packers[i].magic, PACKER_MAGIC_BYTES) == 0)
+			return packers[i].program;
+	return NULL;
+}
+
 static int start_pcap(struct capture *capture, struct error *error)
 {
-	char problem[PCAP_ERRBUF_SIZE];
+	const char *unpacker = unpacker_of(capture_file_peek(&capture->file, PACKER_MAGIC_BYTES));
 
-	capture->pcap = pcap_fopen_offline_with_tstamp_precision(
-		capture->file, PCAP_TSTAMP_PRECISION_NANO, problem);
-	if (!capture->pcap)
+	if (unpacker)
 		return error_set(error, EINVAL,
-		                 "not a pcap or pcapng capture (%s); make one with tcpdump -w",
-		                 problem);
-	capture->link_type = pcap_datalink(capture->pcap);
+		                 "looks compressed; pipe it through %s and give - as the file",
+		                 unpacker);
+	if (!pcap_classic_start(&capture->pcap, &capture->file))
+		return error_set(error, EINVAL,
+		                 "not a pcap or pcapng capture (no whole file header); make one "
+		                 "with tcpdump -w");
+	capture->link_type = capture->pcap.link_type;
 	capture->link_layer = find_link_layer(capture->link_type);
 	return capture->link_layer ? 0 : refuse_link_type(capture->link_type, error);
 }
 
-/* Small reads and stdio's lock would slow a large file. Standard input outlives our buffer. */
-static FILE *open_file(struct capture *capture, const char *path)
-{
-	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
-
-	if (file && file != stdin)
-		setvbuf(file, capture->buffer, _IOFBF, sizeof(capture->buffer));
-	if (file)
-		__fsetlocking(file, FSETLOCKING_BYCALLER);
-	return file;
-}
-
 static int start(struct capture *capture, const char *path, struct error *error)
 {
-	FILE *file = capture->file = open_file(capture, path);
-	int first = file ? getc(file) : EOF;
+	struct capture_file *file = &capture->file;
 
-	if (!file || ferror(file))
+	file->fd = strcmp(path, "-") == 0 ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+	if (file->fd < 0)
 		return error_set(error, EINVAL, "cannot read it: %s", strerror(errno));
-	if (first == EOF)
+	capture_file_init(file, file->fd);
+
+	const uint8_t *first = capture_file_peek(file, 1);
+
+	if (!first && file->problem)
+		return error_set(error, EINVAL, "cannot read it: %s", file->problem);
+	if (!first)
 		return error_set(error, EINVAL, "empty; expected a pcap or pcapng capture");
-	if (first == GZIP_FIRST_BYTE)
-		return error_set(error, EINVAL,
-		                 "looks compressed; pipe it through zcat and give - as the file");
-	ungetc(first, file);
-	if (first != PCAPNG_FIRST_BYTE)
+	if (*first != PCAPNG_FIRST_BYTE)
 		return start_pcap(capture, error);
 	capture->pcapng = pcapng_open(file, error);
 	return capture->pcapng ? 0 : -EINVAL;
@@ -124,10 +133,9 @@ void capture_close(struct capture *capture)
 {
 	if (!capture)
 		return;
-	if (capture->pcap)
-		pcap_close(capture->pcap);
-	else if (capture->file && capture->file != stdin)
-		fclose(capture->file);
+	if (capture->file.fd > STDIN_FILENO)
+		close(capture->file.fd);
+	capture_file_fini(&capture->file);
 	pcapng_close(capture->pcapng);
 	free(capture);
 }
@@ -147,63 +155,21 @@ static enum drop read_link_layer(const struct link_layer *layer, struct capture_
 
 	struct ethernet ethernet = {.type = load_be16(header + layer->ether_type_at),
 	                            .vlan = NO_VLAN};
-	enum drop drop = packet_read_tags(cursor, &ethernet);
+	enum drop drop =
+		ethernet.type == ETHER_IPV4 ? DROP_NONE : packet_read_tags(cursor, &ethernet);
 
 	packet->ether_type = ethernet.type;
 	return drop;
 }
 
-static enum capture_result next_of_pcap(struct capture *capture, struct capture_packet *packet,
-                                        struct error *error)
+/* Adds the file's name and the frame's number to the message. */
+static enum capture_result explain_end(const struct capture *capture, enum capture_result result,
+                                       struct error *error)
 {
-	struct pcap_pkthdr *header;
-	const uint8_t *bytes;
-	int status = pcap_next_ex(capture->pcap, &header, &bytes);
+	uint64_t frame = capture->frames + 1;
 
-	if (status == PCAP_ERROR_BREAK)
-		return CAPTURE_END;
-	if (status != 1) {
-		error_format(error, "%s", pcap_geterr(capture->pcap));
-		return feof(capture->file) ? CAPTURE_CUT_OFF : CAPTURE_DAMAGED;
-	}
-	/* At the precision that we asked for, tv_usec holds nanoseconds. */
-	packet->unix_ns = (uint32_t)header->ts.tv_sec * NS_PER_S + (uint32_t)header->ts.tv_usec;
-	packet->payload = cursor_over(bytes, header->caplen);
-	packet->drop = read_link_layer(capture->link_layer, packet);
-	return CAPTURE_PACKET;
-}
-
-static enum capture_result next_of_pcapng(struct capture *capture, struct capture_packet *packet,
-                                          struct error *error)
-{
-	struct pcapng_packet read;
-	enum capture_result result = pcapng_next(capture->pcapng, &read, error);
-
-	if (result != CAPTURE_PACKET)
-		return result;
-
-	const struct link_layer *layer = find_link_layer(read.link_type);
-
-	capture->link_type = read.link_type;
-	capture->link_layer = layer ? layer : capture->link_layer;
-	packet->unix_ns = read.unix_ns;
-	packet->payload = read.bytes;
-	packet->drop = layer ? read_link_layer(layer, packet) : DROP_NOT_IP;
-	return CAPTURE_PACKET;
-}
-
-enum capture_result capture_next(struct capture *capture, struct capture_packet *packet,
-                                 struct error *error)
-{
-	*packet = (struct capture_packet){.frame = capture->frames + 1};
-
-	enum capture_result result = capture->pcap ? next_of_pcap(capture, packet, error)
-	                                           : next_of_pcapng(capture, packet, error);
-
-	if (result == CAPTURE_PACKET) {
-		capture->frames++;
-	} else if (result == CAPTURE_DAMAGED) {
-		error_prefix(error, "%s: cannot read frame %" PRIu64, capture->name, packet->frame);
+	if (result == CAPTURE_DAMAGED) {
+		error_prefix(error, "%s: cannot read frame %" PRIu64, capture->name, frame);
 	} else if (capture->frames && !capture->link_layer) {
 		refuse_link_type(capture->link_type, error);
 		error_prefix(error, "%s", capture->name);
@@ -211,7 +177,30 @@ enum capture_result capture_next(struct capture *capture, struct capture_packet 
 	} else if (result == CAPTURE_CUT_OFF) {
 		error_format(error,
 		             "%s: cut off inside frame %" PRIu64 "; the frames before it were read",
-		             capture->name, packet->frame);
+		             capture->name, frame);
 	}
 	return result;
+}
+
+enum capture_result capture_next(struct capture *capture, struct capture_packet *packet,
+                                 struct error *error)
+{
+	struct capture_frame frame;
+	enum capture_result result =
+		capture->pcapng ? pcapng_next(capture->pcapng, &frame, error)
+				: pcap_classic_next(&capture->pcap, &capture->file, &frame, error);
+
+	if (result != CAPTURE_PACKET)
+		return explain_end(capture, result, error);
+
+	const struct link_layer *layer = find_link_layer(frame.link_type);
+
+	capture->link_type = frame.link_type;
+	capture->link_layer = layer ? layer : capture->link_layer;
+	packet->frame = ++capture->frames;
+	packet->unix_ns = frame.unix_ns;
+	packet->ether_type = 0;
+	packet->payload = cursor_over(frame.bytes.at, frame.bytes.left);
+	packet->drop = layer ? read_link_layer(layer, packet) : DROP_NOT_IP;
+	return CAPTURE_PACKET;
 }

@@ -1,7 +1,7 @@
-/* Reads pcap and pcapng files, and hides their link types. */
+/* Reads pcap and pcapng files, gzipped or not, and hides their link types. */
 #pragma once
 
-#include "common/base/error.h"
+#include "cli/capture_file.h"
 #include "common/wire/packet.h"
 
 struct capture;
@@ -12,13 +12,6 @@ struct capture_packet {
 	enum drop drop;        /* set if the link layer is unreadable */
 	uint16_t ether_type;   /* after any tags */
 	struct cursor payload; /* after the link layer; valid until the next read */
-};
-
-enum capture_result {
-	CAPTURE_PACKET,
-	CAPTURE_END,
-	CAPTURE_CUT_OFF, /* it ends inside a packet, as when its writer was killed */
-	CAPTURE_DAMAGED,
 };
 
 /* "-" is standard input. Returns NULL with a message in *error. The path must outlive it. */

@@ -1,6 +1,9 @@
+capture_lib = static_library('capture', 'capture.c', 'capture_file.c', 'pcap_classic.c', 'pcapng.c',
+  dependencies: [wire, dependency('libpcap'), dependency('zlib')])
+capture = declare_dependency(link_with: capture_lib, dependencies: [wire, dependency('zlib')])
+
 programs += {'faultline': [
   files(
-    'capture.c',
     'client.c',
     'command.c',
     'decode.c',
@@ -18,7 +21,6 @@ programs += {'faultline': [
     'localize.c',
     'main.c',
     'paths_file.c',
-    'pcapng.c',
     'run.c',
     'sim.c',
     'skeleton.c',
@@ -26,8 +28,8 @@ programs += {'faultline': [
     'table.c',
     'trace.c',
   ),
-  [counts, flow_records, flows, jobs, lab, model, report, service, sim, telemetry,
-    dependency('libcurl'), dependency('libpcap')],
+  [capture, counts, flow_records, flows, jobs, lab, model, report, service, sim, telemetry,
+    dependency('libcurl')],
 ]}
 
-suites += {'pcapng': declare_dependency(sources: files('pcapng.c'), dependencies: wire)}
+suites += {'capture': capture}

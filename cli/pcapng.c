@@ -1,12 +1,10 @@
 #include "cli/pcapng.h"
 
 #include <byteswap.h>
-#include <errno.h>
 #include <stdlib.h>
 
 #include "common/base/units.h"
 
-#define BLOCK_MAX_BYTES (16 << 20)
 #define BLOCK_MIN_BYTES 12 /* its type, and its length at both ends */
 #define INTERFACES_MAX 4096
 #define BYTE_ORDER_MAGIC 0x1a2b3c4d
@@ -28,17 +26,17 @@ enum interface_option {
 struct interface {
 	uint16_t link_type;
 	uint32_t snapshot_bytes; /* 0: no limit */
+	uint32_t tick_ns;        /* 0 if that is no whole number */
 	uint64_t ticks_per_s, offset_s;
 };
 
 struct pcapng {
-	FILE *file;
+	struct capture_file *file;
 	bool little_endian;
 	uint32_t n_interfaces; /* of this section */
 	struct interface interfaces[INTERFACES_MAX];
 	uint32_t type;      /* of the last block */
 	struct cursor body; /* of the last block */
-	uint8_t block[BLOCK_MAX_BYTES];
 };
 
 static uint16_t read16(const struct pcapng *pcapng, struct cursor *cursor)
@@ -55,51 +53,35 @@ static uint32_t read32(const struct pcapng *pcapng, struct cursor *cursor)
 	return pcapng->little_endian ? bswap_32(value) : value;
 }
 
-static enum capture_result damaged(struct error *error, const char *cause)
-{
-	error_format(error, "%s", cause);
-	return CAPTURE_DAMAGED;
-}
-
-static enum capture_result fill(struct pcapng *pcapng, size_t from, size_t to, struct error *error)
-{
-	size_t got = fread_unlocked(pcapng->block + from, 1, to - from, pcapng->file);
-
-	if (got == to - from)
-		return CAPTURE_PACKET;
-	if (ferror(pcapng->file))
-		return damaged(error, strerror(errno));
-	return from + got ? CAPTURE_CUT_OFF : CAPTURE_END;
-}
-
 /* CAPTURE_PACKET stands for any block here. */
 static enum capture_result read_block(struct pcapng *pcapng, struct error *error)
 {
-	enum capture_result result = fill(pcapng, 0, BLOCK_MIN_BYTES, error);
-	struct cursor head = cursor_over(pcapng->block, BLOCK_MIN_BYTES);
+	const uint8_t *block = capture_file_peek(pcapng->file, BLOCK_MIN_BYTES);
+	struct cursor head = cursor_over(block, BLOCK_MIN_BYTES);
 
-	if (result != CAPTURE_PACKET)
-		return result;
+	if (!block)
+		return capture_file_ending(pcapng->file, error);
 	pcapng->type = read32(pcapng, &head);
 	if (pcapng->type == BLOCK_SECTION) {
-		uint32_t magic = load_be32(pcapng->block + 8);
+		uint32_t magic = load_be32(block + 8);
 
 		if (magic != BYTE_ORDER_MAGIC && magic != bswap_32(BYTE_ORDER_MAGIC))
-			return damaged(error, "a section has no byte-order mark");
+			return capture_damaged(error, "a section has no byte-order mark");
 		pcapng->little_endian = magic != BYTE_ORDER_MAGIC;
 		pcapng->n_interfaces = 0;
 	}
 
 	uint32_t length = read32(pcapng, &head);
 
-	if (length < BLOCK_MIN_BYTES || length > BLOCK_MAX_BYTES || length % 4)
-		return damaged(error, "a block's length is impossible, or above 16 MiB");
-	result = fill(pcapng, BLOCK_MIN_BYTES, length, error);
-	if (result == CAPTURE_PACKET &&
-	    memcmp(pcapng->block + 4, pcapng->block + length - 4, 4) != 0)
-		return damaged(error, "a block's two lengths differ");
-	pcapng->body = cursor_over(pcapng->block + 8, length - BLOCK_MIN_BYTES);
-	return result;
+	if (length < BLOCK_MIN_BYTES || length > CAPTURE_PIECE_MAX || length % 4)
+		return capture_damaged(error, "a block's length is impossible, or above 16 MiB");
+	block = capture_file_take(pcapng->file, length);
+	if (!block)
+		return capture_file_ending(pcapng->file, error);
+	if (memcmp(block + 4, block + length - 4, 4) != 0)
+		return capture_damaged(error, "a block's two lengths differ");
+	pcapng->body = cursor_over(block + 8, length - BLOCK_MIN_BYTES);
+	return CAPTURE_PACKET;
 }
 
 /* 0 if it is too fine for 64 bits. */
@@ -139,9 +121,11 @@ static enum capture_result add_interface(struct pcapng *pcapng, struct error *er
 	while (pcapng->body.left)
 		read_option(pcapng, &interface);
 	if (pcapng->body.overrun || !interface.ticks_per_s)
-		return damaged(error, "an interface's description is malformed");
+		return capture_damaged(error, "an interface's description is malformed");
 	if (pcapng->n_interfaces == INTERFACES_MAX)
-		return damaged(error, "a section has more than 4096 interfaces");
+		return capture_damaged(error, "a section has more than 4096 interfaces");
+	if (NS_PER_S % interface.ticks_per_s == 0)
+		interface.tick_ns = NS_PER_S / interface.ticks_per_s;
 	pcapng->interfaces[pcapng->n_interfaces++] = interface;
 	return CAPTURE_PACKET;
 }
@@ -150,12 +134,15 @@ static uint64_t unix_ns(const struct interface *interface, uint64_t ticks)
 {
 	uint64_t per_s = interface->ticks_per_s;
 
+	/* The usual clocks need no division of 128 bits, which is slow. */
+	if (interface->tick_ns)
+		return ticks * interface->tick_ns + interface->offset_s * NS_PER_S;
 	return (ticks / per_s + interface->offset_s) * NS_PER_S +
 	       (uint64_t)((unsigned __int128)(ticks % per_s) * NS_PER_S / per_s);
 }
 
 /* A simple packet is from the first interface, and has no time. */
-static enum capture_result read_packet(struct pcapng *pcapng, struct pcapng_packet *packet,
+static enum capture_result read_packet(struct pcapng *pcapng, struct capture_frame *frame,
                                        struct error *error)
 {
 	struct cursor *body = &pcapng->body;
@@ -170,7 +157,7 @@ static enum capture_result read_packet(struct pcapng *pcapng, struct pcapng_pack
 		ticks |= read32(pcapng, body);
 	}
 	if (index >= pcapng->n_interfaces)
-		return damaged(error, "its interface was never described");
+		return capture_damaged(error, "its interface was never described");
 
 	const struct interface *interface = &pcapng->interfaces[index];
 
@@ -178,12 +165,13 @@ static enum capture_result read_packet(struct pcapng *pcapng, struct pcapng_pack
 	cursor_skip(body, simple ? 0 : 4);
 	if (simple && interface->snapshot_bytes)
 		length = MIN_OF(length, interface->snapshot_bytes);
-	*packet = (struct pcapng_packet){interface->link_type, unix_ns(interface, ticks),
-	                                 cursor_over(cursor_take(body, length), length)};
-	return body->overrun ? damaged(error, "it is longer than its block") : CAPTURE_PACKET;
+	*frame = (struct capture_frame){interface->link_type, unix_ns(interface, ticks),
+	                                cursor_over(cursor_take(body, length), length)};
+	return body->overrun ? capture_damaged(error, "it is longer than its block")
+	                     : CAPTURE_PACKET;
 }
 
-enum capture_result pcapng_next(struct pcapng *pcapng, struct pcapng_packet *packet,
+enum capture_result pcapng_next(struct pcapng *pcapng, struct capture_frame *frame,
                                 struct error *error)
 {
 	enum capture_result result;
@@ -191,7 +179,7 @@ enum capture_result pcapng_next(struct pcapng *pcapng, struct pcapng_packet *pac
 	while ((result = read_block(pcapng, error)) == CAPTURE_PACKET) {
 		if (pcapng->type == BLOCK_PACKET || pcapng->type == BLOCK_SIMPLE_PACKET ||
 		    pcapng->type == BLOCK_OLD_PACKET)
-			return read_packet(pcapng, packet, error);
+			return read_packet(pcapng, frame, error);
 		if (pcapng->type == BLOCK_INTERFACE &&
 		    add_interface(pcapng, error) != CAPTURE_PACKET)
 			return CAPTURE_DAMAGED;
@@ -199,7 +187,7 @@ enum capture_result pcapng_next(struct pcapng *pcapng, struct pcapng_packet *pac
 	return result;
 }
 
-struct pcapng *pcapng_open(FILE *file, struct error *error)
+struct pcapng *pcapng_open(struct capture_file *file, struct error *error)
 {
 	struct pcapng *pcapng = calloc(1, sizeof(*pcapng));
 

@@ -4,25 +4,17 @@
  */
 #pragma once
 
-#include <stdio.h>
-
-#include "cli/capture.h"
+#include "cli/capture_file.h"
 
 #define PCAPNG_FIRST_BYTE 0x0a
 
 struct pcapng;
 
-struct pcapng_packet {
-	uint16_t link_type; /* as files number them */
-	uint64_t unix_ns;
-	struct cursor bytes; /* valid until the next read */
-};
-
-/* Reads the first block, and leaves the file to the caller. Returns NULL with a message. */
-struct pcapng *pcapng_open(FILE *file, struct error *error);
+/* Reads the first block. The file must outlive the result. Returns NULL with a message. */
+struct pcapng *pcapng_open(struct capture_file *file, struct error *error);
 /* Accepts NULL. */
 void pcapng_close(struct pcapng *pcapng);
 
 /* CAPTURE_DAMAGED comes with its cause in *error. */
-enum capture_result pcapng_next(struct pcapng *pcapng, struct pcapng_packet *packet,
+enum capture_result pcapng_next(struct pcapng *pcapng, struct capture_frame *frame,
                                 struct error *error);

@@ -139,10 +139,17 @@ check "  in columns" grep -Eq 'mirror +erspan2 +leaf0:swp1 +198.19.0.1:60881 +19
 check "telemetry for people" exits 0 exports.pcapng --topology topology.json
 check "  names the port" grep -Eq 'counters +sflow5 +leaf0:swp1 .* pfc_received 22' ours
 
+gzip -k two.pcap two.pcapng
+editcap -F modpcap two.pcap modified.pcap
+for file in two.pcap.gz two.pcapng.gz modified.pcap; do
+	check "$file" agrees_with_tshark "$file"
+	check "  gives both records" holds 'map(.frame) == [1, 2]'
+done
+
 touch empty
-gzip -k two.pcap
+printf '\x28\xb5\x2f\xfd' >two.pcap.zst
 check "text is refused" refuses topology.json 'not a pcap or pcapng capture'
 check "an empty file is refused" refuses empty 'empty; expected'
-check "a compressed capture is refused with the cure" refuses two.pcap.gz zcat
+check "another compression is refused with the cure" refuses two.pcap.zst zstdcat
 check "a missing file is refused" refuses missing 'No such file'
 check "another link type is refused by name" refuses wireless '802.11'
