@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "collector/flows/totals.h"
 #include "common/telemetry/reassembly.h"
 #include "common/wire/mirror.h"
 
@@ -10,6 +11,7 @@ struct ingest {
 	const struct topology *topology;
 	struct reassembly *reassembly;
 	struct telemetry *telemetry;
+	struct cache *totals;
 	struct telemetry_sink also;
 	struct ingest_counters counters;
 };
@@ -40,7 +42,7 @@ static enum drop add_header(struct meter *meter, const struct telemetry_traffic 
 	                               traffic->origin->arrival.now_ns);
 }
 
-static enum drop add_export(struct meter *meter, const struct telemetry_traffic *traffic,
+static enum drop add_export(struct ingest *ingest, const struct telemetry_traffic *traffic,
                             const struct meter_source *source)
 {
 	const struct observed *observed = &traffic->observed;
@@ -48,9 +50,7 @@ static enum drop add_export(struct meter *meter, const struct telemetry_traffic 
 	                       .destination = observed->destination.bytes,
 	                       .version = observed->source.version,
 	                       .protocol = observed->protocol};
-	struct meter_export export = {.packets = traffic->packets,
-	                              .bytes = traffic->bytes,
-	                              .cumulative = traffic->cumulative};
+	struct meter_export export = {.packets = traffic->packets, .bytes = traffic->bytes};
 
 	if (observed->undecoded)
 		return observed->undecoded;
@@ -58,7 +58,9 @@ static enum drop add_export(struct meter *meter, const struct telemetry_traffic 
 		return DROP_NOT_IP;
 	dissect_key(&export.key, &ip, observed->has_ports,
 	            (uint32_t)observed->source_port << 16 | observed->destination_port);
-	meter_add_export(meter, &export, source, traffic->origin->arrival.now_ns);
+	if (traffic->cumulative)
+		totals_subtract(ingest->totals, traffic, &export, &ingest->counters.losses);
+	meter_add_export(ingest->meter, &export, source, traffic->origin->arrival.now_ns);
 	return DROP_NONE;
 }
 
@@ -74,7 +76,7 @@ static void add_traffic(void *context, const struct telemetry_traffic *traffic)
 		return;
 	ingest->counters.skipped[traffic->header.left && traffic->packets <= 1
 	                                 ? add_header(ingest->meter, traffic, &source)
-	                                 : add_export(ingest->meter, traffic, &source)]++;
+	                                 : add_export(ingest, traffic, &source)]++;
 }
 
 static void share_counters(void *context, const struct telemetry_counters *counters)
@@ -87,6 +89,14 @@ static void share_counters(void *context, const struct telemetry_counters *count
 
 struct ingest *ingest_new(struct meter *meter, const struct topology *topology)
 {
+	return ingest_new_within(
+		meter, topology,
+		&(struct ingest_limits){TELEMETRY_LIMITS, REASSEMBLY_PACKETS, TOTALS_DEFAULT});
+}
+
+struct ingest *ingest_new_within(struct meter *meter, const struct topology *topology,
+                                 const struct ingest_limits *limits)
+{
 	struct ingest *ingest = calloc(1, sizeof(*ingest));
 	struct telemetry_sink sink = {add_traffic, share_counters, ingest};
 
@@ -94,9 +104,10 @@ struct ingest *ingest_new(struct meter *meter, const struct topology *topology)
 		return NULL;
 	ingest->meter = meter;
 	ingest->topology = topology;
-	ingest->reassembly = reassembly_new(REASSEMBLY_PACKETS, &ingest->counters.losses);
-	ingest->telemetry = telemetry_new(&TELEMETRY_LIMITS, &sink, &ingest->counters.losses);
-	if (ingest->reassembly && ingest->telemetry)
+	ingest->reassembly = reassembly_new(limits->fragmented_packets, &ingest->counters.losses);
+	ingest->telemetry = telemetry_new(&limits->telemetry, &sink, &ingest->counters.losses);
+	ingest->totals = totals_new(limits->totals);
+	if (ingest->reassembly && ingest->telemetry && ingest->totals)
 		return ingest;
 	ingest_free(ingest);
 	return NULL;
@@ -108,6 +119,7 @@ void ingest_free(struct ingest *ingest)
 		return;
 	reassembly_free(ingest->reassembly);
 	telemetry_free(ingest->telemetry);
+	cache_free(ingest->totals);
 	free(ingest);
 }
 

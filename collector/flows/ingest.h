@@ -10,6 +10,12 @@ struct ingest_counters {
 	struct telemetry_losses losses;
 };
 
+struct ingest_limits {
+	struct telemetry_limits telemetry;
+	uint32_t fragmented_packets;
+	uint32_t totals; /* flows whose exporters count from the flow's start */
+};
+
 struct ingest;
 
 /*
@@ -17,6 +23,9 @@ struct ingest;
  * the result. Returns NULL if there is no memory.
  */
 struct ingest *ingest_new(struct meter *meter, const struct topology *topology);
+/* The same with other limits than the usual. */
+struct ingest *ingest_new_within(struct meter *meter, const struct topology *topology,
+                                 const struct ingest_limits *limits);
 /* Accepts NULL. */
 void ingest_free(struct ingest *ingest);
 

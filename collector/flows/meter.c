@@ -265,8 +265,6 @@ void meter_add_export(struct meter *meter, const struct meter_export *export,
 	                                flow_table_hash(&meter->table, &export->key), now_ns);
 	struct hop *hop = visit(meter, flow, &vantage, 0);
 
-	if (hop && export->cumulative)
-		hop->packets = hop->bytes = 0;
 	add_estimate(flow, hop, source->rate, export->packets, export->bytes);
 }
 

@@ -49,7 +49,6 @@ struct meter_source {
 struct meter_export {
 	struct flow_id key;
 	uint64_t packets, bytes;
-	bool cumulative; /* they are totals, and replace the exporter's earlier ones */
 };
 
 struct meter;

@@ -122,16 +122,18 @@ static bool is_export(const struct ipfix *ipfix, struct message message)
 	return defined && result == SET_END;
 }
 
-/* What is too short for a record is padding, and so are zeros, however many. */
-static void read_records(struct ipfix *ipfix, const struct layout *layout,
-                         const struct data_set *set)
+/* What is too short for a record is padding, and so are zeros, however many. Returns how many
+ * sequence numbers the records used, or NONE if that is unsure. */
+static uint32_t read_records(struct ipfix *ipfix, const struct layout *layout,
+                             const struct data_set *set)
 {
 	struct cursor records = set->records;
 	size_t zeros = records.left - unpadded_bytes(&records);
 	struct telemetry_traffic flow;
 	struct values values;
+	uint32_t count = 0;
 
-	while (records.left >= layout->least_bytes && records.left > zeros) {
+	for (; records.left >= layout->least_bytes && records.left > zeros; count++) {
 		if (!layout_apply(layout, &records, &values)) {
 			ipfix->losses->counts[LOSS_RECORD_MALFORMED] += !set->cut;
 		} else if (layout->options) {
@@ -141,9 +143,13 @@ static void read_records(struct ipfix *ipfix, const struct layout *layout,
 			ipfix->sink.traffic(ipfix->sink.context, &flow);
 		}
 	}
+	/* Exporters differ on whether they number options, and a record of zeros would be numbered.
+	 */
+	return layout->options || records.left >= layout->least_bytes ? NONE : count;
 }
 
-static void read_data_set(struct ipfix *ipfix, const struct message *message, const struct set *set)
+static uint32_t read_data_set(struct ipfix *ipfix, const struct message *message,
+                              const struct set *set)
 {
 	struct data_set data = {message->origin, message->export_s, set->id, set->cut, set->body};
 	struct template_key key = template_key_of(&message->origin, set->id);
@@ -151,9 +157,9 @@ static void read_data_set(struct ipfix *ipfix, const struct message *message, co
 		templates_find(ipfix->templates, &key, message->origin.arrival.now_ns);
 
 	if (layout)
-		read_records(ipfix, layout, &data);
-	else
-		backlog_add(ipfix->backlog, &data);
+		return read_records(ipfix, layout, &data);
+	backlog_add(ipfix->backlog, &data);
+	return NONE;
 }
 
 static void learn(struct ipfix *ipfix, const struct telemetry_origin *origin,
@@ -219,16 +225,21 @@ static void read_sets(struct ipfix *ipfix, struct message *message)
 {
 	enum set_result result;
 	struct set set;
+	uint64_t records = 0;
 
 	while ((result = next_set(message, &set)) == SET_READ) {
 		if (set.id >= FIRST_DATA_ID)
-			read_data_set(ipfix, message, &set);
+			records += read_data_set(ipfix, message, &set);
 		else if (is_template_set(message->origin.format, set.id))
 			read_template_set(ipfix, message, &set);
 		else
 			ipfix->losses->counts[LOSS_SET_UNKNOWN]++;
 	}
 	ipfix->losses->counts[LOSS_SET_MALFORMED] += result == SET_MALFORMED;
+	if (result == SET_MALFORMED || message->missing_bytes)
+		records = NONE;
+	sequences_note(ipfix->sequences, &message->origin,
+	               message->origin.format == TELEMETRY_IPFIX ? MIN_OF(records, NONE) : 1);
 }
 
 bool ipfix_read(struct ipfix *ipfix, const struct telemetry_arrival *arrival,

@@ -3,6 +3,7 @@
 
 #include "common/telemetry/backlog.h"
 #include "common/telemetry/options.h"
+#include "common/telemetry/sequences.h"
 #include "common/telemetry/templates.h"
 
 #define NETFLOW_VERSION 9
@@ -14,6 +15,7 @@ struct ipfix {
 	struct templates *templates;
 	struct cache *options;
 	struct backlog *backlog;
+	struct sequences *sequences;
 };
 
 /* As telemetry_read(). */

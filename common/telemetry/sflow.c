@@ -129,7 +129,8 @@ static void read_sample(struct reader *reader, const struct xdr_item *sample, bo
 }
 
 bool sflow_read(const struct telemetry_sink *sink, struct telemetry_losses *losses,
-                const struct telemetry_arrival *arrival, struct cursor datagram, bool cut)
+                struct sequences *sequences, const struct telemetry_arrival *arrival,
+                struct cursor datagram, bool cut)
 {
 	struct reader reader = {sink, losses, {.arrival = *arrival, .format = TELEMETRY_SFLOW5}};
 
@@ -140,6 +141,7 @@ bool sflow_read(const struct telemetry_sink *sink, struct telemetry_losses *loss
 
 	if (datagram.overrun || !is_sflow(datagram, count))
 		return false;
+	sequences_note(sequences, &reader.origin, 1);
 	for (; count && !datagram.overrun; count--) {
 		struct xdr_item sample = xdr_item(&datagram);
 

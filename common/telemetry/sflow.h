@@ -1,11 +1,11 @@
 /* sFlow version 5, which needs no state. */
 #pragma once
 
-#include "common/telemetry/losses.h"
-#include "common/telemetry/records.h"
+#include "common/telemetry/sequences.h"
 
 #define SFLOW_VERSION 5
 
 /* As telemetry_read(). cut says that the capture lacks the datagram's end. */
 bool sflow_read(const struct telemetry_sink *sink, struct telemetry_losses *losses,
-                const struct telemetry_arrival *arrival, struct cursor datagram, bool cut);
+                struct sequences *sequences, const struct telemetry_arrival *arrival,
+                struct cursor datagram, bool cut);

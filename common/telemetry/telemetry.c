@@ -9,7 +9,7 @@
 #define SHORTEST_BYTES 20 /* an IPFIX header and an empty set */
 
 struct telemetry {
-	struct ipfix ipfix; /* sFlow shares its sink and its losses */
+	struct ipfix ipfix; /* sFlow shares its sink, its losses and its sequences */
 };
 
 struct telemetry *telemetry_new(const struct telemetry_limits *limits,
@@ -24,9 +24,11 @@ struct telemetry *telemetry_new(const struct telemetry_limits *limits,
 		.losses = losses,
 		.templates = templates_new(limits->templates, limits->template_lifetime_ns, losses),
 		.options = options_new(limits->options),
+		.sequences = sequences_new(limits->streams, losses),
 		.backlog = backlog_new(limits->backlog_sets, limits->backlog_bytes,
 	                               limits->backlog_wait_ns, losses)};
-	if (telemetry->ipfix.templates && telemetry->ipfix.options && telemetry->ipfix.backlog)
+	if (telemetry->ipfix.templates && telemetry->ipfix.options && telemetry->ipfix.backlog &&
+	    telemetry->ipfix.sequences)
 		return telemetry;
 	telemetry_free(telemetry);
 	return NULL;
@@ -39,6 +41,7 @@ void telemetry_free(struct telemetry *telemetry)
 	templates_free(telemetry->ipfix.templates);
 	cache_free(telemetry->ipfix.options);
 	backlog_free(telemetry->ipfix.backlog);
+	sequences_free(telemetry->ipfix.sequences);
 	free(telemetry);
 }
 
@@ -62,7 +65,7 @@ bool telemetry_read(struct telemetry *telemetry, const struct telemetry_arrival 
 
 	cursor_limit(&payload, sent_bytes);
 	if (!starts_with_version(&payload) ||
-	    !(sflow_read(&ipfix->sink, ipfix->losses, arrival, payload, cut) ||
+	    !(sflow_read(&ipfix->sink, ipfix->losses, ipfix->sequences, arrival, payload, cut) ||
 	      ipfix_read(ipfix, arrival, payload, sent_bytes)))
 		return false;
 	ipfix->losses->counts[LOSS_DATAGRAM_CUT] += cut;
@@ -93,4 +96,5 @@ bool telemetry_read_packet(struct telemetry *telemetry, const struct ip_header *
 void telemetry_expire(struct telemetry *telemetry, uint64_t now_ns)
 {
 	backlog_expire(telemetry->ipfix.backlog, now_ns);
+	sequences_expire(telemetry->ipfix.sequences, now_ns);
 }

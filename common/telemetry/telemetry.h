@@ -13,6 +13,7 @@ struct telemetry_limits {
 	uint32_t backlog_bytes;        /* of those together */
 	uint64_t template_lifetime_ns; /* since it was last sent */
 	uint64_t backlog_wait_ns;
+	uint32_t streams; /* of sequence numbers */
 };
 
 /* Exporters commonly repeat their templates every 30 minutes or sooner. */
@@ -22,7 +23,8 @@ struct telemetry_limits {
 	                           .backlog_sets = 4096,                    \
 	                           .backlog_bytes = 4 << 20,                \
 	                           .template_lifetime_ns = 5400 * NS_PER_S, \
-	                           .backlog_wait_ns = 1800 * NS_PER_S})
+	                           .backlog_wait_ns = 1800 * NS_PER_S,      \
+	                           .streams = 65536})
 
 struct telemetry;
 
@@ -43,5 +45,5 @@ bool telemetry_read(struct telemetry *telemetry, const struct telemetry_arrival 
 bool telemetry_read_packet(struct telemetry *telemetry, const struct ip_header *ip,
                            struct cursor payload, uint64_t now_ns, uint64_t tag);
 
-/* Gives up the data that has awaited its template too long; all of it at UINT64_MAX. */
+/* Gives up the templates and datagrams that were awaited too long; all at UINT64_MAX. */
 void telemetry_expire(struct telemetry *telemetry, uint64_t now_ns);

@@ -5,20 +5,11 @@
 #include <stdio.h>
 
 #include "common/telemetry/telemetry.h"
-#include "tests/unit/hex.h"
+#include "tests/unit/literals.h"
 
-#define DATAGRAM_MAX 4096
 #define KEPT_MAX 16
 #define KEPT_TEXT_SIZE 64
 #define MUTATIONS 20000
-
-#define MACS "020000000002 020000000001 "
-#define ADDRESSES4 "c6130001 c6130002 "
-#define ADDRESSES6 "20010db8000000000000000000000001 20010db8000000000000000000000002 "
-#define ROCE "4568001c 00004000 3f110000 " ADDRESSES4 "edd112b7 00080000 "
-#define ROCE_KEY "198.19.0.1 198.19.0.2 17 60881 4791"
-#define ROCE6 "66800000 0008113f " ADDRESSES6 "edd112b7 00080000 "
-#define ROCE6_KEY "2001:db8::1 2001:db8::2 17 60881 4791"
 
 static struct {
 	struct telemetry *telemetry;
@@ -83,33 +74,6 @@ static inline void rig_start(void)
 	rig_start_with(TELEMETRY_LIMITS);
 }
 
-/*
- * Like hex_read(), with lengths filled in. "(" is 32 bits that count the bytes up to its ")", as in
- * sFlow. "[" is 16 bits that count from the 16 before them up to its "]", as in IPFIX.
- */
-static inline size_t datagram_read(const char *text, uint8_t *bytes)
-{
-	size_t length = 0, open[8] = {0}, depth = 0;
-
-	for (; *text; text++) {
-		if (*text == '(' || *text == '[') {
-			open[depth++ % ARRAY_SIZE(open)] = length;
-			length += *text == '(' ? 4 : 2;
-		} else if (*text == ')' || *text == ']') {
-			size_t at = open[--depth % ARRAY_SIZE(open)];
-
-			if (*text == ')')
-				store_be32(bytes + at, length - at - 4);
-			else
-				store_be16(bytes + at, length - at + 2);
-		} else if (*text != ' ') {
-			length += hex_read((char[]){text[0], text[1], '\0'}, bytes + length);
-			text++;
-		}
-	}
-	return length;
-}
-
 static inline bool feed_bytes(const uint8_t *bytes, size_t captured, size_t sent)
 {
 	uint8_t *copy = bytes_copy(bytes, captured);
@@ -139,11 +103,12 @@ static inline unsigned feed(const char *text)
 	return rig.n_traffic + rig.n_counters;
 }
 
+/* But for those of sequence numbers, which the literal datagrams do not keep. */
 static inline uint64_t all_losses(void)
 {
 	uint64_t sum = 0;
 
-	for (enum telemetry_loss loss = 0; loss < TELEMETRY_LOSS_COUNT; loss++)
+	for (enum telemetry_loss loss = 0; loss < LOSS_DATAGRAMS_MISSED; loss++)
 		sum += rig.losses.counts[loss];
 	return sum;
 }
@@ -178,7 +143,7 @@ static inline void expect_clean_cuts(const char *text, unsigned n_records)
 	unsigned before = 0;
 
 	for (size_t captured = 0; captured <= length; captured++) {
-		rig_start_with((struct telemetry_limits){4, 4, 4, 4096, UINT64_MAX, UINT64_MAX});
+		rig_start_with((struct telemetry_limits){4, 4, 4, 4096, UINT64_MAX, UINT64_MAX, 4});
 
 		bool recognized = feed_bytes(bytes, captured, length);
 

@@ -1,5 +1,8 @@
 /* Flow records from a few frames each. */
+#include <stdio.h>
+
 #include "tests/unit/flow_rig.h"
+#include "tests/unit/literals.h"
 
 #define WRITE_FIRST 0x06
 #define WRITE_MIDDLE 0x07
@@ -359,19 +362,39 @@ START_TEST(samples_give_estimates_until_whole_packets_come)
 	ck_assert_count(record, PACKETS, 1);
 }
 
+/* An IPFIX record with a rate of 10, whose counts are deltas or totals. */
+static void feed_export(bool totals, uint32_t packets, uint32_t start_s)
+{
+	uint8_t bytes[DATAGRAM_MAX];
+	char text[256];
+
+	snprintf(text, sizeof(text),
+	         "000a [6553f100 00000000 00000003 0002 [0101 0006 00080004 000c0004 00220001 %s "
+	         "00960004] 0101 [" ADDRESSES4 "0a %08x %08x %08x]]",
+	         totals ? "00560004 00550004" : "00020004 00010004", packets, 100 * packets,
+	         start_s);
+
+	size_t length = datagram_read(text, bytes);
+
+	ck_assert(ingest_datagram(rig.ingest, &(struct telemetry_arrival){.sender.version = 4},
+	                          cursor_over(bytes, length), length));
+}
+
 START_TEST(exports_add_up_unless_they_are_totals)
 {
-	struct meter_export export = {
-		.key.version = 4, .packets = 3, .bytes = 300, .cumulative = _i};
-	struct meter_source source = {.feed = FEED_IPFIX, .port = NONE, .rate = 10};
-
-	meter_add_export(rig.meter, &export, &source, 1);
-	meter_add_export(rig.meter, &export, &source, 2);
+	feed_export(_i, 3, 1000);
+	feed_export(_i, 4, 1000);
 
 	const struct flow_record *record = rig_records(1);
 
 	ck_assert(record->estimated && !record->unscaled && record->known == 3);
-	ck_assert_count(record, BYTES, _i ? 3000 : 6000);
+	ck_assert_count(record, BYTES, _i ? 4000 : 7000);
+	feed_export(_i, 9, 1000);
+	ck_assert_count(rig_records(1), PACKETS, _i ? 50 : 90);
+	/* The flow ends and another takes its key, twice. */
+	feed_export(_i, 2, 1000);
+	feed_export(_i, 6, 1060);
+	ck_assert_count(rig_records(1), PACKETS, 80);
 }
 
 START_TEST(a_fragmented_copy_is_one_packet)

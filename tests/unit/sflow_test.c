@@ -1,43 +1,5 @@
 #include "tests/unit/export.h"
-
-#define AGENT "00000005 00000001 c612ff01 00000007 00000064 000003e8 "
-#define ONE AGENT "00000001 "
-#define TWO AGENT "00000002 "
-/* Sequence 9, ifIndex 101, one in 4096, a pool of 8192, 3 missed. */
-#define FLOW_HEAD "00000009 00000065 00001000 00002000 00000003 "
-#define FLOW_WITH(count, records) "00000001 (" FLOW_HEAD "00000065 00000066 " count records ") "
-#define HEADER_OF(protocol, bytes, padding) \
-	"00000001 (" protocol "00001000 00000004 (" bytes ")" padding ") "
-#define HEADER HEADER_OF("00000001", MACS "0800" ROCE, "0000")
-#define FLOW FLOW_WITH("00000001", HEADER)
-#define IPV4_SUMMARY \
-	"00000003 (00000200 00000011 " ADDRESSES4 "0000edd1 000012b7 00000000 00000068) "
-#define QUEUE_RECORDS "0000040c (00000003) 0000040f (000004d2) 00000410 (00000000) "
-#define DROP_WITH(count, records)                                                                 \
-	"00000005 (00000009 00000000 00000065 00000003 00000065 00000066 00000103 " count records \
-	") "
-#define FUNCTION "0000040e ((74785f64726f70)00) "
-#define TRAP "00000411 ((627566666572)0000 (7461696c5f64726f70)000000) "
-#define LINUX_REASON "00000412 ((51444953435f44524f50)0000) "
-#define COUNTERS_WITH(count, records) "00000002 (00000009 00000065 " count records ") "
-#define INTERFACE                                                                 \
-	"00000001 (00000065 00000006 0000005d21dba000 00000001 00000001 "         \
-	"0000000100000001 00000002 00000003 ffffffff 00000005 00000006 00000007 " \
-	"0000000000000008 00000009 0000000a 0000000b 0000000c 0000000d 00000000) "
-#define ETHERNET                                                                             \
-	"00000002 (00000001 00000002 00000003 00000004 00000005 00000006 00000007 00000008 " \
-	"00000009 0000000a 0000000b 0000000c 0000000d) "
-#define PFC "0000000b (00000015 00000016 00000017 00000018 00000019) "
-#define LANE(index) \
-	index "00001770 00000320 00000001 00000002 0000051e 000002bc 00000003 00000004 0000051e "
-#define FOUR_LANES LANE("00000001") LANE("00000002") LANE("00000003") LANE("00000004")
-#define OPTICS_WITH(count, lanes) "0000000a (00000011 00000008 00000ce4 ffffec78 " count lanes ") "
-#define OPTICS OPTICS_WITH("00000002", LANE("00000003") LANE("00000004"))
-#define PORT_NAME "000003ed ((73777031)) "
-#define EVERYTHING                                                                 \
-	AGENT "00000003 " FLOW_WITH("00000005", IPV4_SUMMARY HEADER QUEUE_RECORDS) \
-		DROP_WITH("00000004", FUNCTION TRAP LINUX_REASON HEADER)           \
-			COUNTERS_WITH("00000005", ETHERNET INTERFACE PFC OPTICS PORT_NAME)
+#include "tests/unit/sflow_literals.h"
 
 static const struct telemetry_traffic *const first = &rig.traffic[0];
 
