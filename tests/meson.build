@@ -10,3 +10,4 @@ executable('bus_tap', 'system/bus_tap.c', dependencies: bus)
 executable('lab_probe', 'system/lab_probe.c', dependencies: [service, dependency('libpcap')])
 
 subdir('bench')
+subdir('fuzz')

@@ -1,0 +1,19 @@
+# name: dependencies, for <name>_fuzz.c.
+fuzzers = {
+  'batch': clos,
+  'capture': capture,
+  'ipfix': telemetry,
+  'meter': flows,
+  'mirror': telemetry,
+  'probe': wire,
+  'reassembly': telemetry,
+  'sflow': telemetry,
+}
+
+fuzz_lib = static_library('fuzz', 'fuzz.c', dependencies: base, build_by_default: false)
+
+# Only scripts/fuzz builds them, with clang. Other builds list them for clang-tidy.
+foreach name, dependencies : fuzzers
+  executable(name + '_fuzz', name + '_fuzz.c', link_whole: fuzz_lib, dependencies: dependencies,
+    link_args: '-fsanitize=fuzzer', build_by_default: false)
+endforeach
