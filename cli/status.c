@@ -189,6 +189,23 @@ const struct command status_command = {
 	.run = run_status,
 };
 
+static void add_link_note(struct table *table, const json_t *link)
+{
+	const char *warning = json_string_value(json_object_get(link, "warning"));
+
+	if (warning && member_count(link, "fault"))
+		table_cell(table, "fault %lld; counters: %s", member_count(link, "fault"), warning);
+	else if (warning)
+		table_cell(table, "counters: %s", warning);
+	else if (member_count(link, "fault"))
+		table_cell(table, "fault %lld", member_count(link, "fault"));
+	else
+		table_cell(table, "%s",
+		           json_is_false(json_object_get(link, "exact"))
+		                   ? "not told from its parallel links"
+		                   : "");
+}
+
 static int print_links(json_t *answer)
 {
 	struct table *table = table_new("FROM\tTO\tSTATE\t>PROBES/S\t>DETECTS\t>LAST PASS\tNOTE");
@@ -205,13 +222,7 @@ static int print_links(json_t *answer)
 			table_cell(table, "-");
 		add_percent(table, link, "detectable_loss");
 		client_add_age(table, link);
-		if (member_count(link, "fault"))
-			table_cell(table, "fault %lld", member_count(link, "fault"));
-		else
-			table_cell(table, "%s",
-			           json_is_false(json_object_get(link, "exact"))
-			                   ? "not told from its parallel links"
-			                   : "");
+		add_link_note(table, link);
 	}
 	return client_print_list(table, answer, "links");
 }

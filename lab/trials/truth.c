@@ -5,7 +5,7 @@
 #include "lab/trials/visible.h"
 
 /* The thresholds that docs/method.md states. */
-#define FLAP_OUTAGES 3
+#define FLAP_OUTAGES_STATED 3
 #define FLAP_OUTAGE_NS (500 * NS_PER_MS)
 #define LATENCY_NS (400 * NS_PER_US) /* with the simulated round trip, of up to 150 us */
 
@@ -158,7 +158,7 @@ struct truth truth_of(const struct scenario *scenario, const struct defect *defe
 		add_only_way_in(scenario, defect, &truth.suspects);
 	}
 	if (defect->period_ns)
-		truth.counts_from_ns += (FLAP_OUTAGES - 1) * defect->period_ns +
+		truth.counts_from_ns += (FLAP_OUTAGES_STATED - 1) * defect->period_ns +
 		                        FLAP_OUTAGE_NS * (defect->reroute_ns ? 2 : 1);
 	if (defect->effect == EFFECT_DELAY)
 		truth.counts_from_ns += defect->ramp_ns * LATENCY_NS / defect->delay_ns;

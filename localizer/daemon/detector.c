@@ -135,13 +135,10 @@ void detector_snapshot(struct detector *detector, struct snapshot *snapshot)
 
 size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_MAX])
 {
-	const struct ledger *ledger = &detector->locator->ledger;
-	size_t count = 0;
-
 	lock(detector);
-	for (uint32_t i = 0; i < ledger->n_entries; i++)
-		if (ledger->entries[i].fault.id)
-			open[count++] = ledger->entries[i].fault;
+
+	size_t count = docket_list_open(&detector->locator->docket, open, OPEN_FAULTS_MAX);
+
 	handoff_resume(detector->handoff);
 	unlock(detector);
 	return count;

@@ -21,21 +21,6 @@ static bool any_link_is_fresh(const struct health *health, struct link_span span
 	return false;
 }
 
-static uint32_t fault_on(const struct locator *locator, uint32_t link)
-{
-	struct component holders[COMPONENTS_PER_LINK];
-	unsigned count = components_of_link(locator->settings.topology, link, holders);
-
-	for (unsigned i = 0; i < count; i++) {
-		const struct open_fault *entry = ledger_holder(&locator->ledger, holders[i]);
-
-		entry = entry ? entry : ledger_holder(&locator->delays.ledger, holders[i]);
-		if (entry && fault_accuses(&entry->fault))
-			return entry->fault.id;
-	}
-	return 0;
-}
-
 struct link_coverage coverage_of_link(const struct locator *locator, uint32_t link, uint64_t now_ns)
 {
 	const struct health *health = &locator->health;
@@ -44,15 +29,19 @@ struct link_coverage coverage_of_link(const struct locator *locator, uint32_t li
 	bool exact = !is_fresh(&health->segments[bundle], now_ns) ||
 	             any_link_is_fresh(health, span, now_ns);
 	const struct segment_health *segment = &health->segments[exact ? link : bundle];
+	bool unproven = false;
 	struct link_coverage coverage = {
-		.exact = exact, .passed_ns = segment->passed_ns, .fault = fault_on(locator, link)};
+		.exact = exact,
+		.passed_ns = segment->passed_ns,
+		.fault = docket_fault_on(&locator->docket, link, &unproven),
+		.warning = signs_warning(&locator->docket.signs, link, now_ns)};
 
 	if (is_fresh(segment, now_ns)) {
 		coverage.state = LINK_HEALTHY;
 		coverage.rate = segment->rate / (exact ? 1.0 : span.count);
 	}
 	if (coverage.fault)
-		coverage.state = LINK_FAULTY;
+		coverage.state = unproven ? LINK_SUSPECT : LINK_FAULTY;
 	else if (inquiry_suspects_link(&locator->inquiry, link))
 		coverage.state = LINK_SUSPECT;
 	return coverage;

@@ -6,7 +6,8 @@
 enum link_state {
 	LINK_UNKNOWN,
 	LINK_HEALTHY,
-	LINK_SUSPECT, /* a burst is testing it */
+	LINK_SUSPECT, /* a burst is testing it, its counters warn, or a fault elsewhere holds it up
+	               */
 	LINK_FAULTY,
 	LINK_STATES,
 };
@@ -16,7 +17,8 @@ struct link_coverage {
 	bool exact;  /* probes are known to cross this very link, not just one of its bundle */
 	double rate; /* probes a second that pass it */
 	uint64_t passed_ns; /* the latest; 0 if none ever did */
-	uint32_t fault;     /* the id of the open fault that suspects it, or 0 */
+	uint32_t fault;     /* the id of the open fault that suspects it or holds it up, or 0 */
+	enum link_warning warning;
 };
 
 struct link_coverage coverage_of_link(const struct locator *locator, uint32_t link,

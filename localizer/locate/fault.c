@@ -13,6 +13,8 @@ const char *fault_kind_name(enum fault_kind kind)
 		[KIND_LATENCY] = "latency",
 		[KIND_LOOP] = "loop",
 		[KIND_MISCABLED] = "miscabled",
+		[KIND_CONGESTION] = "congestion",
+		[KIND_PFC_STORM] = "pfc-storm",
 		[KIND_TELEMETRY] = "telemetry",
 	};
 

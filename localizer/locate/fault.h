@@ -1,6 +1,7 @@
 /* A verdict. A plain value, so that it can be handed to another thread. */
 #pragma once
 
+#include "common/model/readings.h"
 #include "common/model/records.h"
 #include "localizer/locate/suspects.h"
 
@@ -15,6 +16,8 @@ enum fault_kind {
 	KIND_LATENCY,
 	KIND_LOOP,
 	KIND_MISCABLED,
+	KIND_CONGESTION,
+	KIND_PFC_STORM,
 	KIND_TELEMETRY,
 	FAULT_KINDS,
 };
@@ -66,6 +69,53 @@ struct extent {
 	uint32_t cut_off;         /* silent switches behind those, which may well be sound */
 };
 
+/* Rates are for each second. */
+enum quote_kind {
+	QUOTE_DOWN, /* the link of these three is the one that leaves the port */
+	QUOTE_DISABLED,
+	QUOTE_OUTAGES,
+	QUOTE_CRC_ERRORS,
+	QUOTE_INPUT_ERRORS,
+	QUOTE_UNCORRECTABLE,
+	QUOTE_BIT_ERRORS, /* the share of bits that FEC corrected */
+	QUOTE_DISCARDS,
+	QUOTE_NOTICES, /* a count */
+	QUOTE_MARKS,
+	QUOTE_QUEUE,   /* bytes */
+	QUOTE_TRANSIT, /* nanoseconds */
+	QUOTE_PAUSES,  /* with the share of the time */
+	QUOTE_WATCHDOG,
+	QUOTE_CLEAN,   /* no errors or discards at either end */
+	QUOTE_UNKNOWN, /* the counters of the port that the link leaves were reset or are stale */
+	QUOTE_KINDS,
+};
+
+/* The most telling readings of the switches' counters at the suspects. */
+struct quotes {
+	uint32_t kinds; /* a bit for each that is in the list */
+	struct quote {
+		uint32_t link;
+		float value, share; /* the share of the link's packets, or 0 */
+	} list[QUOTE_KINDS];
+	uint32_t narrowed_from; /* how many suspects the probes left, if counters cleared some */
+	uint32_t notifier;      /* the switch that sent the notices */
+	uint8_t priorities;     /* a bit for each that is known to be paused */
+	char reason[DISCARD_TEXT_SIZE]; /* of the notices */
+};
+
+/* Of a pfc-storm. */
+struct pausing {
+	enum {
+		ORIGIN_FOUND,
+		ORIGIN_UNSEEN, /* the pauses come from a switch whose counters are unknown */
+		ORIGIN_DEADLOCK,
+	} origin;
+	uint32_t victims; /* links that it pauses, beyond those at its origin */
+};
+
+/* Of a verdict that rests on counters alone: the same as after a confirming burst. */
+#define COUNTERS_CONFIDENCE 0.99
+#define FLAP_OUTAGES 3
 #define FAULT_STRAYS_MAX 4
 
 struct fault {
@@ -86,11 +136,27 @@ struct fault {
 	unsigned n_strays;
 	struct extent extent;
 	struct proof proof;
+	struct component probed_at; /* what the proof is of, for congestion and a pfc-storm */
+	struct quotes quotes;
+	struct pausing pausing;
+	bool warning; /* counters show damaged frames, and probes have not confirmed a loss */
+	bool lapsed;  /* it closed because its counters fell silent, which is no sign of repair */
 	bool has_example;
 	struct path_record example; /* a probe that it harmed */
 };
 
 const char *fault_kind_name(enum fault_kind kind);
+
+static inline bool quotes_have(const struct quotes *quotes, enum quote_kind kind)
+{
+	return quotes->kinds >> kind & 1;
+}
+
+/* Whether traffic is held up there, which is no damage and is not cured by a drain. */
+static inline bool fault_is_of_traffic(const struct fault *fault)
+{
+	return fault->diagnosis.kind == KIND_CONGESTION || fault->diagnosis.kind == KIND_PFC_STORM;
+}
 
 static inline bool fault_accuses(const struct fault *fault)
 {

@@ -15,7 +15,6 @@
 #define CLEAN_GAP_NS (2 * NS_PER_S)
 #define FIRST_AUDIT_NS (250 * NS_PER_MS)
 #define CHANCE_MARGIN 2
-#define FLAP_OUTAGES 3
 
 int ledger_init(struct ledger *ledger, const struct health *health, struct fault_sink sink,
                 uint64_t clear_after_ns, uint32_t *next_id)

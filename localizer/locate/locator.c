@@ -14,8 +14,8 @@ static bool start_inquiry(struct locator *locator, struct health *health, struct
 {
 	const struct locator_settings *settings = &locator->settings;
 
-	return !ledger_init(ledger, health, locator->sinks.faults, settings->clear_after_ns,
-	                    &locator->next_fault_id) &&
+	return !ledger_init(ledger, health, docket_feed(&locator->docket, ledger),
+	                    settings->clear_after_ns, &locator->next_fault_id) &&
 	       !inquiry_init(inquiry, health, ledger, locator->routes, settings->planes,
 	                     settings->n_planes);
 }
@@ -41,6 +41,8 @@ struct locator *locator_new(const struct locator_settings *settings, struct loca
 	locator->strays.health = &locator->health;
 	locator->strays.ledger = &locator->ledger;
 	if (!locator->routes ||
+	    docket_init(&locator->docket, topology, sinks.faults, settings->clear_after_ns,
+	                &locator->next_fault_id) ||
 	    health_init(&locator->health, topology, settings->planes, settings->n_planes) ||
 	    health_init_delays(&locator->delays.health, &locator->health) ||
 	    pulses_init(&locator->pulses, &locator->health, settings->planes, settings->n_planes) ||
@@ -82,6 +84,7 @@ void locator_free(struct locator *locator)
 	inquiry_fini(&locator->inquiry);
 	ledger_fini(&locator->ledger);
 	health_fini(&locator->health);
+	docket_fini(&locator->docket);
 	routes_free(locator->routes);
 	free(locator);
 }
@@ -141,11 +144,26 @@ static void handle_record(struct locator *locator, const struct batch *batch, ui
 	}
 }
 
+/* Counters come in a sequence of their own, and a gap in it only leaves them unknown for longer. */
+static bool handle_counters(struct signs *signs, const struct batch *batch, uint64_t now_ns)
+{
+	const void *records = batch->records;
+	enum record_type type = batch->header.type;
+
+	for (uint32_t i = 0; type == RECORD_READING && i < batch->header.count; i++)
+		signs_add_reading(signs, (const struct port_reading *)records + i, now_ns);
+	for (uint32_t i = 0; type == RECORD_DISCARD && i < batch->header.count; i++)
+		signs_add_notice(signs, (const struct discard_notice *)records + i, now_ns);
+	return type == RECORD_READING || type == RECORD_DISCARD;
+}
+
 void locator_handle(struct locator *locator, const struct batch *batch, uint64_t now_ns)
 {
 	const struct batch_header *header = &batch->header;
 
-	if (header->plane >= locator->settings.n_planes)
+	locator->docket.now_ns = now_ns;
+	if (handle_counters(&locator->docket.signs, batch, now_ns) ||
+	    header->plane >= locator->settings.n_planes)
 		return;
 
 	struct locator_plane *plane = &locator->planes[header->plane];
@@ -200,6 +218,7 @@ void locator_tick(struct locator *locator, uint64_t now_ns)
 	bool stalled = elapsed_ns(now_ns, locator->ticked_ns) > STALL_NS;
 
 	locator->ticked_ns = now_ns;
+	docket_tick(&locator->docket, now_ns);
 	ledger_tick(&locator->ledger, now_ns);
 	inquiry_tick(&locator->inquiry, now_ns);
 	audit_tick(&locator->inquiry, now_ns);

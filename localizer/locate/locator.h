@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/model/batch.h"
+#include "localizer/locate/docket.h"
 #include "localizer/locate/inquiry.h"
 #include "localizer/locate/loops.h"
 #include "localizer/locate/sight.h"
@@ -47,6 +48,7 @@ struct locator {
 		struct ledger ledger;
 		struct inquiry inquiry;
 	} delays;
+	struct docket docket; /* between both ledgers and the sink */
 	struct loops loops;
 	struct strays strays;
 	struct vigil vigil;

@@ -55,3 +55,24 @@ bool suspects_share_link(const struct topology *topology, const struct suspects 
 				return true;
 	return false;
 }
+
+struct component suspect_of_link(const struct topology *topology, uint32_t link)
+{
+	struct component holders[COMPONENTS_PER_LINK];
+
+	components_of_link(topology, link, holders);
+	return holders[0];
+}
+
+bool suspects_next_link(const struct topology *topology, const struct suspects *suspects,
+                        struct suspect_walk *walk)
+{
+	for (; walk->suspect < suspects->count; walk->suspect++, walk->next = 0) {
+		if (walk->next < component_n_links(topology, suspects->list[walk->suspect])) {
+			walk->link = component_link(topology, suspects->list[walk->suspect],
+			                            walk->next++);
+			return true;
+		}
+	}
+	return false;
+}

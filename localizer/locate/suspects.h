@@ -23,3 +23,16 @@ bool suspects_cover(const struct topology *topology, const struct suspects *susp
                     struct component component);
 bool suspects_share_link(const struct topology *topology, const struct suspects *a,
                          const struct suspects *b);
+
+/* A host's link is named as its NIC. */
+struct component suspect_of_link(const struct topology *topology, uint32_t link);
+
+/* A place among the links of all suspects. It starts zeroed. */
+struct suspect_walk {
+	uint32_t suspect, next;
+	uint32_t link;
+};
+
+/* Moves to the next link. Returns false past the last. */
+bool suspects_next_link(const struct topology *topology, const struct suspects *suspects,
+                        struct suspect_walk *walk);

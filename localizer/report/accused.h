@@ -10,7 +10,8 @@ static inline bool accused_count(const struct topology *topology, const struct f
 	const struct suspects *suspects = &fault->suspects;
 	bool between_switches = false;
 
-	for (uint32_t i = 0; fault->open && fault_accuses(fault) && i < suspects->count; i++) {
+	for (uint32_t i = 0;
+	     fault->open && fault_accuses(fault) && !fault->warning && i < suspects->count; i++) {
 		for (uint32_t j = 0; j < component_n_links(topology, suspects->list[i]); j++) {
 			uint32_t link = component_link(topology, suspects->list[i], j);
 

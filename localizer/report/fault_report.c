@@ -1,6 +1,7 @@
 #include "localizer/report/fault_report.h"
 
 #include "localizer/report/path_report.h"
+#include "localizer/report/quote_report.h"
 #include "localizer/report/wording.h"
 
 static json_t *list_components(const struct reporter *reporter, const struct suspects *suspects)
@@ -16,7 +17,12 @@ static json_t *closing_reason(const struct fault *fault)
 {
 	if (fault->open)
 		return json_null();
-	return json_string(fault->merged_into ? "merged" : "cleared");
+	return json_string(fault->merged_into ? "merged" : fault->lapsed ? "lapsed" : "cleared");
+}
+
+static json_t *add_delay(json_t *json, const struct fault *fault)
+{
+	return report_set(json, "delay_us", report_rounded(fault->diagnosis.detail * 1e-3, 1));
 }
 
 static json_t *add_fields_of_kind(json_t *json, const struct fault *fault)
@@ -30,10 +36,15 @@ static json_t *add_fields_of_kind(json_t *json, const struct fault *fault)
 	case KIND_FLAP:
 		return report_set(json, "flaps", json_integer(fault->outages));
 	case KIND_LATENCY:
-		return report_set(json, "delay_us",
-		                  report_rounded(fault->diagnosis.detail * 1e-3, 1));
+		return add_delay(json, fault);
+	case KIND_CONGESTION:
+		return fault->diagnosis.detail ? add_delay(json, fault) : json;
+	case KIND_PFC_STORM:
+		json = report_set(json, "deadlock",
+		                  json_boolean(fault->pausing.origin == ORIGIN_DEADLOCK));
+		return report_set(json, "paused_links", json_integer(fault->pausing.victims));
 	default:
-		return json;
+		return fault->warning ? report_set(json, "warning", json_true()) : json;
 	}
 }
 
@@ -72,6 +83,9 @@ json_t *report_fault(const struct reporter *reporter, const struct fault *fault,
 		json = report_set(json, "merged_into", json_integer(fault->merged_into));
 	json = report_set(json, "jobs", json_array());
 	json = report_set(json, "evidence", report_evidence(reporter, fault));
+	if (fault->quotes.kinds)
+		json = report_set(json, "counters",
+		                  report_quoted_counters(reporter->topology, &fault->quotes));
 	return report_set(json, "example",
 	                  fault->has_example
 	                          ? report_path(reporter, &fault->example, &fault->suspects)

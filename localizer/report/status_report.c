@@ -191,12 +191,13 @@ json_t *report_link(const struct reporter *reporter, const struct snapshot *snap
 	bool unmeasured = coverage->state == LINK_HEALTHY && coverage->rate == 0;
 	char from[PORT_TEXT_SIZE], to[PORT_TEXT_SIZE];
 
-	return json_pack("{ss ss ss sb so so so so}", "from",
+	return json_pack("{ss ss ss sb so so so so ss*}", "from",
 	                 topology_from_port(reporter->topology, link, from), "to",
 	                 topology_to_port(reporter->topology, link, to), "state",
 	                 link_state_name(coverage->state), "exact", coverage->exact, "probes_per_s",
 	                 unmeasured ? json_null() : report_rounded(coverage->rate, 1),
 	                 "detectable_loss", report_detectable(reporter->topology, snapshot, link),
 	                 "age_s", report_age(snapshot->taken_ns, coverage->passed_ns), "fault",
-	                 coverage->fault ? json_integer(coverage->fault) : json_null());
+	                 coverage->fault ? json_integer(coverage->fault) : json_null(), "warning",
+	                 link_warning_name(coverage->warning));
 }

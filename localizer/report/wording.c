@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "localizer/locate/sight.h"
 #include "localizer/report/drain.h"
+#include "localizer/report/quote_report.h"
 
 #define SUSPECTS_NAMED 3
 
@@ -33,7 +34,11 @@ static void say_blackhole(struct sentence *sentence, const struct fault *fault)
 
 static void say_loss(struct sentence *sentence, const struct fault *fault)
 {
-	say(sentence, "drops %.3g%% of packets", 100 * fault->loss);
+	if (fault->warning)
+		say(sentence,
+		    "is decaying: its counters show damaged frames, though probes do not yet");
+	else
+		say(sentence, "drops %.3g%% of packets", 100 * fault->loss);
 }
 
 static void say_unreachable(struct sentence *sentence, const struct fault *fault)
@@ -86,6 +91,28 @@ static void say_miscabled(struct sentence *sentence, const struct fault *fault)
 	    fault->suspects.count > 1 ? "are" : "is");
 }
 
+static void say_congestion(struct sentence *sentence, const struct fault *fault)
+{
+	if (fault->diagnosis.detail)
+		say(sentence, "is congested, and packets wait about %.2f ms",
+		    (double)fault->diagnosis.detail / NS_PER_MS);
+	else
+		say(sentence, "is congested, and %.3g%% of probes are lost", 100 * fault->loss);
+}
+
+static void say_storm(struct sentence *sentence, const struct fault *fault)
+{
+	static const char *const origins[] = {
+		[ORIGIN_FOUND] = "is the origin of a PFC storm",
+		[ORIGIN_UNSEEN] = "is where the trail of a PFC storm ends",
+		[ORIGIN_DEADLOCK] = "pause each other in a cycle, a PFC deadlock"};
+
+	say(sentence, "%s", origins[fault->pausing.origin]);
+	if (fault->pausing.victims)
+		say(sentence, " that holds up %u more link%s", fault->pausing.victims,
+		    fault->pausing.victims > 1 ? "s" : "");
+}
+
 static const struct {
 	void (*symptom)(struct sentence *sentence, const struct fault *fault);
 	const char *check; /* what to look at, once the traffic is out of harm's way */
@@ -110,6 +137,11 @@ static const struct {
 	[KIND_MISCABLED] = {say_miscabled, "Compare the ports' LLDP neighbours with the topology, "
                                            "and correct the cables or the file. If they agree, "
                                            "check the file's port indexes and mirror directions"},
+	[KIND_CONGESTION] = {say_congestion,
+                             "Check which flows fill it (`faultline flows`), how evenly "
+                             "they are spread, and the ECN and buffer settings"},
+	[KIND_PFC_STORM] = {say_storm,
+                            "Check that the PFC watchdog is on, so that the next one stays local"},
 };
 
 static const struct {
@@ -181,12 +213,35 @@ static void say_extent(struct sentence *sentence, const struct topology *topolog
 	             " and ");
 }
 
-/* Swapped cables are all at fault, as is all of a mass outage; any other list holds alternatives.
- */
+/* Swapped cables are all at fault, as is all of an outage or a storm. Other lists hold
+ * alternatives. */
 static bool is_ambiguous(const struct fault *fault)
 {
 	return fault_accuses(fault) && fault->suspects.count > 1 && !fault_is_mass_outage(fault) &&
-	       fault->diagnosis.kind != KIND_MISCABLED;
+	       fault->diagnosis.kind != KIND_MISCABLED && fault->diagnosis.kind != KIND_PFC_STORM;
+}
+
+/* The pauses that stall a link come from its far port. */
+static bool blames_far_port(const struct fault *fault)
+{
+	return fault->diagnosis.kind == KIND_PFC_STORM && fault->pausing.origin == ORIGIN_FOUND &&
+	       fault->suspects.list[0].type == COMPONENT_LINK;
+}
+
+static void say_subject(struct sentence *sentence, const struct topology *topology,
+                        const struct fault *fault)
+{
+	char port[PORT_TEXT_SIZE];
+
+	if (blames_far_port(fault)) {
+		say(sentence, "Port %s",
+		    topology_to_port(topology, fault->suspects.list[0].id, port));
+		return;
+	}
+	say(sentence, "%s%s", fault->warning ? "Warning: " : "",
+	    is_ambiguous(fault) ? "One of " : "");
+	say_suspects(sentence, topology, &fault->suspects, fault->suspects.count,
+	             is_ambiguous(fault) ? " or " : " and ");
 }
 
 json_t *report_summary(const struct reporter *reporter, const struct fault *fault)
@@ -207,9 +262,7 @@ json_t *report_summary(const struct reporter *reporter, const struct fault *faul
 		say_extent(&sentence, reporter->topology, fault);
 		return json_string(sentence.text);
 	}
-	say(&sentence, "%s", is_ambiguous(fault) ? "One of " : "");
-	say_suspects(&sentence, reporter->topology, suspects, suspects->count,
-	             is_ambiguous(fault) ? " or " : " and ");
+	say_subject(&sentence, reporter->topology, fault);
 	say(&sentence, " ");
 	kinds[fault->diagnosis.kind].symptom(&sentence, fault);
 	return json_string(sentence.text);
@@ -258,6 +311,65 @@ static void say_move(struct sentence *sentence, const struct topology *topology,
 		    topology_to_port(topology, topology->nics[suspect.id].uplink, port));
 }
 
+static void say_relief(struct sentence *sentence, const struct topology *topology,
+                       const struct fault *fault)
+{
+	struct component first = fault->suspects.list[0];
+	char port[PORT_TEXT_SIZE];
+
+	if (fault->diagnosis.kind == KIND_CONGESTION)
+		say(sentence, "Leave it in service: this is load, not damage, and the other links "
+		              "would have to take it");
+	else if (fault->pausing.origin == ORIGIN_DEADLOCK)
+		say(sentence,
+		    "Break the cycle by turning PFC off and on at %s, then find the routes that go "
+		    "down and up again",
+		    topology_from_port(topology, first.id, port));
+	else if (fault->pausing.origin == ORIGIN_UNSEEN)
+		say(sentence,
+		    "Read the pause counters on %s, which Faultline does not get: the origin is "
+		    "that switch, or lies behind its paused port",
+		    topology->nodes[first.id].name);
+	else if (first.type == COMPONENT_NIC)
+		say(sentence, "Reset the NIC or shut %s; the other paused links are sound",
+		    topology_to_port(topology, topology->nics[first.id].uplink, port));
+	else if (first.type == COMPONENT_LINK)
+		say(sentence,
+		    "Turn PFC off at %s or shut it, and look for a stuck buffer there; the other "
+		    "paused links are sound",
+		    topology_to_port(topology, first.id, port));
+	else
+		say(sentence,
+		    "Look for what keeps %s from emptying its buffers, or shut its links; the "
+		    "other paused links are sound",
+		    topology->nodes[first.id].name);
+}
+
+static const char *after_closing(const struct fault *fault)
+{
+	if (!fault_accuses(fault))
+		return "Nothing to do; Faultline can see again";
+	if (fault->lapsed)
+		return "Its counters have stopped coming, so this is no sign of repair; check the "
+		       "switches' export";
+	if (fault_is_of_traffic(fault))
+		return "Traffic flows again; undo whatever was shut or turned off";
+	if (quotes_have(&fault->quotes, QUOTE_DISABLED))
+		return "The port has been shut on purpose; repair the link before putting it back";
+	return fault->warning ? "The errors have stopped; put back whatever was drained"
+	                      : "Probes pass again; put back whatever was drained";
+}
+
+static const char *what_to_check(const struct fault *fault)
+{
+	bool damage = quotes_have(&fault->quotes, QUOTE_CRC_ERRORS) ||
+	              quotes_have(&fault->quotes, QUOTE_UNCORRECTABLE);
+
+	if (damage && fault->diagnosis.kind == KIND_LOSS)
+		return "Clean or replace the cable and its optics, since frames arrive damaged";
+	return kinds[fault->diagnosis.kind].check;
+}
+
 json_t *report_next_step(const struct reporter *reporter, const struct fault *fault,
                          const uint16_t *accused)
 {
@@ -268,9 +380,7 @@ json_t *report_next_step(const struct reporter *reporter, const struct fault *fa
 	if (fault->merged_into)
 		return json_sprintf("See fault %u, which took this one over", fault->merged_into);
 	if (!fault->open)
-		return json_string(fault_accuses(fault)
-		                           ? "Probes pass again; put back whatever was drained"
-		                           : "Nothing to do; Faultline can see again");
+		return json_string(after_closing(fault));
 	if (!fault_accuses(fault))
 		return json_string(blindnesses[fault->blindness].next_step);
 	if (fault_is_mass_outage(fault))
@@ -279,8 +389,13 @@ json_t *report_next_step(const struct reporter *reporter, const struct fault *fa
 	if (fault->diagnosis.kind == KIND_DOWN || fault->diagnosis.kind == KIND_MISCABLED)
 		return json_sprintf("Nothing needs draining. %s",
 		                    kinds[fault->diagnosis.kind].check);
+	if (fault_is_of_traffic(fault)) {
+		say_relief(&sentence, reporter->topology, fault);
+		return json_sprintf("%s. %s", sentence.text, what_to_check(fault));
+	}
 	if (drain_assess(reporter, &fault->suspects, accused, &drain))
 		return NULL;
+	say(&sentence, "%s", fault->warning ? "Plan a repair before it gets worse. " : "");
 	if (first.type == COMPONENT_NIC || first.type == COMPONENT_HOST)
 		say_move(&sentence, reporter->topology, first);
 	else if (drain.node == NONE ||
@@ -292,7 +407,7 @@ json_t *report_next_step(const struct reporter *reporter, const struct fault *fa
 		    "Do not drain them all: that would cut off a NIC. Test them one at a time");
 	else
 		say_drain(&sentence, reporter, &fault->suspects, &drain);
-	say(&sentence, ". %s", kinds[fault->diagnosis.kind].check);
+	say(&sentence, ". %s", what_to_check(fault));
 	return json_string(sentence.text);
 }
 
@@ -301,7 +416,8 @@ json_t *report_next_step(const struct reporter *reporter, const struct fault *fa
 
 static const char *harm_word(const struct fault *fault)
 {
-	if (fault->diagnosis.kind == KIND_LATENCY)
+	if (fault->diagnosis.kind == KIND_LATENCY ||
+	    (fault_is_of_traffic(fault) && fault->diagnosis.detail))
 		return "slow";
 	return fault->diagnosis.kind == KIND_CORRUPTION ? "damaged or lost" : "lost";
 }
@@ -341,7 +457,10 @@ json_t *report_evidence(const struct reporter *reporter, const struct fault *fau
 	list = tell(list, blind, "%s for at least %u s.", blind, (unsigned)(SILENCE_NS / NS_PER_S));
 	list = tell(list, proof->lost, "%u of %u probes through %s were %s.", proof->lost,
 	            proof->lost + proof->passed,
-	            component_text(reporter->topology, fault->suspects.list[0], first),
+	            component_text(reporter->topology,
+	                           fault_is_of_traffic(fault) ? fault->probed_at
+	                                                      : fault->suspects.list[0],
+	                           first),
 	            harm_word(fault));
 	list = tell_of_kind(list, reporter->topology, fault);
 	list = tell(list, proof->lost_in_burst,
@@ -361,6 +480,7 @@ json_t *report_evidence(const struct reporter *reporter, const struct fault *fau
 	            "No probe passes them and no copy comes from them, while the switches before "
 	            "them work. The suspects are %u of these %u.",
 	            fault->suspects.count, fault->extent.switches + fault->extent.hosts);
+	list = report_quotes(list, reporter->topology, fault);
 	list = tell(list, is_ambiguous(fault),
 	            "The probes and their copies cannot tell these %u suspects apart.",
 	            fault->suspects.count);
