@@ -49,15 +49,17 @@ static void add_path(struct table *table, const json_t *flow)
 	size_t i;
 
 	json_array_foreach(path, i, hop) {
-		bool beside = i && member_count(json_array_get(path, i - 1), "ttl") ==
-		                           member_count(hop, "ttl");
+		json_t *before = i ? json_array_get(path, i - 1) : NULL;
+		bool beside = member_count(before, "ttl") == member_count(hop, "ttl");
 
-		text_append(
-			text, sizeof(text), "%s%s",
-			!i       ? ""
-			: beside ? ","
-				 : " > ",
-			member_text(hop, json_object_get(hop, "switch") ? "switch" : "exporter"));
+		if (!json_equal(json_object_get(before, "exporter"),
+		                json_object_get(hop, "exporter")))
+			text_append(text, sizeof(text), "%s%s",
+			            !before  ? ""
+			            : beside ? ","
+			                     : " > ",
+			            member_text(hop, json_object_get(hop, "switch") ? "switch"
+			                                                            : "exporter"));
 	}
 	table_cell(table, "%s%s", text, json_object_get(flow, "path_cut") ? " ..." : "");
 }
