@@ -220,7 +220,7 @@ static void send_report(struct ingester *ingester)
 	report->counts[INGEST_COPIES_MERGED] = metered.copies_merged;
 	report->counts[INGEST_EVICTED] = metered.evicted;
 	report->counts[INGEST_HOPS_REFUSED] = metered.hops_refused;
-	report->counts[INGEST_EXPORTERS_REFUSED] = metered.exporters_refused;
+	report->counts[INGEST_EXPORTERS_EVICTED] = metered.exporters_evicted;
 	report->counts[INGEST_FORGOTTEN_EARLY] = metered.forgotten_early;
 	report->metered_flows = metered.live;
 	report->losses = ingested->losses;

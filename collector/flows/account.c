@@ -1,33 +1,44 @@
 #include "collector/flows/account.h"
 
+/* An ACK further on than this has had unseen ones before it, and times nothing. */
+#define ACK_COVERS_MAX 256
+
 static unsigned psn_bits(const struct flow *flow)
 {
 	return flow->key.transport == FLOW_ROCE ? ROCE_PSN_BITS : UET_PSN_BITS;
 }
 
-static void note_labels(struct flow *flow, const struct dissection *packet)
+static void note_labels(const struct flow_table *table, struct flow *flow,
+                        const struct dissection *packet)
 {
 	flow->has_headers = true;
 	if (packet->underlay.kind != TUNNEL_NONE)
-		flow->underlay = packet->underlay;
-	if (packet->csig.present &&
-	    csig_is_worse(packet->csig, flow->bottlenecks[packet->csig.type]))
-		flow->bottlenecks[packet->csig.type] = packet->csig;
+		flow_table_labels(table, flow)->underlay = packet->underlay;
+	if (!packet->csig.present)
+		return;
+
+	struct csig *worst = &flow_table_labels(table, flow)->bottlenecks[packet->csig.type];
+
+	if (csig_is_worse(packet->csig, *worst))
+		*worst = packet->csig;
 }
 
-static void count_packet(uint64_t *counts, const struct dissection *packet, uint64_t weight)
+static void count_answer(struct flow_answers *answers, const struct rdma_header *rdma)
 {
-	const struct rdma_header *rdma = &packet->rdma;
+	answers->acks += rdma->role == RDMA_ACK;
+	answers->naks += rdma->role == RDMA_NAK;
+	answers->cnps += rdma->role == RDMA_CNP;
+	answers->ecn_echoes += rdma->echoes_mark;
+	answers->trim_naks += rdma->echoes_trim;
+}
 
-	counts[COUNT_PACKETS] += weight;
-	counts[COUNT_BYTES] += weight * packet->bytes;
-	if (rdma->role < RDMA_ACK)
-		return;
-	counts[COUNT_ACKS] += weight * (rdma->role == RDMA_ACK);
-	counts[COUNT_NAKS] += weight * (rdma->role == RDMA_NAK);
-	counts[COUNT_CNPS] += weight * (rdma->role == RDMA_CNP);
-	counts[COUNT_ECN_ECHOES] += weight * rdma->echoes_mark;
-	counts[COUNT_TRIM_NAKS] += weight * rdma->echoes_trim;
+static inline void count_packet(const struct flow_table *table, struct flow *flow,
+                                const struct dissection *packet)
+{
+	flow->tally.packets++;
+	flow->tally.bytes += packet->bytes;
+	if (packet->rdma.role >= RDMA_ACK)
+		count_answer(flow_table_answers(table, flow), &packet->rdma);
 }
 
 static bool carries_data(const struct dissection *packet)
@@ -36,35 +47,78 @@ static bool carries_data(const struct dissection *packet)
 	       (account_is_numbered(&packet->rdma) || packet->rdma.role == RDMA_DATAGRAM);
 }
 
-void account_sample(struct flow *flow, const struct dissection *packet, uint64_t weight)
+void account_sample(const struct flow_table *table, struct flow *flow,
+                    const struct dissection *packet)
 {
-	note_labels(flow, packet);
+	note_labels(table, flow, packet);
 	if (flow_is_whole(flow))
 		return;
-	count_packet(flow->counts, packet, weight);
-	flow->counts[COUNT_ECN_MARKS] += weight * packet->marked;
-	flow->counts[COUNT_TRIMMED] += weight * packet->trimmed;
+	count_packet(table, flow, packet);
+	flow->tally.ecn_marks += packet->marked;
+	flow->tally.trimmed += packet->trimmed;
 	if (carries_data(packet) && !packet->rdma.resent) {
-		flow->counts[COUNT_GOODPUT_BYTES] += weight * packet->rdma.payload_bytes;
-		flow->counts[COUNT_MESSAGES] += weight * packet->rdma.ends_message;
+		flow->tally.goodput_bytes += packet->rdma.payload_bytes;
+		flow->tally.messages += packet->rdma.ends_message;
 	}
 }
 
-/* ACKs alone tell how far the opposite flow has come. */
-static void follow_ack(struct flow *flow, const struct rdma_header *ack)
+static uint32_t add_saturating(uint32_t count, uint32_t more)
 {
-	int32_t packets = psn_ahead(ack->psn, flow->acked_psn, psn_bits(flow));
-	int32_t messages = psn_ahead(ack->message, flow->acked_message, ROCE_PSN_BITS);
+	return MIN_OF((uint64_t)count + more, UINT32_MAX);
+}
+
+/* ACKs alone tell how far the opposite flow has come. */
+static void follow_ack(struct flow *flow, struct flow_answers *answers,
+                       const struct rdma_header *ack)
+{
+	int32_t packets = psn_ahead(ack->psn, answers->acked_psn, psn_bits(flow));
+	int32_t messages = psn_ahead(ack->message, answers->acked_message, ROCE_PSN_BITS);
 
 	if (flow->has_acked && packets <= 0 && packets >= -WINDOW_RESTART)
 		return;
 	if (flow->has_acked && packets > 0 && packets <= WINDOW_RESTART) {
-		flow->counts[COUNT_ACKED_PACKETS] += packets;
-		flow->counts[COUNT_ACKED_MESSAGES] += MAX_OF(messages, 0);
+		answers->acked_packets = add_saturating(answers->acked_packets, packets);
+		answers->acked_messages =
+			add_saturating(answers->acked_messages, MAX_OF(messages, 0));
 	}
 	flow->has_acked = true;
-	flow->acked_psn = ack->psn;
-	flow->acked_message = ack->message;
+	answers->acked_psn = ack->psn;
+	answers->acked_message = ack->message;
+}
+
+static void add_completion(struct flow_completions *completions, uint64_t took_ns)
+{
+	completions->count++;
+	completions->total_ns += took_ns;
+	completions->longest_ns = MAX_OF(completions->longest_ns, took_ns);
+}
+
+/* Gives an answer to the flow that it is meant for. */
+static void receive_answer(struct flow *sender, struct flow_answers *answers,
+                           const struct rdma_header *answer, uint64_t now_ns)
+{
+	answers->naks_received += answer->role == RDMA_NAK;
+	answers->cnps_received += answer->role == RDMA_CNP;
+	if (answer->role != RDMA_ACK || !sender->awaits_ack)
+		return;
+
+	int32_t beyond = psn_ahead(answer->psn, sender->awaited_psn, psn_bits(sender));
+
+	if (beyond >= 0 && beyond <= ACK_COVERS_MAX)
+		add_completion(&answers->acknowledged,
+		               elapsed_ns(now_ns, sender->awaited_since_ns));
+	sender->awaits_ack = beyond < 0;
+}
+
+/* A message that ended before the flows were paired may have had its ACK already, so later ones
+ * replace it. */
+static void await_ack(struct flow *flow, const struct rdma_header *last, uint64_t start_ns)
+{
+	if (last->role != RDMA_REQUEST || (flow->awaits_ack && flow->paired))
+		return;
+	flow->awaits_ack = true;
+	flow->awaited_psn = last->psn;
+	flow->awaited_since_ns = start_ns;
 }
 
 /* The length of the open message if this packet is its last, or 0. */
@@ -87,26 +141,25 @@ static uint64_t length_if_closing(const struct flow *flow, const struct rdma_hea
 static void close_message(struct flow *flow, const struct rdma_header *last, uint64_t now_ns)
 {
 	uint64_t bytes = length_if_closing(flow, last);
-	uint64_t took_ns = elapsed_ns(now_ns, flow->message.start_ns);
 
 	if (!bytes)
 		return;
-	flow->counts[COUNT_MESSAGE_BYTES] += flow->message.bytes ? 0 : bytes;
-	flow->completions.count++;
-	flow->completions.total_ns += took_ns;
-	flow->completions.longest_ns = MAX_OF(flow->completions.longest_ns, took_ns);
+	flow->tally.message_bytes += flow->message.bytes ? 0 : bytes;
+	add_completion(&flow->completions, elapsed_ns(now_ns, flow->message.start_ns));
+	await_ack(flow, last, flow->message.start_ns);
 	flow->message.role = RDMA_OTHER;
 }
 
 /* Data that the flow has not carried before. */
 static void deliver(struct flow *flow, const struct rdma_header *rdma, uint64_t now_ns)
 {
-	flow->counts[COUNT_GOODPUT_BYTES] += rdma->payload_bytes;
-	flow->counts[COUNT_MESSAGES] += rdma->ends_message;
+	flow->tally.goodput_bytes += rdma->payload_bytes;
+	flow->tally.messages += rdma->ends_message;
 	if (rdma->starts_message && rdma->ends_message) {
-		flow->counts[COUNT_MESSAGE_BYTES] += rdma->payload_bytes;
+		flow->tally.message_bytes += rdma->payload_bytes;
+		await_ack(flow, rdma, now_ns);
 	} else if (rdma->starts_message) {
-		flow->counts[COUNT_MESSAGE_BYTES] += rdma->message_bytes;
+		flow->tally.message_bytes += rdma->message_bytes;
 		flow->message = (struct open_message){.start_ns = now_ns,
 		                                      .psn = rdma->psn,
 		                                      .id = rdma->message,
@@ -144,8 +197,8 @@ static bool settle_with_twin(struct flow *flow, const struct recent_match *match
 
 	if (!twin || flow->n_hops == 1)
 		return true;
-	if (!overtaken && !twin->resent && twin->facts[FACT_LATE] && flow->counts[COUNT_REORDERED])
-		flow->counts[COUNT_REORDERED]--;
+	if (!overtaken && !twin->resent && twin->facts[FACT_LATE] && flow->tally.reordered)
+		flow->tally.reordered--;
 	twin->resent |= !overtaken;
 
 	bool counted = twin->presumed;
@@ -158,14 +211,14 @@ static bool settle_with_twin(struct flow *flow, const struct recent_match *match
 static void recount_late_run(struct flow *flow, struct recent_packet *last_late)
 {
 	/* Another switch may yet report the first tries, and only one can be marked for that. */
-	uint64_t count = MIN_OF(flow->n_hops == 1 ? flow->latest.late_run : 1U,
-	                        flow->counts[COUNT_REORDERED]);
+	uint64_t count =
+		MIN_OF(flow->n_hops == 1 ? flow->latest.late_run : 1U, flow->tally.reordered);
 
 	if (last_late->resent)
 		return;
 	last_late->resent = last_late->presumed = true;
-	flow->counts[COUNT_REORDERED] -= count;
-	flow->counts[COUNT_RETRANSMISSIONS] += count;
+	flow->tally.reordered -= count;
+	flow->tally.retransmissions += count;
 }
 
 /* RoCE has no flag for a retransmission, and the first try of one may have gone unseen. */
@@ -181,7 +234,7 @@ static void count_resent_roce(struct flow *flow, const struct flow_copy *copy, b
 	if (repeats && late_run)
 		recount_late_run(flow, &copy->recent->packets[latest->place]);
 	if (repeats && copy->match.is_new && settle_with_twin(flow, &copy->match, overtaken))
-		flow->counts[COUNT_RETRANSMISSIONS]++;
+		flow->tally.retransmissions++;
 	known->resent |= repeats;
 	*latest = (struct latest){
 		.hop = hop_id,
@@ -221,9 +274,9 @@ static void follow_data(struct flow *flow, const struct flow_copy *copy)
 			deliver(flow, rdma, copy->vantage->now_ns);
 	}
 	match->packet->resent |= rdma->resent;
-	flow->counts[COUNT_RETRANSMISSIONS] += rdma->resent && match->is_new;
+	flow->tally.retransmissions += rdma->resent && match->is_new;
 	if (overtaken && !match->packet->resent && recent_learn(match, FACT_LATE))
-		flow->counts[COUNT_REORDERED]++;
+		flow->tally.reordered++;
 }
 
 /* Compares this copy with the same packet's at the flow's first hop, if that one came first. */
@@ -248,6 +301,18 @@ static void time_hop(const struct flow *flow, struct hop *hop, const struct vant
 	hop->delay_ns += ((float)delay_ns - hop->delay_ns) / (float)hop->n_delays;
 }
 
+static void follow_answer(struct flow *flow, const struct flow_copy *copy)
+{
+	const struct rdma_header *answer = &copy->packet->rdma;
+	struct flow *sender = flow_table_peer(copy->table, flow);
+
+	if (answer->role == RDMA_ACK)
+		follow_ack(flow, flow_table_answers(copy->table, flow), answer);
+	if (sender && copy->match.is_new)
+		receive_answer(sender, flow_table_answers(copy->table, sender), answer,
+		               copy->vantage->now_ns);
+}
+
 void account_copy(struct flow *flow, const struct flow_copy *copy)
 {
 	const struct dissection *packet = copy->packet;
@@ -255,25 +320,25 @@ void account_copy(struct flow *flow, const struct flow_copy *copy)
 	const struct recent_match *match = &copy->match;
 	struct recent_packet *known = match->packet;
 
-	note_labels(flow, packet);
+	note_labels(copy->table, flow, packet);
 	if (match->is_new) {
-		count_packet(flow->counts, packet, 1);
+		count_packet(copy->table, flow, packet);
 		known->bytes = packet->bytes;
 		known->clock_ns = vantage->clock_ns;
 		known->mirrored = vantage->feed == FEED_MIRROR;
 	} else if (packet->bytes > known->bytes && known->count == 1) {
 		/* The copy that came first was made after a switch had trimmed the packet. */
-		flow->counts[COUNT_BYTES] += packet->bytes - known->bytes;
+		flow->tally.bytes += packet->bytes - known->bytes;
 		known->bytes = packet->bytes;
 	}
 	if (packet->marked && recent_learn(match, FACT_MARKED))
-		flow->counts[COUNT_ECN_MARKS]++;
+		flow->tally.ecn_marks++;
 	if (packet->trimmed && recent_learn(match, FACT_TRIMMED))
-		flow->counts[COUNT_TRIMMED]++;
+		flow->tally.trimmed++;
 	if (copy->hop && !match->is_new)
 		time_hop(flow, copy->hop, vantage, known);
-	if (packet->rdma.role == RDMA_ACK)
-		follow_ack(flow, &packet->rdma);
-	else if (packet->rdma.role != RDMA_OTHER && packet->rdma.role < RDMA_ACK)
+	if (packet->rdma.role >= RDMA_ACK)
+		follow_answer(flow, copy);
+	else if (packet->rdma.role != RDMA_OTHER)
 		follow_data(flow, copy);
 }

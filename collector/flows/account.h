@@ -1,8 +1,8 @@
 /* What one observation adds to its flow. */
 #pragma once
 
-#include "collector/flows/flow.h"
 #include "collector/flows/recent.h"
+#include "collector/flows/table.h"
 
 static inline bool account_is_numbered(const struct rdma_header *rdma)
 {
@@ -20,11 +20,13 @@ struct flow_copy {
 	const struct dissection *packet;
 	const struct vantage *vantage;
 	struct hop *hop; /* NULL if the flow has no room for it */
+	const struct flow_table *table;
 	struct recent *recent;
 	struct recent_match match;
 };
 
 void account_copy(struct flow *flow, const struct flow_copy *copy);
 
-/* A header that stands for that many packets. */
-void account_sample(struct flow *flow, const struct dissection *packet, uint64_t weight);
+/* A sampled header. The record scales the counts. */
+void account_sample(const struct flow_table *table, struct flow *flow,
+                    const struct dissection *packet);

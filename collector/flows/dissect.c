@@ -156,6 +156,7 @@ enum drop dissect(const struct cursor *bytes, uint16_t ether_type,
 		packet->rdma.role = RDMA_OTHER;
 		packet->print = print_of_plain(&layer);
 	} else {
+		packet->source_port = ports >> 16;
 		packet->key.transport = transport;
 		packet->key.selector = packet->rdma.context;
 		/* No length goes in: trimming changes it. */

@@ -20,6 +20,7 @@ struct dissection {
 	uint64_t print; /* of fields that differ between packets and that no switch changes */
 	uint32_t bytes;
 	uint32_t rank; /* falls along the path */
+	uint16_t source_port;
 	bool marked, trimmed;
 };
 

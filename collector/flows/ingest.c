@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "collector/flows/totals.h"
+#include "common/flows/places.h"
 #include "common/telemetry/reassembly.h"
 #include "common/wire/mirror.h"
 
@@ -129,7 +130,7 @@ static enum drop add_copy(struct ingest *ingest, const struct ip_header *outer,
 	static const struct mirror_profile automatic;
 	struct meter_source source = {.feed = FEED_MIRROR,
 	                              .exporter = ip_address_of(outer->version, outer->source)};
-	uint32_t node = ingest_find_switch(ingest->topology, &source.exporter);
+	uint32_t node = flow_find_switch(ingest->topology, &source.exporter);
 	struct mirror mirror;
 	struct ethernet ethernet;
 	enum drop drop = mirror_read(

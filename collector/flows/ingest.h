@@ -44,12 +44,3 @@ void ingest_share(struct ingest *ingest, const struct telemetry_sink *also);
 void ingest_expire(struct ingest *ingest, uint64_t now_ns);
 
 const struct ingest_counters *ingest_counters(const struct ingest *ingest);
-
-/* The switch that has this address, or NONE. Accepts a NULL topology. */
-static inline uint32_t ingest_find_switch(const struct topology *topology,
-                                          const struct ip_address *exporter)
-{
-	return topology && exporter->version == 4
-	               ? intmap_get(&topology->switch_by_address, load_be32(exporter->bytes))
-	               : NONE;
-}

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "collector/flows/account.h"
+#include "collector/flows/pairing.h"
 #include "collector/flows/summary.h"
-#include "common/base/intmap.h"
 #include "common/base/random.h"
 
 /* Observations wait in a short queue while the memory that they need is fetched. */
@@ -16,7 +16,7 @@
 struct observation {
 	struct dissection packet;
 	struct vantage vantage;
-	uint64_t hash, name;
+	uint64_t hash, name, hint;
 	uint32_t rate;
 };
 
@@ -24,9 +24,8 @@ struct meter {
 	struct meter_config config;
 	struct flow_table table;
 	struct recent recent;
-	struct intmap exporter_by_hash;
-	struct ip_address *exporters;
-	uint32_t n_exporters;
+	struct pairing pairing;
+	struct exporters exporters;
 	uint32_t sweep_at;
 	uint64_t n_queued, n_named, n_done;
 	struct meter_counters counters;
@@ -45,11 +44,12 @@ struct meter *meter_new(const struct meter_config *config)
 	if (!meter)
 		return NULL;
 	meter->config = *config;
-	meter->exporters = calloc(METER_EXPORTERS_MAX, sizeof(*meter->exporters));
-	if (meter->exporters && !flow_table_init(&meter->table, config->flows, config->seed) &&
+	if (!flow_table_init(&meter->table, config->flows, config->seed) &&
 	    !recent_init(&meter->recent,
 	                 round_up_pow2(CLAMP(config->recent, RECENT_MIN, RECENT_MAX))) &&
-	    !intmap_init(&meter->exporter_by_hash, METER_EXPORTERS_MAX))
+	    !pairing_init(&meter->pairing, &meter->table) &&
+	    !exporters_init(&meter->exporters,
+	                    config->exporters ? config->exporters : EXPORTERS_MAX, config->seed))
 		return meter;
 	meter_free(meter);
 	errno = ENOMEM;
@@ -62,8 +62,8 @@ void meter_free(struct meter *meter)
 		return;
 	flow_table_fini(&meter->table);
 	recent_fini(&meter->recent);
-	intmap_fini(&meter->exporter_by_hash);
-	free(meter->exporters);
+	pairing_fini(&meter->pairing);
+	exporters_fini(&meter->exporters);
 	free(meter);
 }
 
@@ -73,7 +73,7 @@ static void report(struct meter *meter, struct flow *flow, enum flow_ending endi
 
 	if (!flow->feeds)
 		return;
-	summary_write(&meter->table, flow, meter->exporters, &record);
+	summary_write(&meter->table, flow, &meter->exporters, &record);
 	record.ending = ending;
 	record.made_ns = now_ns;
 	if (!meter->config.dialect.trimmed_dscps)
@@ -105,16 +105,20 @@ static struct hop *visit(struct meter *meter, struct flow *flow, const struct va
 {
 	struct hop *hop = flow_table_hop(&meter->table, flow, vantage, rank);
 
+	if ((flow->tally.packets | flow->samples) >= INTERVAL_COUNT_MAX)
+		report(meter, flow, ENDING_INTERVAL, vantage->now_ns);
 	if (!flow->feeds)
 		flow->first_ns = flow->last_ns = vantage->now_ns;
 	else if (!flow_is_whole(flow) && flow_feed_is_whole(vantage->feed))
-		memset(flow->counts, 0, sizeof(flow->counts)); /* counting replaces estimating */
+		summary_clear_counts(&meter->table, flow); /* counting replaces estimating */
 	flow->first_ns = MIN_OF(flow->first_ns, vantage->now_ns);
 	flow->last_ns = MAX_OF(flow->last_ns, vantage->now_ns);
 	flow->feeds |= 1U << vantage->feed;
 	meter->counters.observations++;
 	if (hop) {
 		hop->port = vantage->port;
+		hop->exporter = vantage->exporter;
+		hop->generation = vantage->generation;
 	} else {
 		flow->path_cut = true;
 		meter->counters.hops_refused++;
@@ -125,12 +129,27 @@ static struct hop *visit(struct meter *meter, struct flow *flow, const struct va
 static void add_estimate(struct flow *flow, struct hop *hop, uint32_t rate, uint64_t packets,
                          uint64_t bytes)
 {
-	flow->samples += flow->samples < UINT32_MAX;
+	flow->samples++;
 	flow->unscaled |= rate == 0;
 	if (hop) {
-		hop->packets += packets * MAX_OF(rate, 1);
-		hop->bytes += bytes * MAX_OF(rate, 1);
+		hop->estimate.packets += packets * MAX_OF(rate, 1);
+		hop->estimate.bytes += bytes * MAX_OF(rate, 1);
 	}
+}
+
+static bool leaves_hint(const struct dissection *packet)
+{
+	return packet->key.transport == FLOW_ROCE && packet->rdma.role == RDMA_REQUEST;
+}
+
+static void pair(struct meter *meter, struct flow *flow, const struct observation *seen)
+{
+	enum rdma_role role = seen->packet.rdma.role;
+
+	if (leaves_hint(&seen->packet))
+		pairing_note_request(&meter->pairing, flow, &seen->packet, seen->hint);
+	else if (role == RDMA_ACK || role == RDMA_NAK || role == RDMA_RESPONSE)
+		pairing_note_answer(&meter->pairing, flow, &seen->packet);
 }
 
 static void account(struct meter *meter, const struct observation *seen)
@@ -142,18 +161,24 @@ static void account(struct meter *meter, const struct observation *seen)
 
 	if (!flow_feed_is_whole(vantage->feed)) {
 		add_estimate(flow, hop, seen->rate, 1, packet->bytes);
-		account_sample(flow, packet, MAX_OF(seen->rate, 1));
+		account_sample(&meter->table, flow, packet);
 		return;
 	}
 
-	struct flow_copy copy = {packet, vantage, hop, &meter->recent,
+	struct flow_copy copy = {packet,
+	                         vantage,
+	                         hop,
+	                         &meter->table,
+	                         &meter->recent,
 	                         recent_see(&meter->recent, seen->name, random_mix(packet->print),
 	                                    account_point(vantage->hop_id, vantage->port),
 	                                    vantage->now_ns)};
 
 	if (hop)
-		hop->packets++;
+		hop->copies++;
 	meter->counters.copies_merged += !copy.match.is_new;
+	if (copy.match.is_new)
+		pair(meter, flow, seen);
 	account_copy(flow, &copy);
 }
 
@@ -172,6 +197,11 @@ static void name_queued(struct meter *meter)
 	                                              : random_mix(seen->packet.print)));
 	__builtin_prefetch(&meter->table.slots[seen->hash & meter->table.mask]);
 	__builtin_prefetch(recent_bucket(&meter->recent, seen->name), 1);
+	if (!leaves_hint(&seen->packet))
+		return;
+	seen->hint = pairing_name(&meter->pairing, seen->packet.key.source,
+	                          seen->packet.key.destination, rdma->psn);
+	__builtin_prefetch(&meter->pairing.hints[seen->hint & meter->pairing.mask], 1);
 }
 
 static void drain(struct meter *meter)
@@ -185,34 +215,22 @@ PREFETCHER prefetch_flow(const struct meter *meter, const struct observation *se
 {
 	uint32_t at = seen->hash;
 	const char *flow = (const char *)flow_table_candidate(&meter->table, seen->hash, &at);
-	size_t bytes = seen->packet.key.transport == FLOW_PLAIN
-	                       ? offsetof(struct flow, counts[COUNT_GOODPUT_BYTES])
-	                       : offsetof(struct flow, underlay);
 
-	for (size_t offset = 0; flow && offset < bytes + CACHE_LINE_BYTES - 1;
-	     offset += CACHE_LINE_BYTES)
-		__builtin_prefetch(flow + offset, 1);
-}
-
-static uint32_t find_exporter(struct meter *meter, const struct ip_address *address)
-{
-	uint64_t words[2];
-
-	memcpy(words, address->bytes, sizeof(words));
-
-	uint64_t hash =
-		random_mix(random_mix(words[0] ^ meter->config.seed) + words[1]) + address->version;
-	uint32_t index = intmap_get(&meter->exporter_by_hash, hash);
-
-	if (index != NONE || meter->n_exporters == METER_EXPORTERS_MAX)
-		return index;
-	intmap_add(&meter->exporter_by_hash, hash, meter->n_exporters);
-	meter->exporters[meter->n_exporters] = *address;
-	return meter->n_exporters++;
+	if (!flow)
+		return;
+	__builtin_prefetch(flow, 1);
+	__builtin_prefetch(flow + CACHE_LINE_BYTES, 1);
+	if (seen->packet.key.transport == FLOW_PLAIN)
+		return;
+	__builtin_prefetch(flow + 2 * CACHE_LINE_BYTES, 1);
+	__builtin_prefetch(flow + 3 * CACHE_LINE_BYTES, 1);
+	if (seen->packet.rdma.role >= RDMA_ACK)
+		__builtin_prefetch(
+			&meter->table.answers[(const struct flow *)flow - meter->table.flows], 1);
 }
 
 /* A switch that mirrors a packet again with another TTL has seen it at another hop. */
-static bool locate(struct meter *meter, const struct meter_source *source, uint32_t rank,
+static void locate(struct meter *meter, const struct meter_source *source, uint32_t rank,
                    uint64_t now_ns, struct vantage *vantage)
 {
 	*vantage = (struct vantage){.now_ns = now_ns,
@@ -222,16 +240,19 @@ static bool locate(struct meter *meter, const struct meter_source *source, uint3
 	                            .feed = source->feed,
 	                            .egress = source->egress};
 	if (source->feed == FEED_DIRECT)
-		return true;
+		return;
 
-	uint64_t exporter = find_exporter(meter, &source->exporter);
-	uint64_t place = exporter << 32 | (source->feed == FEED_MIRROR ? rank : 0) << 4 |
-	                 source->feed << 1 | source->egress;
+	struct exporter_number exporter =
+		exporters_find(&meter->exporters, &source->exporter, now_ns);
+	uint64_t place = (uint64_t)source->stream << 32 |
+	                 (source->feed == FEED_MIRROR ? rank : 0) << 4 | source->feed << 1 |
+	                 source->egress;
 
-	meter->counters.exporters_refused += exporter == NONE;
-	vantage->exporter = exporter;
-	vantage->hop_id = random_mix(random_mix(place) + source->stream);
-	return exporter != NONE;
+	vantage->exporter = exporter.index;
+	vantage->generation = exporter.generation;
+	/* The kind of feed decides what a hop holds, so it is no part of what may collide. */
+	vantage->hop_id =
+		random_mix(exporter.hash ^ place) << 1 | !flow_feed_is_whole(source->feed);
 }
 
 enum drop meter_add_packet(struct meter *meter, const struct cursor *packet, uint16_t ether_type,
@@ -241,8 +262,9 @@ enum drop meter_add_packet(struct meter *meter, const struct cursor *packet, uin
 
 	enum drop drop = dissect(packet, ether_type, &meter->config.dialect, &seen->packet);
 
-	if (drop || !locate(meter, source, seen->packet.rank, now_ns, &seen->vantage))
+	if (drop)
 		return drop;
+	locate(meter, source, seen->packet.rank, now_ns, &seen->vantage);
 	seen->rate = source->rate;
 	name_queued(meter);
 	meter->n_queued++;
@@ -255,11 +277,9 @@ enum drop meter_add_packet(struct meter *meter, const struct cursor *packet, uin
 void meter_add_export(struct meter *meter, const struct meter_export *export,
                       const struct meter_source *source, uint64_t now_ns)
 {
-
 	struct vantage vantage;
 
-	if (!locate(meter, source, 0, now_ns, &vantage))
-		return;
+	locate(meter, source, 0, now_ns, &vantage);
 
 	struct flow *flow = find_or_add(meter, &export->key,
 	                                flow_table_hash(&meter->table, &export->key), now_ns);
@@ -301,6 +321,7 @@ struct meter_counters meter_counters(const struct meter *meter)
 	struct meter_counters counters = meter->counters;
 
 	counters.forgotten_early = meter->recent.forgotten_early;
+	counters.exporters_evicted = meter->exporters.evicted;
 	counters.live = meter->table.n_live;
 	return counters;
 }

@@ -9,12 +9,12 @@
 #define METER_FLOWS_DEFAULT 1000000
 #define METER_FLOWS_MAX (1 << 24)
 #define METER_RECENT_DEFAULT (1 << 18)
-#define METER_EXPORTERS_MAX 65535
 
 struct meter_config {
 	struct flow_dialect dialect;
-	uint32_t flows;  /* 1 to METER_FLOWS_MAX; past it a long idle one is reported and goes */
-	uint32_t recent; /* packets remembered to match copies; rounded up to a power of two */
+	uint32_t flows;     /* 1 to METER_FLOWS_MAX; past it a long idle one is reported and goes */
+	uint32_t recent;    /* packets remembered to match copies; rounded up to a power of two */
+	uint32_t exporters; /* 0 for the most, 65,536; past it a long silent one goes */
 	uint64_t interval_ns; /* meter_sweep() reports a flow this long after its interval began */
 	uint64_t idle_ns;     /* and forgets one that has been silent this long */
 	uint64_t seed;        /* of the table's hash */
@@ -25,11 +25,11 @@ struct meter_config {
 
 struct meter_counters {
 	uint64_t observations;
-	uint64_t copies_merged;     /* of packets that had been counted already */
-	uint64_t evicted;           /* flows */
-	uint64_t hops_refused;      /* observations that found no room in their flow's path */
-	uint64_t exporters_refused; /* observations from beyond METER_EXPORTERS_MAX: not counted */
-	uint64_t forgotten_early;   /* see RECENT_SAFE_NS */
+	uint64_t copies_merged; /* of packets that had been counted already */
+	uint64_t evicted;       /* flows */
+	uint64_t hops_refused;  /* observations that found no room in their flow's path */
+	uint64_t exporters_evicted;
+	uint64_t forgotten_early; /* see RECENT_SAFE_NS */
 	uint32_t live;
 };
 

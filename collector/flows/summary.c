@@ -7,12 +7,43 @@ static uint32_t known_counts(const struct flow *flow)
 	static const uint32_t by_transport[] = {
 		[FLOW_PLAIN] = BIT(COUNT_GOODPUT_BYTES) - 1,
 		[FLOW_ROCE] = BIT(FLOW_COUNTS) - 1 - BIT(COUNT_ECN_ECHOES) - BIT(COUNT_TRIM_NAKS),
-		[FLOW_UET] = BIT(FLOW_COUNTS) - 1 - BIT(COUNT_CNPS) - BIT(COUNT_ACKED_MESSAGES)};
+		[FLOW_UET] = BIT(FLOW_COUNTS) - 1 - BIT(COUNT_CNPS) - BIT(COUNT_CNPS_RECEIVED) -
+	                     BIT(COUNT_ACKED_MESSAGES)};
 
 	if (!flow->has_headers)
 		return BIT(COUNT_PACKETS) | BIT(COUNT_BYTES);
+	if (!flow_is_whole(flow))
+		return by_transport[flow->key.transport] & (BIT(COUNT_MESSAGE_BYTES) - 1);
 	return by_transport[flow->key.transport] &
-	       (flow_is_whole(flow) ? UINT32_MAX : BIT(COUNT_MESSAGE_BYTES) - 1);
+	       (flow->was_paired ? UINT32_MAX : BIT(COUNT_NAKS_RECEIVED) - 1);
+}
+
+static void write_counts(const struct tally *tally, const struct flow_answers *answers,
+                         uint64_t counts[FLOW_COUNTS])
+{
+	counts[COUNT_PACKETS] = tally->packets;
+	counts[COUNT_BYTES] = tally->bytes;
+	counts[COUNT_ECN_MARKS] = tally->ecn_marks;
+	counts[COUNT_TRIMMED] = tally->trimmed;
+	counts[COUNT_GOODPUT_BYTES] = tally->goodput_bytes;
+	counts[COUNT_MESSAGES] = tally->messages;
+	counts[COUNT_MESSAGE_BYTES] = tally->message_bytes;
+	counts[COUNT_RETRANSMISSIONS] = tally->retransmissions;
+	counts[COUNT_REORDERED] = tally->reordered;
+	counts[COUNT_ACKS] = answers->acks;
+	counts[COUNT_NAKS] = answers->naks;
+	counts[COUNT_CNPS] = answers->cnps;
+	counts[COUNT_ECN_ECHOES] = answers->ecn_echoes;
+	counts[COUNT_TRIM_NAKS] = answers->trim_naks;
+	counts[COUNT_ACKED_PACKETS] = answers->acked_packets;
+	counts[COUNT_ACKED_MESSAGES] = answers->acked_messages;
+	counts[COUNT_NAKS_RECEIVED] = answers->naks_received;
+	counts[COUNT_CNPS_RECEIVED] = answers->cnps_received;
+}
+
+static uint64_t packets_at(const struct hop *hop)
+{
+	return flow_feed_is_whole(hop->feed) ? hop->copies : hop->estimate.packets;
 }
 
 /* Every exporter estimates the same packets, so they are not added up: the fullest view counts. */
@@ -21,11 +52,12 @@ static void estimate(const struct flow_table *table, const struct flow *flow,
 {
 	record->estimated_packets = record->estimated_bytes = 0;
 	for (const struct hop *hop = &flow->hop; hop; hop = flow_table_next_hop(table, hop)) {
-		if (flow_feed_is_whole(hop->feed) || (hop->packets == 0 && hop->bytes == 0) ||
-		    hop->packets < record->estimated_packets)
+		if (flow_feed_is_whole(hop->feed) ||
+		    (hop->estimate.packets == 0 && hop->estimate.bytes == 0) ||
+		    hop->estimate.packets < record->estimated_packets)
 			continue;
-		record->estimated_packets = hop->packets;
-		record->estimated_bytes = hop->bytes;
+		record->estimated_packets = hop->estimate.packets;
+		record->estimated_bytes = hop->estimate.bytes;
 		record->feed = hop->feed;
 	}
 }
@@ -43,13 +75,18 @@ static void scale_to_estimate(struct flow_record *record)
 }
 
 static unsigned sort_hops(const struct flow_table *table, const struct flow *flow,
-                          const struct hop *sorted[FLOW_HOPS_MAX])
+                          const struct exporters *exporters,
+                          const struct hop *sorted[FLOW_HOPS_MAX], bool *cut)
 {
 	unsigned n_hops = 0;
 
 	for (const struct hop *hop = &flow->hop; hop; hop = flow_table_next_hop(table, hop)) {
-		if (hop->feed == FEED_DIRECT || hop->packets == 0)
+		if (hop->feed == FEED_DIRECT || packets_at(hop) == 0)
 			continue;
+		if (exporters->places[hop->exporter].generation != hop->generation) {
+			*cut = true;
+			continue;
+		}
 
 		unsigned at = n_hops++;
 
@@ -64,12 +101,12 @@ static unsigned sort_hops(const struct flow_table *table, const struct flow *flo
 }
 
 static void write_path(const struct flow_table *table, const struct flow *flow,
-                       const struct ip_address *exporters, struct flow_record *record)
+                       const struct exporters *exporters, struct flow_record *record)
 {
 	const struct hop *sorted[FLOW_HOPS_MAX], *origin = NULL;
 	enum hop_clock first_hops_clock = HOP_UNTIMED;
 
-	record->n_hops = sort_hops(table, flow, sorted);
+	record->n_hops = sort_hops(table, flow, exporters, sorted, &record->path_cut);
 	for (unsigned i = 0; i < record->n_hops; i++)
 		first_hops_clock = MAX_OF(first_hops_clock, (enum hop_clock)sorted[i]->clock);
 	for (unsigned i = 0; i < record->n_hops; i++) {
@@ -79,8 +116,8 @@ static void write_path(const struct flow_table *table, const struct flow *flow,
 		if (clock && !origin)
 			origin = hop;
 		record->hops[i] = (struct flow_hop){
-			.exporter = exporters[hop->exporter],
-			.packets = hop->packets,
+			.exporter = exporters->places[hop->exporter].address,
+			.packets = packets_at(hop),
 			.port = hop->port,
 			.delay_ns = clock ? (int32_t)(hop->delay_ns - origin->delay_ns) : 0,
 			.feed = hop->feed,
@@ -90,11 +127,19 @@ static void write_path(const struct flow_table *table, const struct flow *flow,
 	}
 }
 
-void summary_write(const struct flow_table *table, const struct flow *flow,
-                   const struct ip_address *exporters, struct flow_record *record)
+void summary_write(const struct flow_table *table, struct flow *flow,
+                   const struct exporters *exporters, struct flow_record *record)
 {
+	static const struct flow_answers no_answers;
+	static const struct flow_labels no_labels;
+	const struct flow_answers *answers =
+		flow->has_answers ? flow_table_answers(table, flow) : &no_answers;
+	const struct flow_labels *labels =
+		flow->has_labels ? flow_table_labels(table, flow) : &no_labels;
+
 	record->key = flow->key;
-	record->underlay = flow->underlay;
+	record->underlay = labels->underlay;
+	record->peer = flow->paired ? flow_table_peer(table, flow)->key.selector : NONE;
 	record->first_ns = flow->first_ns;
 	record->last_ns = flow->last_ns;
 	record->known = known_counts(flow);
@@ -102,10 +147,11 @@ void summary_write(const struct flow_table *table, const struct flow *flow,
 	record->estimated = !flow_is_whole(flow);
 	record->samples = flow->samples;
 	record->completions = flow->completions;
+	record->acknowledged = flow->was_paired ? answers->acknowledged : no_answers.acknowledged;
 	record->path_cut = flow->path_cut;
 	record->unscaled = flow->unscaled;
-	memcpy(record->counts, flow->counts, sizeof(record->counts));
-	memcpy(record->bottlenecks, flow->bottlenecks, sizeof(record->bottlenecks));
+	write_counts(&flow->tally, answers, record->counts);
+	memcpy(record->bottlenecks, labels->bottlenecks, sizeof(record->bottlenecks));
 	estimate(table, flow, record);
 	if (record->estimated)
 		scale_to_estimate(record);
@@ -114,18 +160,30 @@ void summary_write(const struct flow_table *table, const struct flow *flow,
 	write_path(table, flow, exporters, record);
 }
 
+void summary_clear_counts(const struct flow_table *table, struct flow *flow)
+{
+	flow->tally = (struct tally){0};
+	if (flow->has_answers)
+		memset(flow_table_answers(table, flow), 0,
+		       offsetof(struct flow_answers, acked_psn));
+}
+
 void summary_reset(const struct flow_table *table, struct flow *flow)
 {
-	memset(flow->counts, 0, sizeof(flow->counts));
-	memset(flow->bottlenecks, 0, sizeof(flow->bottlenecks));
+	summary_clear_counts(table, flow);
+	if (flow->has_labels)
+		memset(flow_table_labels(table, flow)->bottlenecks, 0,
+		       CSIG_TYPES * sizeof(struct csig));
 	flow->completions = (struct flow_completions){0};
 	flow->samples = flow->feeds = 0;
 	flow->has_headers = flow->path_cut = flow->unscaled = false;
 	for (struct hop *hop = &flow->hop; hop; hop = flow_table_next_hop(table, hop)) {
-		hop->packets = hop->n_delays = 0;
+		hop->n_delays = 0;
 		hop->delay_ns = 0;
 		hop->clock = HOP_UNTIMED;
-		if (!flow_feed_is_whole(hop->feed))
-			hop->bytes = 0;
+		if (flow_feed_is_whole(hop->feed))
+			hop->copies = 0;
+		else
+			hop->estimate.packets = hop->estimate.bytes = 0;
 	}
 }

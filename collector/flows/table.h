@@ -10,10 +10,13 @@ struct flow_slot {
 
 struct flow_table {
 	struct flow *flows;
+	struct flow_answers *answers; /* these two in step with the flows */
+	struct flow_labels *labels;
 	struct flow_slot *slots;
 	struct hop *hops; /* 0 is unused */
 	uint64_t seed;
-	uint32_t capacity, mask, hop_capacity;
+	uint32_t capacity, hop_capacity;
+	uint32_t mask; /* of the slots in use, which grow with the flows to spare the cache */
 	uint32_t n_live, n_used, n_hops_used; /* nothing beyond the used ones was ever touched */
 	uint32_t free_flow, free_hop;
 	uint32_t hand;
@@ -75,6 +78,57 @@ struct flow *flow_table_add(struct flow_table *table, const struct flow_id *key,
 void flow_table_remove(struct flow_table *table, struct flow *flow);
 /* Of a full table: the longest idle among the next few flows, which take turns. */
 struct flow *flow_table_victim(struct flow_table *table);
+
+/* Numbers count from 1. */
+static inline uint32_t flow_table_number(const struct flow_table *table, const struct flow *flow)
+{
+	return flow - table->flows + 1;
+}
+
+static inline struct flow *flow_table_at(const struct flow_table *table, uint32_t number)
+{
+	return &table->flows[number - 1];
+}
+
+/* The opposite flow, or NULL. */
+static inline struct flow *flow_table_peer(const struct flow_table *table, const struct flow *flow)
+{
+	return flow->paired ? flow_table_at(table, flow->peer) : NULL;
+}
+
+/* Ends the flow's pairing, if it has one. */
+static inline void flow_table_part(struct flow_table *table, struct flow *flow)
+{
+	struct flow *peer = flow_table_peer(table, flow);
+
+	if (!peer)
+		return;
+	flow->paired = flow->awaits_ack = peer->paired = peer->awaits_ack = false;
+	flow->peer = peer->peer = 0;
+}
+
+/* These two are cleared when a flow first asks for them. */
+static inline struct flow_answers *flow_table_answers(const struct flow_table *table,
+                                                      struct flow *flow)
+{
+	struct flow_answers *answers = &table->answers[flow - table->flows];
+
+	if (!flow->has_answers)
+		*answers = (struct flow_answers){0};
+	flow->has_answers = true;
+	return answers;
+}
+
+static inline struct flow_labels *flow_table_labels(const struct flow_table *table,
+                                                    struct flow *flow)
+{
+	struct flow_labels *labels = &table->labels[flow - table->flows];
+
+	if (!flow->has_labels)
+		*labels = (struct flow_labels){0};
+	flow->has_labels = true;
+	return labels;
+}
 
 /* Finds or adds the flow's hop for this vantage. Returns NULL if there is no room. */
 struct hop *flow_table_hop(struct flow_table *table, struct flow *flow,

@@ -16,7 +16,7 @@
 	X(COPIES_MERGED, "copies_merged", "Copies of packets that had been counted already")     \
 	X(EVICTED, "meter_evicted", "Flows reported early because the meter was full")           \
 	X(HOPS_REFUSED, "hops_refused", "Observations that found no room in their flow's path")  \
-	X(EXPORTERS_REFUSED, "exporters_refused", "Observations from one exporter too many")     \
+	X(EXPORTERS_EVICTED, "exporters_evicted", "Exporters that made way for a new one")       \
 	X(FORGOTTEN_EARLY, "forgotten_early", "Packets forgotten while copies might still come") \
 	X(RECORDS, "records_sent", "Flow records sent to the localizer")                         \
 	X(RECORDS_DROPPED, "records_dropped",                                                    \

@@ -107,6 +107,18 @@ static void put_nics(struct line *line, const struct flow_record *record,
 		put_name(line, "dst_nic", topology_nic_name(topology, nics.destination, name));
 }
 
+static void put_completions(struct line *line, const char *key,
+                            const struct flow_completions *completions)
+{
+	if (completions->count == 0)
+		return;
+	line_literal(line, key, "{");
+	line_number(line, "messages", completions->count);
+	line_number(line, "mean_ns", completions->total_ns / completions->count);
+	line_number(line, "max_ns", completions->longest_ns);
+	line_put(line, "}");
+}
+
 static void put_counts(struct line *line, const struct flow_record *record)
 {
 	static const char *const names[FLOW_COUNTS] = {[COUNT_PACKETS] = "packets",
@@ -124,19 +136,15 @@ static void put_counts(struct line *line, const struct flow_record *record)
 	                                               [COUNT_RETRANSMISSIONS] = "retransmissions",
 	                                               [COUNT_REORDERED] = "reordered",
 	                                               [COUNT_ACKED_PACKETS] = "acked_packets",
-	                                               [COUNT_ACKED_MESSAGES] = "acked_messages"};
-	const struct flow_completions *completions = &record->completions;
+	                                               [COUNT_ACKED_MESSAGES] = "acked_messages",
+	                                               [COUNT_NAKS_RECEIVED] = "naks_received",
+	                                               [COUNT_CNPS_RECEIVED] = "cnps_received"};
 
 	for (unsigned count = 0; count < FLOW_COUNTS; count++)
 		if (record->known >> count & 1)
 			line_number(line, names[count], record->counts[count]);
-	if (completions->count == 0)
-		return;
-	line_literal(line, "completion", "{");
-	line_number(line, "messages", completions->count);
-	line_number(line, "mean_ns", completions->total_ns / completions->count);
-	line_number(line, "max_ns", completions->longest_ns);
-	line_put(line, "}");
+	put_completions(line, "completion", &record->completions);
+	put_completions(line, "acknowledged", &record->acknowledged);
 }
 
 static void put_provenance(struct line *line, const struct flow_record *record)
@@ -241,6 +249,9 @@ void flow_json_put(struct line *line, const struct flow_record *record,
                    const struct topology *topology)
 {
 	put_key(line, &record->key);
+	if (record->peer != NONE)
+		line_number(line, record->key.transport == FLOW_ROCE ? "peer_qp" : "peer_pdc",
+		            record->peer);
 	put_nics(line, record, topology);
 	put_counts(line, record);
 	put_provenance(line, record);

@@ -65,10 +65,13 @@ enum flow_count {
 	COUNT_REORDERED,
 	COUNT_ACKED_PACKETS,
 	COUNT_ACKED_MESSAGES,
+	/* These are the opposite flow's, so it must have been found. */
+	COUNT_NAKS_RECEIVED,
+	COUNT_CNPS_RECEIVED,
 	FLOW_COUNTS,
 };
 
-/* From a message's first packet to its last. */
+/* Times from a message's first packet on. */
 struct flow_completions {
 	uint64_t total_ns, longest_ns;
 	uint32_t count;
@@ -102,7 +105,9 @@ struct flow_record {
 	uint32_t samples; /* behind the estimate */
 	/* What samples or exports say, also where the counts come from whole packets. */
 	uint64_t estimated_packets, estimated_bytes;
-	struct flow_completions completions;
+	struct flow_completions completions;  /* to the last packet */
+	struct flow_completions acknowledged; /* to the ACK that covers it */
+	uint32_t peer;                        /* the opposite flow's selector, or NONE */
 	struct csig bottlenecks[CSIG_TYPES];
 	bool path_cut; /* more switches saw it than there was room for */
 	uint32_t n_hops;

@@ -102,6 +102,7 @@ static void add_counts(struct flow_total *total, const struct flow_record *recor
 	sum->feed = record->feed;
 	sum->estimated = record->estimated;
 	add_completions(&sum->completions, &record->completions);
+	add_completions(&sum->acknowledged, &record->acknowledged);
 	total->recent_bytes = share_of(record->counts[COUNT_BYTES], share);
 	/* A sample or an export stands for all the time since the one before. */
 	if (record->estimated)
@@ -114,6 +115,8 @@ static void keep_latest(struct flow_record *sum, const struct flow_record *recor
 {
 	sum->last_ns = MAX_OF(sum->last_ns, record->last_ns);
 	sum->made_ns = record->made_ns;
+	if (record->peer != NONE)
+		sum->peer = record->peer;
 	if (record->underlay.kind != TUNNEL_NONE)
 		sum->underlay = record->underlay;
 	for (unsigned type = 0; type < CSIG_TYPES; type++)
@@ -137,6 +140,7 @@ void flow_total_add(struct flow_total *total, const struct flow_record *record, 
 	if (starts_anew(total, record, idle_ns)) {
 		memset(total, 0, offsetof(struct flow_total, sum.hops));
 		sum->key = record->key;
+		sum->peer = NONE;
 		sum->first_ns = record->first_ns;
 		sum->estimated = record->estimated;
 	}

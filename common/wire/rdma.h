@@ -21,6 +21,7 @@ enum rdma_role {
 
 struct rdma_header {
 	uint32_t context; /* the destination queue pair, or the source delivery context, or NONE */
+	uint32_t answered_context; /* Ultra Ethernet's ACKs and NAKs only */
 	uint32_t psn;
 	uint32_t payload_bytes;
 	uint32_t message_bytes; /* of the whole message if the header says, or 0 */

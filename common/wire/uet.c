@@ -117,6 +117,7 @@ bool uet_read(struct cursor *cursor, uint32_t wire_bytes, struct rdma_header *he
 	cursor_skip(cursor, layout.bytes - needed);
 	if (layout.role == RDMA_ACK || layout.role == RDMA_NAK) {
 		header->message = NONE;
+		header->answered_context = load_be16(at + 10);
 		header->echoes_mark = prologue & FLAG_MARKED;
 		header->echoes_trim = layout.role == RDMA_NAK && at[2] >= NACK_TRIMMED &&
 		                      at[2] <= NACK_TRIMMED_ACK;

@@ -42,6 +42,7 @@ void fuzz_one(const uint8_t *bytes, size_t length)
 	struct run run = {0};
 	struct meter_config config = {.dialect = {1 << 9, UET_PORT, CSIG_COMPACT, CSIG_WIDE, 253},
 	                              .flows = 4,
+	                              .exporters = 16,
 	                              .interval_ns = NS_PER_S,
 	                              .idle_ns = 5 * NS_PER_S,
 	                              .emit = check_record,

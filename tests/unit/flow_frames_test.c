@@ -456,6 +456,22 @@ START_TEST(too_long_a_path_is_cut_and_says_so)
 	ck_assert_uint_eq(meter_counters(rig.meter).hops_refused, 3);
 }
 
+START_TEST(silent_exporters_make_way_and_lend_nobody_their_hops)
+{
+	feed_copy(udp(1, a_to_b), (struct copy_fields){.exporter = 1});
+	for (uint32_t exporter = 3; exporter < 3 + 8 * RIG_EXPORTERS; exporter++) {
+		feed_copy(udp(2, a_to_b), (struct copy_fields){.exporter = 2});
+		feed_copy(udp(3, a_to_b), (struct copy_fields){.exporter = exporter});
+	}
+
+	const struct flow_record *records = rig_records(3);
+
+	ck_assert(records[0].path_cut && records[0].n_hops == 0);
+	ck_assert_count(&records[0], PACKETS, 1);
+	ck_assert(!records[1].path_cut && records[1].hops[0].exporter.bytes[3] == 2);
+	ck_assert_uint_eq(meter_counters(rig.meter).exporters_evicted, 2 + 7 * RIG_EXPORTERS);
+}
+
 START_TEST(garbage_is_counted_and_harms_nothing)
 {
 	struct random random = {_i};
@@ -515,5 +531,6 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, sweeps_end_intervals_and_forget_the_idle);
 	tcase_add_test(tests, a_full_table_keeps_the_busy_flow_and_loses_no_packet);
 	tcase_add_test(tests, too_long_a_path_is_cut_and_says_so);
+	tcase_add_test(tests, silent_exporters_make_way_and_lend_nobody_their_hops);
 	tcase_add_loop_test(tests, garbage_is_counted_and_harms_nothing, 0, 4);
 }

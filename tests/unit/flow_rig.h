@@ -6,6 +6,7 @@
 #include "tests/unit/traffic.h"
 
 #define RIG_RECORDS 256
+#define RIG_EXPORTERS 256
 #define TRIMMED_DSCP 9
 #define CSIG_COMPACT 0x88b5
 #define CSIG_WIDE 0x88b6
@@ -46,6 +47,7 @@ static void rig_start(uint32_t flows, uint32_t recent)
 	                                                         .csig_wide_type = CSIG_WIDE},
 	                                             .flows = flows,
 	                                             .recent = recent,
+	                                             .exporters = RIG_EXPORTERS,
 	                                             .interval_ns = NS_PER_S,
 	                                             .idle_ns = 5 * NS_PER_S,
 	                                             .emit = rig_keep});
