@@ -274,7 +274,11 @@ int tracker_take_gnmi(struct tracker *tracker, const char *text, size_t length, 
                       struct error *error)
 {
 	tracker->now_ns = now_ns;
-	return gnmic_read(text, length, &(struct gnmi_sink){take_leaf, tracker}, error);
+
+	int status = gnmic_read(text, length, &(struct gnmi_sink){take_leaf, tracker}, error);
+
+	tracker->counts[status ? TRACKER_BAD_MESSAGES : TRACKER_MESSAGES]++;
+	return status;
 }
 
 void tracker_tick(struct tracker *tracker, uint64_t now_ns)

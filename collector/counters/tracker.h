@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/model/batch.h"
+#include "common/model/counter_report.h"
 #include "common/model/counter_settings.h"
 #include "common/telemetry/records.h"
 
@@ -12,27 +13,6 @@
 #define TRACKER_GATHER_NS (50 * NS_PER_MS)
 /* Drop notices, and the gauges of sampled packets, are gathered for this long. */
 #define TRACKER_SUM_NS (200 * NS_PER_MS)
-
-#define TRACKER_COUNTS(X)                                                                        \
-	X(SAMPLES, "sflow_samples", "sFlow counter samples")                                     \
-	X(NOTICES, "drop_notices", "Drop notices")                                               \
-	X(VALUES, "gnmi_values", "gNMI values that a mapping knows")                             \
-	X(BAD_VALUES, "gnmi_bad_values", "Mapped gNMI values of the wrong kind")                 \
-	X(UNMAPPED, "gnmi_unmapped_values", "gNMI values that no mapping knows")                 \
-	X(UNKNOWN_DEVICE, "unknown_device", "Updates from a device that is not in the topology") \
-	X(UNKNOWN_PORT, "unknown_port", "Updates for a port that has no link in the topology")   \
-	X(LATE, "late", "Updates that came twice or out of order")                               \
-	X(RESETS, "resets", "Readings in which counters began anew")                             \
-	X(GAPS, "gaps", "Silences too long to take a difference across")                         \
-	X(EVICTIONS, "evictions", "Entries that a full table gave up")                           \
-	X(READINGS, "readings", "Readings sent to the localizer")
-
-enum tracker_count {
-#define X(symbol, name, help) TRACKER_##symbol,
-	TRACKER_COUNTS(X)
-#undef X
-	TRACKER_COUNT_KINDS
-};
 
 struct gnmi_leaf;
 struct tracker;
@@ -68,7 +48,7 @@ void tracker_take_traffic(void *context, const struct telemetry_traffic *traffic
 int tracker_take_gnmi(struct tracker *tracker, const char *text, size_t length, uint64_t now_ns,
                       struct error *error);
 
-/* The same for one value of such a message, as a struct gnmi_sink would give it. */
+/* The same for one value of such a message. */
 void tracker_take_leaf(struct tracker *tracker, const struct gnmi_leaf *leaf, uint64_t now_ns);
 
 /* Appends what has waited long enough (everything at UINT64_MAX), and flushes the writer. */

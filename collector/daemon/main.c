@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "collector/daemon/ingester.h"
+#include "collector/daemon/counter_feed.h"
 #include "collector/daemon/round.h"
 #include "common/port/engine.h"
 #include "common/port/placement.h"
@@ -134,11 +134,15 @@ static int run(const struct config *config, struct error *error)
 	                        .create = create,
 	                        .destroy = destroy,
 	                        .round = take_turn};
-	int status = ingester ? ingester_start(ingester, NULL, error) : -EIO;
+	struct counter_feed *feed =
+		ingester ? counter_feed_new(config, ingester_evidence(ingester), error) : NULL;
+	struct ingester_guest guest = counter_feed_guest(feed);
+	int status = feed ? ingester_start(ingester, &guest, error) : -EIO;
 
 	if (!status)
 		status = engine_run(&engine, config, &config->collector, error);
 	ingester_stop(ingester);
+	counter_feed_free(feed);
 	ingester_free(ingester);
 	return status;
 }
@@ -148,6 +152,7 @@ int main(int argc, char **argv)
 	static const struct service service = {
 		.summary =
 			"Joins mirror copies into probes' paths, and telemetry into flow records.",
+		.check = counter_feed_check,
 		.run = run};
 
 	return service_main(&service, argc, argv);

@@ -13,4 +13,8 @@ ingester_lib = static_library('ingester', 'ingester.c', 'shipper.c', 'spillway.c
 ingester = declare_dependency(link_with: ingester_lib,
   dependencies: [bus, flow_records, flows, threads])
 
-programs += {'faultline-collector': [files('main.c'), [collector_round, ingester]]}
+counter_feed_lib = static_library('counter_feed', 'counter_feed.c', 'follower.c',
+  dependencies: [kafka, tracker])
+counter_feed = declare_dependency(link_with: counter_feed_lib, dependencies: [kafka, tracker])
+
+programs += {'faultline-collector': [files('main.c'), [collector_round, counter_feed, ingester]]}

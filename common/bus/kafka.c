@@ -1,15 +1,12 @@
 #include "common/bus/kafka.h"
 
 #include <errno.h>
-#include <librdkafka/rdkafka.h>
 #include <stdlib.h>
 #include <string.h>
-#include <syslog.h>
 
 #include "common/base/units.h"
+#include "common/bus/kafka_conf.h"
 #include "common/service/log.h"
-
-#define PROBLEM_BYTES 512
 
 struct kafka {
 	rd_kafka_t *handle;
@@ -51,61 +48,30 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *kaf
 		log_limited(&((struct kafka *)kafka)->broker_trouble, "kafka: %s", reason);
 }
 
-/* Called from librdkafka's threads. Failed connections also reach on_error(), which limits them. */
-static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text)
-{
-	(void)handle;
-	if (level == LOG_DEBUG || strcmp(facility, "FAIL") != 0)
-		log_info("kafka: %s", text);
-}
-
-static int apply(rd_kafka_conf_t *conf, json_t *properties, struct error *error)
-{
-	char problem[PROBLEM_BYTES];
-	const char *name;
-	json_t *value;
-
-	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
-		rd_kafka_conf_set(conf, defaults[i][0], defaults[i][1], NULL, 0);
-	json_object_foreach(properties, name, value) {
-		if (rd_kafka_conf_set(conf, name, json_string_value(value), problem,
-		                      sizeof(problem)) != RD_KAFKA_CONF_OK)
-			return error_set(error, EINVAL,
-			                 "kafka.properties: %s; see librdkafka's CONFIGURATION.md",
-			                 problem);
-	}
-
-	char brokers[2] = "";
-	size_t size = sizeof(brokers);
-
-	rd_kafka_conf_get(conf, "bootstrap.servers", brokers, &size);
-	if (!brokers[0])
-		return error_set(error, EINVAL,
-		                 "kafka.properties: \"bootstrap.servers\" is missing; add it, or "
-		                 "remove \"kafka\"");
-	return 0;
-}
-
 /* Properties that contradict each other show only when a handle is made. */
 static rd_kafka_t *new_handle(json_t *properties, struct kafka *kafka, struct error *error)
 {
 	rd_kafka_conf_t *conf = rd_kafka_conf_new();
-	char problem[PROBLEM_BYTES];
+	char problem[KAFKA_PROBLEM_BYTES];
 	rd_kafka_t *handle = NULL;
 
-	if (apply(conf, properties, error) == 0) {
+	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
+		rd_kafka_conf_set(conf, defaults[i][0], defaults[i][1], NULL, 0);
+	if (kafka_conf_apply(conf, properties, error) == 0) {
 		rd_kafka_conf_set_opaque(conf, kafka);
 		rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
 		rd_kafka_conf_set_error_cb(conf, on_error);
-		rd_kafka_conf_set_log_cb(conf, kafka ? on_log : NULL);
+		rd_kafka_conf_set_log_cb(conf, kafka ? kafka_conf_log : NULL);
 		if (!kafka)
 			rd_kafka_conf_set(conf, "bootstrap.servers", "", NULL, 0);
 		handle = rd_kafka_new(RD_KAFKA_PRODUCER, conf, problem, sizeof(problem));
 		if (!handle)
-			error_format(error, "kafka.properties: %s", problem);
+			error_format(error, "%s", problem);
 	}
-	if (!handle)
+	if (!handle) {
+		error_prefix(error, "kafka.properties");
 		rd_kafka_conf_destroy(conf);
+	}
 	return handle;
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "common/model/counter_report.h"
 #include "common/model/readings.h"
 #include "common/model/shadow.h"
 
@@ -20,6 +21,7 @@ static const uint32_t record_sizes[RECORD_TYPES] = {
 	[RECORD_SHADOW_RESULT] = sizeof(struct shadow_result),
 	[RECORD_READING] = sizeof(struct port_reading),
 	[RECORD_DISCARD] = sizeof(struct discard_notice),
+	[RECORD_COUNTER_REPORT] = sizeof(struct counter_report),
 	[RECORD_FLOW_WORD] = sizeof(uint64_t),
 	[RECORD_INGEST_WORD] = sizeof(uint64_t),
 };
@@ -162,6 +164,8 @@ static bool record_valid(enum record_type type, const void *record, const struct
 		return discard_notice_valid(record, topology);
 	case RECORD_FLOW_WORD:
 	case RECORD_INGEST_WORD:
+		return true;
+	case RECORD_COUNTER_REPORT:
 		return true;
 	case RECORD_WATCH:
 		return ((const struct watch *)record)->link < topology->n_links;

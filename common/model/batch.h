@@ -25,6 +25,7 @@ enum record_type {
 	/* Runs of 64-bit words, which common/flows/feed.h writes and checks. */
 	RECORD_FLOW_WORD,
 	RECORD_INGEST_WORD,
+	RECORD_COUNTER_REPORT,
 	RECORD_TYPES,
 };
 

@@ -1,43 +1,25 @@
 #include "common/service/config.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/base/text.h"
 #include "common/service/config_plane.h"
 #include "common/service/config_telemetry.h"
+#include "common/service/config_values.h"
 
 #define FILE_MAX_BYTES (1u << 20)
 #define DEFAULT_LISTEN "127.0.0.1:9470"
 
 static bool read_root(const struct field *root)
 {
-	static const char *const keys[] = {"topology",  "state_dir", "prober",
-	                                   "collector", "api",       "localizer",
-	                                   "kafka",     "telemetry", NULL};
+	static const char *const keys[] = {"topology", "state_dir", "prober", "collector",
+	                                   "api",      "localizer", "kafka",  "telemetry",
+	                                   "counters", NULL};
 
 	if (json_object_get(root->value, "switches"))
 		field_fail(root, "this is a topology; give the configuration file that names it");
 	return field_object(root, keys, 4);
-}
-
-static void read_path(const struct field *root, const char *key, const char *file,
-                      char path[PATH_MAX])
-{
-	const char *text = field_get_string(root, key);
-	const char *slash = strrchr(file, '/');
-
-	if (!text)
-		return;
-
-	const char *folder = *text == '/' ? "" : slash ? file : "./";
-	int folder_bytes = folder == file ? slash + 1 - file : (int)strlen(folder);
-
-	if (!*text)
-		field_fail_at(root, key, "is empty; give a path");
-	else if (snprintf(path, PATH_MAX, "%.*s%s", folder_bytes, folder, text) >= PATH_MAX)
-		field_fail_at(root, key, "a path has at most %d bytes; shorten it", PATH_MAX - 1);
 }
 
 static bool is_loopback(const struct endpoint *api)
@@ -80,38 +62,14 @@ static void read_localizer(const struct field *root, struct config *config)
 		field_get_real(&object, "clear_after_s", 0.1, 86400, 10) * NS_PER_S;
 }
 
-/* librdkafka takes every value as text. */
-static void read_property(const struct field *properties, const char *name, json_t *strings)
-{
-	json_t *value = json_object_get(properties->value, name);
-
-	if (json_is_string(value)) {
-		json_object_set(strings, name, value);
-	} else if (json_is_number(value) || json_is_boolean(value)) {
-		char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-
-		json_object_set_new(strings, name, json_string(text));
-		free(text);
-	}
-	if (!json_object_get(strings, name))
-		field_fail_at(properties, name, "expected a string, a number, true or false");
-}
-
 static void read_kafka(const struct field *root, struct config *config)
 {
 	static const char *const keys[] = {"properties", NULL};
 	struct field object = field_member(root, "kafka");
 	struct field properties = field_member(&object, "properties");
-	const char *name;
-	json_t *value;
 
-	if (!field_object(&object, keys, 1))
-		return;
-	if (!json_is_object(properties.value))
-		field_fail(&properties, "expected an object in braces");
-	config->kafka_properties = json_object();
-	json_object_foreach(properties.value, name, value)
-		read_property(&properties, name, config->kafka_properties);
+	if (field_object(&object, keys, 1))
+		config->kafka_properties = config_read_properties(&properties);
 }
 
 static void read_config(const char *path, struct config *config, struct error *error)
@@ -121,8 +79,8 @@ static void read_config(const char *path, struct config *config, struct error *e
 	struct error problem;
 
 	read_root(&root);
-	read_path(&root, "topology", path, topology_path);
-	read_path(&root, "state_dir", path, config->state_dir);
+	config_read_path(&root, "topology", path, topology_path);
+	config_read_path(&root, "state_dir", path, config->state_dir);
 	read_api(&root, &config->api);
 	read_localizer(&root, config);
 	read_kafka(&root, config);
@@ -130,10 +88,12 @@ static void read_config(const char *path, struct config *config, struct error *e
 	if (field_failed(&root))
 		return;
 	config->topology = topology_load(topology_path, ADDRESSES_REQUIRED, &problem);
-	if (config->topology)
-		config_read_planes(&root, config);
-	else
+	if (!config->topology) {
 		field_fail_at(&root, "topology", "%s", problem.text);
+		return;
+	}
+	config_read_planes(&root, config);
+	config_read_counters(&root, path, config);
 }
 
 struct config *config_load(const char *path, struct error *error)
@@ -159,6 +119,7 @@ void config_free(struct config *config)
 {
 	if (!config)
 		return;
+	config_free_counters(&config->counters);
 	topology_free(config->topology);
 	json_decref(config->kafka_properties);
 	json_decref(config->document);

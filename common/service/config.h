@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "common/model/plane.h"
+#include "common/service/config_counters.h"
 #include "common/service/endpoint.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/faultline/faultline.json"
@@ -61,6 +62,7 @@ struct config {
 	struct dpdk_config prober, collector;
 	struct endpoint api;
 	struct telemetry_config telemetry;
+	struct counters_config counters;
 	uint64_t clear_after_ns;
 	json_t *kafka_properties; /* an object of strings; NULL without Kafka */
 	json_t *document;         /* owns the strings above */
