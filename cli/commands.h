@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 
+extern const struct command counters_command;
 extern const struct command decode_command;
 extern const struct command fault_command;
 extern const struct command faults_command;

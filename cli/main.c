@@ -13,6 +13,7 @@ static const struct command *const commands[] = {
 	&fault_command,
 	&links_command,
 	&paths_command,
+	&counters_command,
 	&trace_command,
 	&jobs_command,
 	&job_add_command,

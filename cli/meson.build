@@ -6,6 +6,8 @@ programs += {'faultline': [
   files(
     'client.c',
     'command.c',
+    'counter_print.c',
+    'counters.c',
     'decode.c',
     'decode_json.c',
     'decode_line.c',
@@ -14,6 +16,8 @@ programs += {'faultline': [
     'flow_list.c',
     'flow_print.c',
     'flows.c',
+    'gnmi_check.c',
+    'gnmi_file.c',
     'jobs.c',
     'lab.c',
     'lab_break.c',
@@ -28,7 +32,7 @@ programs += {'faultline': [
     'table.c',
     'trace.c',
   ),
-  [capture, counts, flow_records, flows, jobs, lab, model, report, service, sim, telemetry,
+  [capture, counts, flow_records, flows, jobs, lab, model, report, service, sim, telemetry, tracker,
     dependency('libcurl')],
 ]}
 

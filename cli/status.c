@@ -147,6 +147,20 @@ static void print_telemetry(const json_t *telemetry)
 		           strangers);
 }
 
+static void print_port_counters(json_t *counts)
+{
+	static const char *const trouble[] = {
+		"bad", "old", "unknown_device", "evictions", "dropped", "missed", NULL};
+	char text[2048] = "";
+
+	list_counts(text, sizeof(text), counts, trouble);
+	if (member_count(counts, "readings") || text[0])
+		printf("Ports   %lld readings of their counters\n",
+		       member_count(counts, "readings"));
+	if (text[0])
+		client_say("        Not used or not kept: %s", text);
+}
+
 static int print_status(json_t *status)
 {
 	json_t *links = json_object_get(status, "links"), *nics = json_object_get(status, "nics");
@@ -161,6 +175,7 @@ static int print_status(json_t *status)
 	printf("Probes  %lld sent, %lld answered, %lld lost\n", member_count(probes, "sent"),
 	       member_count(probes, "answered"), member_count(probes, "lost"));
 	print_telemetry(json_object_get(status, "telemetry"));
+	print_port_counters(json_object_get(status, "port_counters"));
 	putchar('\n');
 
 	int failed = print_services(json_object_get(status, "services"));

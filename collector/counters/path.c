@@ -142,3 +142,10 @@ const char *path_join(const struct gnmi_path *path, unsigned first, unsigned cou
 	}
 	return text;
 }
+
+const char *path_text(const struct gnmi_path *path, char text[PATH_TEXT_SIZE])
+{
+	text[0] = '/';
+	path_join(path, 0, path->n_elements, text + 1, PATH_TEXT_SIZE - 1);
+	return text;
+}

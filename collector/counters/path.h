@@ -6,6 +6,7 @@
 
 #define PATH_ELEMENTS_MAX 48
 #define PATH_KEYS_MAX 16
+#define PATH_TEXT_SIZE 256
 
 /* Borrowed text, not terminated. */
 struct word {
@@ -52,3 +53,5 @@ struct word path_key(const struct gnmi_path *path, const char *tag);
 /* Joins count elements with '/', cutting them off at size. */
 const char *path_join(const struct gnmi_path *path, unsigned first, unsigned count, char *text,
                       size_t size);
+/* "/a/b/c", without the keys. */
+const char *path_text(const struct gnmi_path *path, char text[PATH_TEXT_SIZE]);

@@ -12,8 +12,6 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 
-#define PATH_TEXT_SIZE 256
-
 struct tracker {
 	const struct topology *topology;
 	struct counter_settings settings;
@@ -174,11 +172,9 @@ static uint32_t find_target(struct tracker *tracker, const struct gnmi_leaf *lea
 
 static void skip_leaf(struct tracker *tracker, enum tracker_count why, const struct gnmi_leaf *leaf)
 {
-	char path[PATH_TEXT_SIZE] = "/";
+	char path[PATH_TEXT_SIZE];
 
-	if (tracker->listener.skipped)
-		path_join(&leaf->path, 0, leaf->path.n_elements, path + 1, sizeof(path) - 1);
-	skip(tracker, why, leaf->devices[0], path);
+	skip(tracker, why, leaf->devices[0], path_text(&leaf->path, path));
 }
 
 static void learn_alias(struct tracker *tracker, const struct gnmi_leaf *leaf, const char *name)

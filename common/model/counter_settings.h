@@ -17,6 +17,9 @@ enum leaf_meaning {
 	LEAF_MEANINGS,
 };
 
+/* Of an enum reading or an enum leaf_meaning. */
+const char *leaf_meaning_name(unsigned meaning);
+
 enum leaf_unit {
 	UNIT_PLAIN,
 	UNIT_DBM,

@@ -125,6 +125,12 @@ struct discard_notice {
 	                               */
 };
 
+/* The one port that a notice is listed under, or NONE. */
+static inline uint32_t discard_link(const struct discard_notice *notice)
+{
+	return notice->out_link != NONE ? notice->out_link : notice->in_link;
+}
+
 static inline bool reading_has(const struct port_reading *reading, enum reading which)
 {
 	return reading->known & READING_BIT(which);

@@ -82,12 +82,10 @@ static void read_inputs(const struct field *object, const char *file, struct con
 
 static uint8_t read_meaning(const struct field *object)
 {
-	const char *names[LEAF_ALIAS + 1] = {[LEAF_OPER_STATE] = "oper_state",
-	                                     [LEAF_ADMIN_STATE] = "admin_state",
-	                                     [LEAF_LAST_CLEAR] = "last_clear"};
+	const char *names[LEAF_MEANINGS + 1] = {0};
 
-	for (enum reading which = 0; which < READINGS; which++)
-		names[which] = reading_name(which);
+	for (unsigned meaning = 0; meaning < LEAF_MEANINGS; meaning++)
+		names[meaning] = leaf_meaning_name(meaning);
 	return field_get_choice(object, "counter", names, 0);
 }
 

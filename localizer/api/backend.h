@@ -4,6 +4,7 @@
 #include "common/model/shadow.h"
 #include "localizer/report/flow_report.h"
 #include "localizer/report/ingest_report.h"
+#include "localizer/report/port_table.h"
 #include "localizer/report/snapshot.h"
 
 #define OWN_COUNTERS_MAX 32
@@ -27,4 +28,6 @@ struct api_backend {
 	void (*shadow)(void *context, const struct shadow_flow *flow, struct shadow_result *result);
 	json_t *(*flows)(void *context, const struct flow_query *query, size_t *total);
 	void (*ingest)(void *context, struct ingest_view *view);
+	json_t *(*ports)(void *context, const struct port_query *query, size_t *total);
+	void (*port_figures)(void *context, struct own_counter figures[COUNTER_FIGURES]);
 };

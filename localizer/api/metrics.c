@@ -88,6 +88,13 @@ static void write_plain(FILE *out, const char *service, const struct own_counter
 	fprintf(out, "%s %" PRIu64 "\n", name, counter->value);
 }
 
+void metrics_write_counts(FILE *out, const char *group, const struct own_counter *counters,
+                          size_t n_counters)
+{
+	for (size_t i = 0; i < n_counters; i++)
+		write_plain(out, group, &counters[i]);
+}
+
 void metrics_write(FILE *out, const struct topology *topology, const struct snapshot *snapshot,
                    const json_t *open_faults, const struct own_counter *counters, size_t n_counters)
 {
@@ -95,8 +102,7 @@ void metrics_write(FILE *out, const struct topology *topology, const struct snap
 	write_coverage(out, topology, snapshot);
 	for (enum service_role role = 0; role < SERVICE_ROLES; role++)
 		write_service(out, snapshot, role);
-	for (size_t i = 0; i < n_counters; i++)
-		write_plain(out, "localizer", &counters[i]);
+	metrics_write_counts(out, "localizer", counters, n_counters);
 }
 
 void metrics_write_ingest(FILE *out, const struct ingest_view *view)

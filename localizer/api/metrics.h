@@ -10,3 +10,5 @@ void metrics_write(FILE *out, const struct topology *topology, const struct snap
                    const json_t *open_faults, const struct own_counter *counters,
                    size_t n_counters);
 void metrics_write_ingest(FILE *out, const struct ingest_view *view);
+void metrics_write_counts(FILE *out, const char *group, const struct own_counter *counters,
+                          size_t n_counters);

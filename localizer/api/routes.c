@@ -106,16 +106,30 @@ static json_t *open_faults(struct api_routes *routes)
 	return select_by_state(routes->backend.faults(routes->backend.context), "open", &window);
 }
 
-static json_t *describe_localizer(struct api_routes *routes, const struct snapshot *snapshot)
+static json_t *describe_counts(const struct own_counter *counters, size_t count)
 {
-	struct own_counter counters[OWN_COUNTERS_MAX];
-	size_t count = routes->backend.counters(routes->backend.context, snapshot, counters);
 	json_t *json = json_object();
 
 	for (size_t i = 0; i < count; i++)
 		json = report_set(json, counters[i].name, json_integer(counters[i].value));
+	return json;
+}
+
+static json_t *describe_localizer(struct api_routes *routes, const struct snapshot *snapshot)
+{
+	struct own_counter counters[OWN_COUNTERS_MAX];
+	size_t count = routes->backend.counters(routes->backend.context, snapshot, counters);
+
 	return json_pack("{ss sb ss so}", "name", "localizer", "up", true, "version",
-	                 FAULTLINE_VERSION, "counters", json);
+	                 FAULTLINE_VERSION, "counters", describe_counts(counters, count));
+}
+
+static json_t *describe_port_counters(struct api_routes *routes)
+{
+	struct own_counter figures[COUNTER_FIGURES];
+
+	routes->backend.port_figures(routes->backend.context, figures);
+	return describe_counts(figures, COUNTER_FIGURES);
 }
 
 static json_t *describe_ingest(struct api_routes *routes)
@@ -144,6 +158,7 @@ static void get_status(struct api_routes *routes, struct exchange *exchange)
 	                    open ? json_pack("{sI}", "open", (json_int_t)json_array_size(open))
 	                         : NULL);
 	status = report_set(status, "telemetry", describe_ingest(routes));
+	status = report_set(status, "port_counters", describe_port_counters(routes));
 	json_decref(open);
 	exchange_answer(exchange, MHD_HTTP_OK, status);
 }
@@ -249,6 +264,28 @@ static void get_flows(struct api_routes *routes, struct exchange *exchange)
 	answer_list(exchange, "flows", list, &window);
 }
 
+static void get_counters(struct api_routes *routes, struct exchange *exchange)
+{
+	static const char *const truths[] = {"false", "true", NULL};
+	const char *rising = exchange_text(exchange, "rising");
+	struct window window = read_window(exchange, LIMIT_DEFAULT_BRIEF);
+	struct port_query query = {
+		.rising = rising && (!*rising || exchange_choice(exchange, "rising", truths, 0)),
+		.offset = window.offset,
+		.limit = window.limit};
+	struct error error;
+
+	if (port_query_place(&query, routes->reporter->topology, exchange_text(exchange, "device"),
+	                     exchange_text(exchange, "port"), &error))
+		exchange_fail(exchange, MHD_HTTP_BAD_REQUEST, "%s", error.text);
+	if (exchange->status)
+		return;
+
+	json_t *list = routes->backend.ports(routes->backend.context, &query, &window.total);
+
+	answer_list(exchange, "counters", list, &window);
+}
+
 static void get_jobs(struct api_routes *routes, struct exchange *exchange)
 {
 	struct window window = read_window(exchange, LIMIT_DEFAULT);
@@ -347,7 +384,7 @@ static FILE *open_text(struct exchange *exchange, const json_t *faults, const ch
 
 static void get_metrics(struct api_routes *routes, struct exchange *exchange)
 {
-	struct own_counter counters[OWN_COUNTERS_MAX];
+	struct own_counter counters[OWN_COUNTERS_MAX], figures[COUNTER_FIGURES];
 	struct ingest_view ingest;
 	json_t *faults = open_faults(routes);
 	FILE *out = open_text(exchange, faults, "text/plain; version=0.0.4; charset=utf-8");
@@ -361,6 +398,8 @@ static void get_metrics(struct api_routes *routes, struct exchange *exchange)
 		release_snapshot(routes);
 		routes->backend.ingest(routes->backend.context, &ingest);
 		metrics_write_ingest(out, &ingest);
+		routes->backend.port_figures(routes->backend.context, figures);
+		metrics_write_counts(out, "port_counters", figures, COUNTER_FIGURES);
 		fclose(out);
 	}
 	json_decref(faults);
@@ -397,6 +436,7 @@ static const struct route {
 	{"GET", "/api/v1/links", {"state", "device", "limit", "offset"}, get_links},
 	{"GET", "/api/v1/paths", {"reason", "limit", "offset"}, get_paths},
 	{"GET", "/api/v1/flows", {FLOW_QUERY_PARAMETERS, "limit", "offset"}, get_flows},
+	{"GET", "/api/v1/counters", {"device", "port", "rising", "limit", "offset"}, get_counters},
 	{"POST", "/api/v1/trace", {NULL}, post_trace},
 	{"GET", "/api/v1/jobs", {"limit", "offset"}, get_jobs},
 	{"POST", "/api/v1/jobs", {NULL}, post_job},

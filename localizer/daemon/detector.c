@@ -14,6 +14,7 @@ struct detector {
 	struct bus_sender *to_probers;
 	struct handoff *handoff;
 	struct tracer *tracer;
+	struct counter_keeper *counter_keeper;
 	struct locator *locator;
 	/* Whoever waits for the lock holds the gate, so nobody takes the lock twice in a row. */
 	pthread_mutex_t gate, lock;
@@ -43,7 +44,9 @@ static void *detect(void *context)
 
 		lock(detector);
 		for (unsigned taken = 1; batch; taken++) {
-			locator_handle(detector->locator, batch, clock_now_ns());
+			if (batch->header.type != RECORD_COUNTER_REPORT)
+				locator_handle(detector->locator, batch, clock_now_ns());
+			counter_keeper_offer(detector->counter_keeper, batch);
 			if (batch->header.type == RECORD_SHADOW_RESULT)
 				tracer_handle(detector->tracer, batch);
 			batch = taken < BATCHES_PER_TICK_MAX ? bus_receive(detector->listener, 0)
@@ -92,7 +95,8 @@ static void free_detector(struct detector *detector)
 
 struct detector *detector_start(const struct config *config, struct bus_listener *listener,
                                 struct handoff *handoff, struct tracer *tracer,
-                                uint32_t first_fault_id, struct error *error)
+                                struct counter_keeper *counter_keeper, uint32_t first_fault_id,
+                                struct error *error)
 {
 	struct detector *detector = calloc(1, sizeof(*detector));
 
@@ -104,6 +108,7 @@ struct detector *detector_start(const struct config *config, struct bus_listener
 	detector->listener = listener;
 	detector->handoff = handoff;
 	detector->tracer = tracer;
+	detector->counter_keeper = counter_keeper;
 	detector->to_probers = bus_sender_new(config->state_dir, BUS_PROBER, error);
 	if (detector->to_probers)
 		detector->locator = new_locator(detector, config, first_fault_id);

@@ -3,6 +3,7 @@
 
 #include "common/bus/bus.h"
 #include "common/service/config.h"
+#include "localizer/daemon/counter_keeper.h"
 #include "localizer/daemon/handoff.h"
 #include "localizer/daemon/tracer.h"
 #include "localizer/report/snapshot.h"
@@ -12,7 +13,8 @@ struct detector;
 /* The arguments must outlive it. NULL with a message in *error. */
 struct detector *detector_start(const struct config *config, struct bus_listener *listener,
                                 struct handoff *handoff, struct tracer *tracer,
-                                uint32_t first_fault_id, struct error *error);
+                                struct counter_keeper *counter_keeper, uint32_t first_fault_id,
+                                struct error *error);
 /* Ends the thread and frees it. Accepts NULL. */
 void detector_stop(struct detector *detector);
 

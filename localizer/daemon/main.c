@@ -30,6 +30,7 @@ struct localizer {
 	struct live_flows *flows;
 	struct flow_export *flow_export; /* NULL without Kafka */
 	struct flow_keeper *flow_keeper;
+	struct counter_keeper *counter_keeper;
 	struct api_server *api;
 	struct fault open[OPEN_FAULTS_MAX];
 };
@@ -82,6 +83,16 @@ static json_t *list_flows(void *context, const struct flow_query *query, size_t 
 static void view_ingest(void *context, struct ingest_view *view)
 {
 	live_flows_view(((struct localizer *)context)->flows, clock_now_ns(), view);
+}
+
+static json_t *list_ports(void *context, const struct port_query *query, size_t *total)
+{
+	return counter_keeper_list(((struct localizer *)context)->counter_keeper, query, total);
+}
+
+static void count_ports(void *context, struct own_counter figures[COUNTER_FIGURES])
+{
+	counter_keeper_figures(((struct localizer *)context)->counter_keeper, figures);
 }
 
 static void take_snapshot(void *context, struct snapshot *snapshot)
@@ -183,6 +194,8 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              .counters = list_counters,
 	                              .shadow = run_shadow,
 	                              .flows = list_flows,
+	                              .ports = list_ports,
+	                              .port_figures = count_ports,
 	                              .ingest = view_ingest};
 
 	localizer->listener = bus_listen(config->state_dir, BUS_LOCALIZER, config->topology,
@@ -212,9 +225,12 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 		if (!localizer->exporter)
 			return false;
 	}
-	localizer->detector =
-		detector_start(config, localizer->listener, localizer->handoff, localizer->tracer,
-	                       store_next_fault_id(localizer->store), error);
+	localizer->counter_keeper = counter_keeper_start(config, &localizer->reporter, error);
+	if (!localizer->counter_keeper)
+		return false;
+	localizer->detector = detector_start(config, localizer->listener, localizer->handoff,
+	                                     localizer->tracer, localizer->counter_keeper,
+	                                     store_next_fault_id(localizer->store), error);
 	if (localizer->detector && start_flows(localizer, config, error))
 		localizer->api = api_start(&config->api, &localizer->reporter, backend, error);
 	return localizer->api != NULL;
@@ -269,6 +285,7 @@ static void stop(struct localizer *localizer)
 	if (localizer->store)
 		keep_faults(localizer);
 	exporter_close(localizer->exporter);
+	counter_keeper_stop(localizer->counter_keeper);
 	flow_keeper_stop(localizer->flow_keeper);
 	flow_export_close(localizer->flow_export);
 	live_flows_free(localizer->flows);

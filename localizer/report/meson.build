@@ -1,6 +1,6 @@
 report_lib = static_library('report',
   'counters.c', 'drain.c', 'fault_report.c', 'flow_report.c', 'ingest_report.c',
-  'path_report.c', 'quote_report.c', 'reporter.c', 'sensitivity.c',
+  'path_report.c', 'port_table.c', 'reading_report.c', 'quote_report.c', 'reporter.c', 'sensitivity.c',
   'snapshot.c', 'status_report.c', 'wording.c',
   dependencies: [flow_records, locate])
 report = declare_dependency(link_with: report_lib, dependencies: [flow_records, locate])

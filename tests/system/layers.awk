@@ -36,7 +36,7 @@ BEGIN {
 	core("lab/sim", plain " lab " cores)
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
-	edge("cli", hosted " lab lab/* collector/flows localizer/counts localizer/trace " cores)
+	edge("cli", hosted " lab lab/* collector/counters collector/flows localizer/counts localizer/trace " cores)
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
 	# malloc.h and mman.h for the pages of big tables.
