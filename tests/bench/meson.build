@@ -8,3 +8,4 @@ executable('pathloss_bench', 'pathloss_bench.c', 'traces.c', dependencies: [coun
 executable('scale_bench', 'scale_bench.c', 'footprint.c', 'shift.c',
   link_with: bench_lib, dependencies: [sim, store, handoff, dpdk])
 executable('flows_capture', 'flows_capture.c', dependencies: [wire, dependency('libpcap')])
+executable('sflow_sender', 'sflow_sender.c', dependencies: wire)
