@@ -1,5 +1,13 @@
 #include "lab/sim/defect.h"
 
+#include <math.h>
+
+/* FEC hides a decay for the first part of its ramp. Each part is an exponential rise. */
+#define DECAY_HIDDEN_PART (1.0 / 3)
+#define DECAY_FIRST_BIT_ERRORS 1e-6
+#define DECAY_LAST_BIT_ERRORS 2e-4
+#define DECAY_FIRST_SHARE 1e-8
+
 struct defect defect_on(enum effect effect, struct component component, uint64_t start_ns)
 {
 	return (struct defect){.effect = effect,
@@ -35,7 +43,7 @@ bool defect_hits(const struct defect *defect, const struct packet_traits *packet
                  struct random *random)
 {
 	return defect_is_present(defect, now_ns) && defect_selects(defect, packet) &&
-	       random_unit(random) < defect->share;
+	       random_unit(random) < defect_share(defect, now_ns);
 }
 
 uint64_t defect_delay_ns(const struct defect *defect, uint64_t now_ns)
@@ -45,4 +53,25 @@ uint64_t defect_delay_ns(const struct defect *defect, uint64_t now_ns)
 	if (age_ns >= defect->ramp_ns)
 		return defect->delay_ns;
 	return (uint64_t)((double)defect->delay_ns * (double)age_ns / (double)defect->ramp_ns);
+}
+
+static double ramp_part(const struct defect *defect, uint64_t now_ns)
+{
+	return fmin((double)elapsed_ns(now_ns, defect->start_ns) / (double)defect->ramp_ns, 1);
+}
+
+double defect_share(const struct defect *defect, uint64_t now_ns)
+{
+	if (defect->effect != EFFECT_DECAY)
+		return defect->share;
+
+	double part = (ramp_part(defect, now_ns) - DECAY_HIDDEN_PART) / (1 - DECAY_HIDDEN_PART);
+
+	return part < 0 ? 0 : DECAY_FIRST_SHARE * pow(defect->share / DECAY_FIRST_SHARE, part);
+}
+
+double defect_bit_errors(const struct defect *defect, uint64_t now_ns)
+{
+	return DECAY_FIRST_BIT_ERRORS * pow(DECAY_LAST_BIT_ERRORS / DECAY_FIRST_BIT_ERRORS,
+	                                    fmin(ramp_part(defect, now_ns) / DECAY_HIDDEN_PART, 1));
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/pages.h"
+#include "lab/sim/pauses.h"
 
 struct switch_traits fabric_declared_traits(const struct node *node)
 {
@@ -44,6 +45,7 @@ struct fabric *fabric_new(const struct topology *topology, const struct fabric_s
 	fabric->topology = topology;
 	fabric->settings = *settings;
 	fabric->sink = sink;
+	fabric->seed = seed;
 	fabric->random.state = random_mix(seed);
 	fabric->switches = calloc(topology->n_switches, sizeof(*fabric->switches));
 	fabric->habits = calloc(topology->n_nodes, sizeof(*fabric->habits));
@@ -95,7 +97,11 @@ int fabric_add_defect(struct fabric *fabric, const struct defect *defect)
 {
 	if (fabric->n_defects == DEFECTS_MAX)
 		return -ENOSPC;
-	for (uint32_t n = 0; n < defect->n_components && defect->effect != EFFECT_SWAP; n++)
+	if (defect_pauses(defect) && pauses_spread(fabric, defect, 1U << fabric->n_defects))
+		return -ENOMEM;
+	for (uint32_t n = 0;
+	     n < defect->n_components && defect->effect != EFFECT_SWAP && !defect_pauses(defect);
+	     n++)
 		mark(fabric, defect->effect, nth_component(defect, n), 1U << fabric->n_defects);
 	fabric->defects[fabric->n_defects++] = *defect;
 	for (uint32_t id = 0; id < fabric->topology->n_switches; id++)
@@ -132,4 +138,15 @@ void fabric_advance(struct fabric *fabric, uint64_t now_ns)
 			rewire(fabric, defect, present);
 		fabric->rewired[i] = present;
 	}
+}
+
+bool fabric_switch_is_dead(const struct fabric *fabric, uint32_t node, uint64_t now_ns)
+{
+	for (const struct defect *defect = fabric->defects;
+	     defect < fabric->defects + fabric->n_defects; defect++)
+		if (defect->effect == EFFECT_DEAD && defect->component.type == COMPONENT_SWITCH &&
+		    node - defect->component.id < defect->n_components &&
+		    defect_is_present(defect, now_ns))
+			return true;
+	return false;
 }

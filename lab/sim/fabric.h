@@ -29,7 +29,8 @@ struct fabric_settings {
 struct switch_traits {
 	enum mirror_format format; /* or MIRROR_NONE */
 	bool egress, decap;
-	uint16_t snap_bytes; /* of a mirrored frame; 0 for all */
+	bool exports_nothing; /* of its counters */
+	uint16_t snap_bytes;  /* of a mirrored frame; 0 for all */
 	double copy_loss;
 };
 
@@ -68,11 +69,13 @@ struct fabric {
 	enum host_habit *habits; /* by node */
 
 	struct wiring wiring;
+	uint64_t seed;
 	struct random random;
 	uint64_t hops_to_next_loss;
 	struct sim_link {
 		uint32_t defects; /* a bit for each */
 		uint32_t index;   /* of the port that it leaves */
+		float paused; /* a share of the time, while a defect that pauses it is present */
 	} * links;
 	struct defect defects[DEFECTS_MAX];
 	uint64_t exposed[DEFECTS_MAX]; /* probes and replies of the sort that each defect selects */
@@ -89,7 +92,7 @@ struct fabric *fabric_new(const struct topology *topology, const struct fabric_s
 /* Accepts NULL. */
 void fabric_free(struct fabric *fabric);
 
-/* Returns 0, or -ENOSPC beyond DEFECTS_MAX. */
+/* Returns 0, -ENOMEM, or -ENOSPC beyond DEFECTS_MAX. */
 int fabric_add_defect(struct fabric *fabric, const struct defect *defect);
 /* Lets routing follow the defects. Call it as time passes. */
 void fabric_advance(struct fabric *fabric, uint64_t now_ns);
@@ -97,3 +100,8 @@ void fabric_advance(struct fabric *fabric, uint64_t now_ns);
 /* Sends an IPv4 frame from the plane's prober. */
 void fabric_send(struct fabric *fabric, const struct plane *plane, const uint8_t *bytes,
                  size_t length, uint64_t now_ns);
+
+bool fabric_switch_is_dead(const struct fabric *fabric, uint32_t node, uint64_t now_ns);
+/* Whether a datagram of a switch's telemetry would reach the plane's collector. */
+bool fabric_carries_export(struct fabric *fabric, const struct plane *plane, uint32_t node,
+                           uint64_t now_ns);

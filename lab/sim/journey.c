@@ -3,10 +3,13 @@
 
 #include "lab/sim/fabric.h"
 #include "lab/sim/frames.h"
+#include "lab/sim/pauses.h"
 
 #define HOP_NS 900
 #define HOST_NS 12000
 #define FLOWLET_NS NS_PER_MS
+#define PAUSED_FOR_GOOD 0.95 /* of the time; a packet is then dropped, or too late to count */
+#define EXPORT_IP_BYTES 256
 #define LAG_INDEX 0x3fff /* one that no topology here gives to a port */
 
 /* A packet on its way. */
@@ -41,6 +44,21 @@ static bool lost_in_background(struct fabric *fabric)
 	return due;
 }
 
+/* Copies and exports travel in a class of their own. Returns false if the packet is lost. */
+static bool wait_in_queue(struct journey *journey, const struct defect *defect, uint32_t link)
+{
+	struct fabric *fabric = journey->fabric;
+	double paused = fabric->links[link].paused;
+	bool fills = defect->effect == EFFECT_CONGEST &&
+	             link == pauses_first_link(fabric->topology, defect);
+
+	if (journey->is_copy || !defect_is_present(defect, journey->now_ns) ||
+	    !defect_selects(defect, &journey->traits))
+		return true;
+	journey->now_ns += (uint64_t)((double)defect->delay_ns * (fills ? 1 : paused));
+	return fills ? random_unit(&fabric->random) >= defect->share : paused < PAUSED_FOR_GOOD;
+}
+
 /* Returns false if the packet is lost. */
 static bool meet_defects(struct journey *journey, uint32_t link)
 {
@@ -50,7 +68,14 @@ static bool meet_defects(struct journey *journey, uint32_t link)
 		const struct defect *defect = &fabric->defects[__builtin_ctz(bits)];
 
 		fabric->exposed[__builtin_ctz(bits)] +=
-			!journey->is_copy && defect_selects(defect, &journey->traits);
+			!journey->is_copy && defect_selects(defect, &journey->traits) &&
+			(!defect_pauses(defect) ||
+		         link == pauses_first_link(fabric->topology, defect));
+		if (defect_pauses(defect)) {
+			if (!wait_in_queue(journey, defect, link))
+				return false;
+			continue;
+		}
 		if (defect->effect == EFFECT_LOOP ||
 		    !defect_hits(defect, &journey->traits, journey->now_ns, &fabric->random))
 			continue;
@@ -175,6 +200,21 @@ static bool hurry_copy(struct journey *copy, const struct clear_way *way)
 	fabric->hops_to_next_loss -= way->hops;
 	copy->now_ns += (uint64_t)way->hops * HOP_NS;
 	return true;
+}
+
+bool fabric_carries_export(struct fabric *fabric, const struct plane *plane, uint32_t node,
+                           uint64_t now_ns)
+{
+	struct journey export = {.fabric = fabric,
+	                         .plane = plane,
+	                         .traits = {.flow_hash = random_mix(node),
+	                                    .ip_bytes = EXPORT_IP_BYTES,
+	                                    .pattern = DEFECT_ANY},
+	                         .now_ns = now_ns,
+	                         .arrival.port = NONE,
+	                         .is_copy = true};
+
+	return hurry_copy(&export, &fabric->switches[node].way) || carry_copy(&export, node);
 }
 
 static uint32_t port_index(const struct fabric *fabric, uint32_t port)

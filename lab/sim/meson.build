@@ -1,8 +1,8 @@
 sim_lib = static_library('sim',
-  'defect.c', 'fabric.c', 'frames.c', 'journey.c', 'post.c', 'scenario.c', 'scenario_fault.c',
-  'scenario_text.c', 'wiring.c', 'world.c',
+  'agents.c', 'defect.c', 'exports.c', 'fabric.c', 'frames.c', 'journey.c', 'pauses.c', 'post.c',
+  'scenario.c', 'scenario_fault.c', 'scenario_text.c', 'traffic.c', 'wiring.c', 'world.c',
   dependencies: model)
-sim = declare_dependency(link_with: sim_lib, dependencies: [clos, prober, collector, locate])
+sim = declare_dependency(link_with: sim_lib, dependencies: [clos, prober, collector, tracker, locate])
 
 suites += {'collector': sim, 'outage': sim, 'prober': sim, 'share': sim, 'scenario': sim}
 suites += {'crew': [sim, crew], 'overload': sim, 'plain': sim}

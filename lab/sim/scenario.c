@@ -89,6 +89,7 @@ static void apply_switch_rule(struct scenario *scenario, const struct field *rul
 	traits->snap_bytes =
 		field_get_uint(rule, "snap_bytes", 64, PROBE_FRAME_MAX, traits->snap_bytes);
 	traits->copy_loss = field_get_real(rule, "copy_loss", 0, 1, traits->copy_loss);
+	traits->exports_nothing = !field_get_bool(rule, "counters", !traits->exports_nothing);
 	if (!field_get_bool(rule, "declared", true))
 		return;
 	node->decap = traits->decap;
@@ -130,8 +131,9 @@ static void read_rules(struct scenario *scenario, const struct field *rules,
 
 static void read_devices(struct scenario *scenario, const struct field *root)
 {
-	static const char *const switch_keys[] = {"match",      "mirror",    "egress",   "decap",
-	                                          "snap_bytes", "copy_loss", "declared", NULL};
+	static const char *const switch_keys[] = {"match",    "mirror",     "egress",
+	                                          "decap",    "snap_bytes", "copy_loss",
+	                                          "declared", "counters",   NULL};
 	static const char *const host_keys[] = {"match", "replies", NULL};
 	const struct topology *topology = scenario->topology;
 	struct field switches = field_member(root, "switches"), hosts = field_member(root, "hosts");
@@ -197,13 +199,39 @@ static void read_planes(struct scenario *scenario, const struct field *root)
 		              "no host has the role \"probe-server\" and two cabled NICs; add one");
 }
 
+static void read_telemetry(struct scenario *scenario, const struct field *root)
+{
+	static const char *const keys[] = {
+		"sflow_period_s", "gnmi_period_s", "in_band", "drop_notices",
+		"pause_duration", "background",    "upsets",  NULL};
+	struct field object = field_member(root, "telemetry"),
+		     upsets = field_member(&object, "upsets");
+	struct telemetry_plan *plan = &scenario->telemetry;
+
+	field_object(&object, keys, 0);
+	plan->sflow_period_ns = field_get_real(&object, "sflow_period_s", 0.5, 3600, 0) * 1e9;
+	plan->gnmi_period_ns = field_get_real(&object, "gnmi_period_s", 0.5, 3600, 0) * 1e9;
+	plan->in_band = field_get_bool(&object, "in_band", false);
+	plan->drop_notices = field_get_bool(&object, "drop_notices", true);
+	plan->pause_duration = field_get_bool(&object, "pause_duration", true);
+	plan->background = field_get_bool(&object, "background", true);
+	if (object.value && !scenario_export_period_ns(scenario))
+		field_fail(&object, "nothing is exported; give sflow_period_s or gnmi_period_s");
+	for (size_t i = 0; i < field_array(&upsets, UPSETS_MAX); i++) {
+		struct field upset = field_element(&upsets, i);
+
+		scenario_add_upset(scenario, &upset);
+	}
+}
+
 static void read_scenario(struct scenario *scenario, const struct field *root, const char *folder)
 {
 	static const char *const keys[] = {
 		"version",  "description",     "seed",      "duration_s",     "clear_after_s",
 		"fabric",   "topology",        "balancing", "hash",           "symmetric",
 		"lags",     "background_loss", "queue_us",  "clock_spread_s", "clock_drift_ppm",
-		"switches", "hosts",           "prober",    "faults",         NULL};
+		"switches", "hosts",           "prober",    "faults",         "telemetry",
+		NULL};
 	struct field faults = field_member(root, "faults");
 
 	if (!field_object(root, keys, 0))
@@ -219,6 +247,7 @@ static void read_scenario(struct scenario *scenario, const struct field *root, c
 		return;
 	read_devices(scenario, root);
 	read_planes(scenario, root);
+	read_telemetry(scenario, root);
 	for (size_t i = 0; i < field_array(&faults, DEFECTS_MAX); i++) {
 		struct field fault = field_element(&faults, i);
 		struct defect *defect = &scenario->defects[scenario->n_defects++];

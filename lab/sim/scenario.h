@@ -7,6 +7,26 @@
 /* Virtual time starts here, since the cores take 0 to mean "never". */
 #define SCENARIO_START_NS (1000 * NS_PER_S)
 
+#define UPSETS_MAX 32
+
+/* Trouble with a switch's telemetry, and none with its forwarding. */
+struct upset {
+	enum {
+		UPSET_CLEAR,   /* its counters go to 0 as it begins */
+		UPSET_RESTART, /* its agent is silent, and then begins anew */
+		UPSET_STALE,   /* its agent is silent, and then goes on */
+		UPSET_FREEZE,  /* its agent repeats the same values */
+	} kind;
+	struct defect when; /* the switch and the times */
+};
+
+struct telemetry_plan {
+	uint64_t sflow_period_ns, gnmi_period_ns; /* 0 for none */
+	bool in_band, drop_notices, pause_duration, background;
+	struct upset upsets[UPSETS_MAX];
+	unsigned n_upsets;
+};
+
 struct scenario {
 	struct topology *topology; /* what the operator has told Faultline */
 	struct plane planes[PLANES_MAX];
@@ -19,7 +39,14 @@ struct scenario {
 	enum host_habit *habits; /* by node */
 	struct defect defects[DEFECTS_MAX];
 	unsigned n_defects;
+	struct telemetry_plan telemetry;
 };
+
+/* The longer of the two; 0 if switches export nothing. */
+static inline uint64_t scenario_export_period_ns(const struct scenario *scenario)
+{
+	return MAX_OF(scenario->telemetry.sflow_period_ns, scenario->telemetry.gnmi_period_ns);
+}
 
 /* A relative topology file starts at `folder`. Returns NULL with a message in *error. */
 struct scenario *scenario_from_json(json_t *json, const char *folder, struct error *error);
@@ -31,6 +58,9 @@ void scenario_free(struct scenario *scenario);
 /* Reads one element of "faults". */
 void scenario_read_defect(const struct topology *topology, const struct field *object,
                           struct defect *defect);
+
+/* Reads one element of "upsets", for which there must be room. */
+void scenario_add_upset(struct scenario *scenario, const struct field *object);
 
 #define DEFECT_TEXT_SIZE (2 * COMPONENT_TEXT_SIZE + 512)
 

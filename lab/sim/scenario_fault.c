@@ -1,10 +1,15 @@
 /* The "faults" of a scenario: scenario_read_defect(). */
+#include "lab/sim/pauses.h"
 #include "lab/sim/scenario.h"
 
 #define SECONDS_MAX 1e6
+#define PAUSE_DEPTH_MAX 6
+#define STORM_DEPTH 2
+#define STORM_DELAY_NS (5 * NS_PER_MS)
 
-static const char *const effects[EFFECTS + 1] = {"drop", "dead", "corrupt", "delay",
-                                                 "loop", "swap", "mute"};
+static const char *const effects[EFFECTS + 1] = {"drop",    "dead",  "corrupt", "delay",
+                                                 "loop",    "swap",  "mute",    "decay",
+                                                 "congest", "storm", "deadlock"};
 
 const char *scenario_effect_name(enum effect effect)
 {
@@ -55,13 +60,15 @@ static void read_timing(const struct field *object, struct defect *defect)
 		field_fail_at(object, "reroute_ms", "routing goes only around the effect \"dead\"");
 	defect->delay_ns = read_ns(object, "delay_ms", 1e6);
 	defect->ramp_ns = read_ns(object, "ramp_s", 1e9);
-	if ((defect->effect == EFFECT_DELAY) != (defect->delay_ns > 0))
+	if (defect->effect == EFFECT_DECAY && !defect->ramp_ns)
+		field_fail(object, "the effect \"decay\" needs a ramp_s above 0");
+	if (!defect_pauses(defect) && (defect->effect == EFFECT_DELAY) != (defect->delay_ns > 0))
 		field_fail(object, "the effect \"delay\" and a delay_ms above 0 go together");
 }
 
 static void read_selection(const struct field *object, struct defect *defect)
 {
-	defect->share = field_get_real(object, "share", 0, 1, 1);
+	defect->share = field_get_real(object, "share", 0, 1, defect->effect != EFFECT_CONGEST);
 	defect->flow_share = field_get_real(object, "flow_share", 0, 1, 1);
 	defect->larger_than = field_get_uint(object, "larger_than", 0, PROBE_MTU_MAX, 0);
 	if (field_member(object, "dscp").value)
@@ -88,6 +95,39 @@ static void read_swap(const struct topology *topology, const struct field *objec
 	defect->other_link = other.id;
 }
 
+static void read_counting(const struct field *object, struct defect *defect)
+{
+	static const char *const counters[] = {"nowhere", "crc", "discards", NULL};
+
+	defect->counted =
+		field_get_choice(object, "counted", counters,
+	                         defect->effect == EFFECT_DECAY ? COUNTED_CRC : COUNTED_NOWHERE);
+	defect->busy = field_get_bool(object, "busy", false);
+}
+
+/* A storm is written at the port that sends the pauses, and stalls the link toward it. */
+static void read_pauses(const struct topology *topology, const struct field *object,
+                        struct defect *defect)
+{
+	struct component *place = &defect->component;
+	bool stalls = defect->effect != EFFECT_CONGEST;
+
+	defect->depth =
+		field_get_uint(object, "depth", 0, PAUSE_DEPTH_MAX, stalls ? STORM_DEPTH : 0);
+	defect->spread = field_get_real(object, "spread", 0, 1, 0.5);
+	if (stalls && !field_member(object, "delay_ms").value)
+		defect->delay_ns = STORM_DELAY_NS;
+	if (place->type != COMPONENT_LINK && place->type != COMPONENT_NIC)
+		field_fail_at(object, "at", "this effect is at one port; name a device:port");
+	else if (defect->effect == EFFECT_STORM && place->type == COMPONENT_LINK)
+		place->id = topology->links[place->id].reverse;
+	else if (defect->effect == EFFECT_DEADLOCK &&
+	         (place->type == COMPONENT_NIC ||
+	          !pauses_find_cycle(topology, place->id, defect->cycle)))
+		field_fail_at(object, "at",
+		              "no cycle of four switches leaves by this port; name another");
+}
+
 static void read_place(const struct topology *topology, const struct field *object,
                        struct defect *defect)
 {
@@ -97,6 +137,8 @@ static void read_place(const struct topology *topology, const struct field *obje
 
 	if (defect->effect == EFFECT_SWAP)
 		read_swap(topology, object, defect);
+	else if (defect_pauses(defect))
+		read_pauses(topology, object, defect);
 	else if (place->type == COMPONENT_LINK && (both || defect->effect == EFFECT_DEAD))
 		*place = (struct component){COMPONENT_CABLE,
 		                            MIN_OF(place->id, topology->links[place->id].reverse)};
@@ -120,7 +162,15 @@ static void refuse_idle_keys(const struct field *object, const struct defect *de
 	enum component_type type = defect->component.type;
 
 	refuse_unless(defect->effect == EFFECT_SWAP, object, "with", "the effect \"swap\"");
-	refuse_unless(defect->effect == EFFECT_DELAY, object, "ramp_s", "the effect \"delay\"");
+	refuse_unless(defect->effect == EFFECT_DELAY || defect->effect == EFFECT_DECAY, object,
+	              "ramp_s", "the effects \"delay\" and \"decay\"");
+	refuse_unless(defect->effect == EFFECT_DROP, object, "counted", "the effect \"drop\"");
+	refuse_unless(!defect_pauses(defect), object, "busy", "an effect that fills no queue");
+	refuse_unless(!defect_pauses(defect), object, "both", "an effect that fills no queue");
+	refuse_unless(defect_pauses(defect), object, "depth", "an effect that fills a queue");
+	refuse_unless(defect_pauses(defect), object, "spread", "an effect that fills a queue");
+	refuse_unless(defect->effect < EFFECT_STORM, object, "share",
+	              "an effect that lets some packets pass");
 	refuse_unless(type != COMPONENT_SWITCH && type != COMPONENT_HOST, object, "both", "a port");
 	for (unsigned i = 0; i < ARRAY_SIZE(selectors); i++)
 		refuse_unless(defect->effect != EFFECT_SWAP, object, selectors[i],
@@ -133,7 +183,8 @@ void scenario_read_defect(const struct topology *topology, const struct field *o
 	static const char *const keys[] = {
 		"at",    "effect",     "both",        "count",      "with",     "start_s",
 		"end_s", "period_s",   "outage_s",    "reroute_ms", "delay_ms", "ramp_s",
-		"share", "flow_share", "larger_than", "dscp",       "pattern",  NULL};
+		"share", "flow_share", "larger_than", "dscp",       "pattern",  "counted",
+		"busy",  "depth",      "spread",      NULL};
 
 	if (!field_object(object, keys, 1))
 		return;
@@ -141,7 +192,25 @@ void scenario_read_defect(const struct topology *topology, const struct field *o
 	                    find_component(topology, object, "at"), 0);
 	read_timing(object, defect);
 	read_selection(object, defect);
+	read_counting(object, defect);
 	refuse_idle_keys(object, defect);
 	if (!field_failed(object))
 		read_place(topology, object, defect);
+}
+
+void scenario_add_upset(struct scenario *scenario, const struct field *object)
+{
+	static const char *const keys[] = {"at",       "effect",   "start_s", "end_s",
+	                                   "period_s", "outage_s", NULL};
+	static const char *const kinds[] = {"clear", "restart", "stale", "freeze", NULL};
+	struct upset *upset = &scenario->telemetry.upsets[scenario->telemetry.n_upsets];
+
+	if (!field_object(object, keys, 2))
+		return;
+	upset->kind = field_get_choice(object, "effect", kinds, UPSET_CLEAR);
+	upset->when = defect_on(EFFECT_MUTE, find_component(scenario->topology, object, "at"), 0);
+	read_timing(object, &upset->when);
+	if (upset->when.component.type != COMPONENT_SWITCH)
+		field_fail_at(object, "at", "only a switch exports counters");
+	scenario->telemetry.n_upsets += !field_failed(object);
 }

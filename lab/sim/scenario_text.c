@@ -6,7 +6,7 @@
 
 static void say_packets(const struct defect *defect, char *text)
 {
-	if (defect->share < 1)
+	if (defect->share < 1 && !defect_pauses(defect))
 		say(" %g%% of", 100 * defect->share);
 	say(defect->effect == EFFECT_MUTE ? " its mirror copies" : " packets");
 	if (defect->larger_than)
@@ -22,9 +22,16 @@ static void say_packets(const struct defect *defect, char *text)
 static void say_effect(const struct topology *topology, const struct defect *defect, char *text)
 {
 	static const char *const verbs[EFFECTS] = {
-		[EFFECT_DROP] = "drops",      [EFFECT_DEAD] = "is dead and drops",
-		[EFFECT_CORRUPT] = "damages", [EFFECT_DELAY] = "delays",
-		[EFFECT_LOOP] = "sends back", [EFFECT_MUTE] = "drops"};
+		[EFFECT_DROP] = "drops",
+		[EFFECT_DEAD] = "is dead and drops",
+		[EFFECT_CORRUPT] = "damages",
+		[EFFECT_DELAY] = "delays",
+		[EFFECT_LOOP] = "sends back",
+		[EFFECT_MUTE] = "drops",
+		[EFFECT_DECAY] = "decays until it drops",
+		[EFFECT_CONGEST] = "is congested and holds up",
+		[EFFECT_STORM] = "is paused by its far end, which stops",
+		[EFFECT_DEADLOCK] = "is in a cycle of pauses, which stops"};
 	char other[COMPONENT_TEXT_SIZE];
 
 	if (defect->effect == EFFECT_SWAP) {
@@ -35,8 +42,17 @@ static void say_effect(const struct topology *topology, const struct defect *def
 	}
 	say(" %s", verbs[defect->effect]);
 	say_packets(defect, text);
-	if (defect->delay_ns)
+	if (defect->delay_ns && defect->effect < EFFECT_STORM)
 		say(" by %g ms", (double)defect->delay_ns / NS_PER_MS);
+	if (defect->effect == EFFECT_CONGEST && defect->share > 0)
+		say(", dropping %g%%", 100 * defect->share);
+	if (defect->depth)
+		say(", with pauses up to %u hop%s upstream", defect->depth,
+		    defect->depth > 1 ? "s" : "");
+	if (defect->counted)
+		say(", counted as %s", defect->counted == COUNTED_CRC ? "CRC errors" : "discards");
+	if (defect->busy)
+		say(", while its queue is full");
 	if (defect->ramp_ns)
 		say(", reached in %g s", (double)defect->ramp_ns / NS_PER_S);
 }

@@ -108,8 +108,12 @@ static bool start_fabric(struct world *world)
 	memcpy(world->fabric->habits, scenario->habits,
 	       topology->n_nodes * sizeof(*scenario->habits));
 	for (unsigned i = 0; i < scenario->n_defects; i++)
-		fabric_add_defect(world->fabric, &scenario->defects[i]);
-	return true;
+		if (fabric_add_defect(world->fabric, &scenario->defects[i]))
+			return false;
+	if (!scenario_export_period_ns(scenario))
+		return true;
+	world->agents = agents_new(scenario, world->fabric, mailbox_sink(&world->to_localizer));
+	return world->agents;
 }
 
 static bool start_plane(struct world *world, const struct plane *settings)
@@ -193,6 +197,7 @@ void world_free(struct world *world)
 		free(plane->answers);
 	}
 	locator_free(world->locator);
+	agents_free(world->agents);
 	fabric_free(world->fabric);
 	mailbox_fini(&world->to_localizer);
 	late_frames_fini(&world->late);
@@ -245,6 +250,8 @@ void world_step(struct world *world)
 		free(late);
 	}
 	world->now_ns += WORLD_STEP_NS;
+	if (world->agents)
+		agents_advance(world->agents, world->now_ns);
 	for (unsigned i = 0; i < world->scenario->n_planes; i++)
 		serve_plane(world, &world->planes[i]);
 	world_run_part(world, PART_LOCALIZER);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/collector.h"
+#include "lab/sim/agents.h"
 #include "lab/sim/post.h"
 #include "lab/sim/scenario.h"
 #include "localizer/locate/locator.h"
@@ -36,6 +37,7 @@ struct world {
 	const struct scenario *scenario;
 	struct world_observer observer;
 	struct fabric *fabric;
+	struct agents *agents; /* NULL if the switches export nothing */
 	struct world_plane planes[PLANES_MAX];
 	struct locator *locator;
 	struct mailbox to_localizer;

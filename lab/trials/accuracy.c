@@ -14,15 +14,17 @@
 
 static const char usage[] =
 	"Usage: accuracy [--seed N] [--quick] [--trials N] [--case NAME] [--faults N] [--jobs N] "
-	"[--show TRIAL]\n"
+	"[--counted N] [--show TRIAL]\n"
 	"  --quick   150 trials and little healthy time\n"
 	"  --trials  this many trials and no healthy time\n"
 	"  --case    inject one case of the catalogue only\n"
+	"  --counted this many trials of the cases that need counters as well (500; none with "
+	"--trials)\n"
 	"  --faults  at most this many faults in a trial\n"
 	"  --show    print one trial as a scenario file, and its verdicts on standard error\n";
 
 struct campaign {
-	uint64_t seed, n_trials, n_small, n_large, n_workers, max_faults, shown;
+	uint64_t seed, n_trials, n_small, n_large, n_counted, n_workers, max_faults, shown;
 	const char *only;
 	pthread_mutex_t lock; /* for the rest */
 	uint64_t next;
@@ -48,13 +50,19 @@ static void describe_mistakes(uint64_t number, const struct trial *trial, const 
 	        json_string_value(json_object_get(trial->json, "balancing")), line);
 }
 
+static bool is_healthy(const struct campaign *campaign, uint64_t number)
+{
+	return number >= campaign->n_trials &&
+	       number < campaign->n_trials + campaign->n_small + campaign->n_large;
+}
+
 static int record(struct campaign *campaign, uint64_t number, const struct trial *trial,
                   const struct score *score)
 {
 	int status = 0;
 
 	pthread_mutex_lock(&campaign->lock);
-	if (number < campaign->n_trials)
+	if (!is_healthy(campaign, number))
 		status = summary_add(&campaign->summary, trial, score);
 	else
 		summary_add_healthy(&campaign->summary,
@@ -65,7 +73,8 @@ static int record(struct campaign *campaign, uint64_t number, const struct trial
 	return status;
 }
 
-/* The trials with faults come first, then the small healthy runs, then the large. */
+/* The trials with faults come first, then the small and the large healthy runs, then those that
+ * need counters. */
 static int run(struct campaign *campaign, uint64_t number)
 {
 	struct draw_limits limits = {128, 1024, campaign->max_faults, campaign->only};
@@ -75,11 +84,14 @@ static int run(struct campaign *campaign, uint64_t number)
 	struct trial trial;
 	struct score score;
 
-	if (number >= campaign->n_trials) {
+	if (is_healthy(campaign, number)) {
 		bool large = number >= campaign->n_trials + campaign->n_small;
 
 		limits = (struct draw_limits){large ? 1024 : 64, large ? 1024 : 64, 0, NULL};
 		min_ns = large ? LARGE_RUN_NS : SMALL_RUN_NS;
+	} else if (number >= campaign->n_trials && !draw_needs_counters(limits.only)) {
+		limits.only = draw_counters_case(
+			&(struct random){random_mix(campaign->seed ^ number << 32)});
 	}
 
 	int status = draw_trial(&trial, &limits, random_mix(campaign->seed) + number, &error);
@@ -100,7 +112,8 @@ static int run(struct campaign *campaign, uint64_t number)
 static void *work(void *context)
 {
 	struct campaign *campaign = context;
-	uint64_t count = campaign->n_trials + campaign->n_small + campaign->n_large;
+	uint64_t count =
+		campaign->n_trials + campaign->n_small + campaign->n_large + campaign->n_counted;
 
 	for (bool failed = false;;) {
 		pthread_mutex_lock(&campaign->lock);
@@ -111,7 +124,7 @@ static void *work(void *context)
 		pthread_mutex_unlock(&campaign->lock);
 		if (taken >= count)
 			return NULL;
-		/* The long runs go first, so that all workers end together. */
+		/* The long runs go early, so that all workers end together. */
 		failed = run(campaign, count - 1 - taken) != 0;
 	}
 }
@@ -136,7 +149,11 @@ static bool parse_option(struct campaign *campaign, int option)
 		return true;
 	case 't':
 		campaign->n_small = campaign->n_large = 0;
-		return text_to_uint(optarg, 1, 1000000, &campaign->n_trials) == 0;
+		if (campaign->n_counted == UINT64_MAX)
+			campaign->n_counted = 0;
+		return text_to_uint(optarg, 0, 1000000, &campaign->n_trials) == 0;
+	case 'n':
+		return text_to_uint(optarg, 0, 1000000, &campaign->n_counted) == 0;
 	case 'c':
 		campaign->only = optarg;
 		return is_case(optarg);
@@ -153,15 +170,17 @@ static bool parse_option(struct campaign *campaign, int option)
 
 static bool parse(struct campaign *campaign, int argc, char **argv)
 {
-	static const struct option options[] = {{"seed", 1, NULL, 's'},   {"quick", 0, NULL, 'q'},
-	                                        {"trials", 1, NULL, 't'}, {"case", 1, NULL, 'c'},
-	                                        {"faults", 1, NULL, 'f'}, {"jobs", 1, NULL, 'j'},
-	                                        {"show", 1, NULL, 'w'},   {0}};
+	static const struct option options[] = {
+		{"seed", 1, NULL, 's'}, {"quick", 0, NULL, 'q'},   {"trials", 1, NULL, 't'},
+		{"case", 1, NULL, 'c'}, {"faults", 1, NULL, 'f'},  {"jobs", 1, NULL, 'j'},
+		{"show", 1, NULL, 'w'}, {"counted", 1, NULL, 'n'}, {0}};
 	int option;
 
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1)
 		if (!parse_option(campaign, option))
 			return false;
+	if (campaign->n_counted == UINT64_MAX)
+		campaign->n_counted = campaign->only ? 0 : campaign->n_trials / 4;
 	return optind == argc;
 }
 
@@ -171,6 +190,7 @@ int main(int argc, char **argv)
 	                            .n_trials = 2000,
 	                            .n_small = 24,
 	                            .n_large = 6,
+	                            .n_counted = UINT64_MAX,
 	                            .n_workers =
 	                                    CLAMP(sysconf(_SC_NPROCESSORS_ONLN), 1, WORKERS_MAX),
 	                            .max_faults = 5,

@@ -25,9 +25,19 @@ int draw_trial(struct trial *trial, const struct draw_limits *limits, uint64_t s
                struct error *error);
 void trial_fini(struct trial *trial);
 
-/* The two halves of draw_trial(). */
+/* Of the cases that only counters can tell. They are drawn only where `only` names one. */
+const char *draw_counters_case_name(unsigned number);
+const char *draw_counters_case(struct random *random);
+bool draw_needs_counters(const char *name);
+
+/* The parts of draw_trial(). */
 json_t *draw_fabric(const struct draw_limits *limits, struct random *random);
 void draw_faults(struct trial *trial, const struct draw_limits *limits, struct random *random);
+void draw_another_fault(struct trial *trial, struct random *random);
+void draw_counters_faults(struct trial *trial, const struct draw_limits *limits,
+                          struct random *random);
+void draw_telemetry(json_t *json, const struct draw_limits *limits, struct random *random);
+void draw_upsets(struct trial *trial, struct random *random);
 
 static inline bool draw_chance(struct random *random, double chance)
 {

@@ -118,7 +118,8 @@ static void draw_background(struct trial *trial, struct random *random)
 	double most = 1e-3;
 
 	for (unsigned i = 0; i < scenario->n_defects; i++)
-		most = fmin(most, scenario->defects[i].share / 100);
+		if (scenario->defects[i].share > 0)
+			most = fmin(most, scenario->defects[i].share / 100);
 	scenario->settings.background_loss = most * pow(0.01, random_unit(random));
 	json_object_set_new(trial->json, "background_loss",
 	                    json_real(scenario->settings.background_loss));
@@ -127,15 +128,22 @@ static void draw_background(struct trial *trial, struct random *random)
 int draw_trial(struct trial *trial, const struct draw_limits *limits, uint64_t seed,
                struct error *error)
 {
-	struct random random = {random_mix(seed)};
+	/* Telemetry is drawn apart, so that a seed gives the same faults with it and without. */
+	struct random random = {random_mix(seed)}, aside = {random_mix(~seed)};
 
 	*trial = (struct trial){.json = draw_fabric(limits, &random)};
 	if (!trial->json)
 		return error_set(error, ENOMEM, "out of memory");
+	draw_telemetry(trial->json, limits, &aside);
 	trial->scenario = scenario_from_json(trial->json, ".", error);
 	if (!trial->scenario)
 		return -EINVAL;
-	draw_faults(trial, limits, &random);
+	if (draw_needs_counters(limits->only)) {
+		draw_counters_faults(trial, limits, &random);
+	} else {
+		draw_faults(trial, limits, &random);
+		draw_upsets(trial, &aside);
+	}
 	draw_background(trial, &random);
 	return 0;
 }

@@ -48,30 +48,69 @@ static void log_fault(const struct run *run, const struct fault *fault)
 	        seconds(run->world->now_ns - SCENARIO_START_NS), fault->id,
 	        fault->open ? "open" : "closed", fault_kind_name(fault->diagnosis.kind),
 	        fault->loss, fault->proof.lost);
+	if (fault->merged_into)
+		fprintf(run->log, " (into #%u)", fault->merged_into);
 	log_suspects(run, &fault->suspects);
+}
+
+/* Whether a suspect has a link on which the defect acts, such as one that it pauses. */
+static bool is_harmed(const struct run *run, unsigned number, const struct suspects *suspects)
+{
+	const struct fabric *fabric = run->world->fabric;
+
+	for (struct suspect_walk walk = {0};
+	     suspects_next_link(fabric->topology, suspects, &walk);) {
+		uint32_t defects = fabric->links[walk.link].defects;
+
+		if (suspects->list[walk.suspect].type == COMPONENT_SWITCH)
+			defects |=
+				fabric->links[fabric->topology->links[walk.link].reverse].defects;
+		if (defects >> number & 1)
+			return true;
+	}
+	return false;
+}
+
+static bool is_at(const struct run *run, unsigned number, const struct suspects *suspects)
+{
+	const struct truth *truth = &run->score->findings[number].truth;
+
+	if (run->trial->scenario->defects[number].depth)
+		return is_harmed(run, number, suspects);
+	return suspects_within(&truth->exact, suspects) &&
+	       suspects_within(suspects, &truth->suspects);
 }
 
 static unsigned finding_at(const struct run *run, const struct suspects *suspects)
 {
 	for (unsigned i = 0; i < run->score->n_findings; i++)
 		if (run->world->now_ns > run->trial->scenario->defects[i].start_ns &&
-		    suspects_within(&run->score->findings[i].truth.exact, suspects) &&
-		    suspects_within(suspects, &run->score->findings[i].truth.suspects))
+		    is_at(run, i, suspects))
 			return i;
 	return NONE;
+}
+
+/* Until counters come, probes can only name what they see of a full queue or a storm. */
+static bool may_be_provisional(const struct run *run, const struct claim *claim)
+{
+	return claim->finding != NONE &&
+	       defect_pauses(&run->trial->scenario->defects[claim->finding]);
 }
 
 static struct claim *claim_for(struct run *run, const struct fault *fault)
 {
 	struct score *score = run->score;
-	struct claim fresh = {.id = fault->id, .finding = finding_at(run, &fault->suspects)};
+	struct claim fresh = {.id = fault->id,
+	                      .finding = finding_at(run, &fault->suspects),
+	                      .warned = fault->warning};
 
 	for (unsigned i = 0; i < score->n_claims; i++) {
 		if (score->claims[i].id == fault->id)
 			return &score->claims[i];
 		/* One cause is one fault. */
-		fresh.strayed |=
-			score->claims[i].finding == fresh.finding && !score->claims[i].strayed;
+		fresh.strayed |= score->claims[i].finding == fresh.finding &&
+		                 !score->claims[i].strayed &&
+		                 (!may_be_provisional(run, &fresh) || score->claims[i].right);
 	}
 	if (score->n_claims == CLAIMS_MAX)
 		return NULL;
@@ -79,16 +118,33 @@ static struct claim *claim_for(struct run *run, const struct fault *fault)
 	return &score->claims[score->n_claims++];
 }
 
+static bool tells_all(const struct run *run, const struct claim *claim, const struct fault *fault)
+{
+	const struct truth *truth = &run->score->findings[claim->finding].truth;
+	enum effect effect = run->trial->scenario->defects[claim->finding].effect;
+
+	return strcmp(fault_kind_name(claim->kind), truth->kind) == 0 &&
+	       (truth->counters_s == 0 || suspects_equal(&fault->suspects, &truth->exact)) &&
+	       (fault->pausing.origin == ORIGIN_DEADLOCK) == (effect == EFFECT_DEADLOCK) &&
+	       !fault->warning && (claim->warned || effect != EFFECT_DECAY);
+}
+
 static void judge_claim(struct run *run, struct claim *claim, const struct fault *fault)
 {
+	if (fault->merged_into && may_be_provisional(run, claim) && !claim->strayed &&
+	    !claim->right) {
+		*claim = run->score->claims[--run->score->n_claims];
+		run->score->n_provisional++;
+		return;
+	}
 	claim->kind = fault->diagnosis.kind;
+	claim->strayed |= fault_is_of_traffic(fault) && !may_be_provisional(run, claim);
 	claim->strayed |= !fault->open || finding_at(run, &fault->suspects) != claim->finding;
 	if (claim->finding == NONE)
 		return;
 
 	struct finding *finding = &run->score->findings[claim->finding];
-	bool right =
-		!claim->strayed && strcmp(fault_kind_name(claim->kind), finding->truth.kind) == 0;
+	bool right = !claim->strayed && tells_all(run, claim, fault);
 
 	if (right && !claim->right) {
 		finding->took_s =
@@ -128,7 +184,9 @@ static bool names_a_fault(const struct run *run, const struct suspects *suspects
 
 	for (unsigned i = 0; i < scenario->n_defects; i++)
 		if (run->world->now_ns > scenario->defects[i].start_ns &&
-		    suspects_contain(suspects, scenario->defects[i].component))
+		    (scenario->defects[i].depth
+		             ? is_harmed(run, i, suspects)
+		             : suspects_contain(suspects, scenario->defects[i].component)))
 			return true;
 	return false;
 }
@@ -161,7 +219,8 @@ static void run_until(struct run *run, uint64_t until_ns)
 
 static uint32_t links_that_count(const struct topology *topology, const struct defect *defect)
 {
-	uint32_t n_links = component_n_links(topology, defect->component);
+	uint32_t n_links =
+		defect_pauses(defect) ? 1 : component_n_links(topology, defect->component);
 
 	return defect->effect == EFFECT_DEAD && defect->component.type == COMPONENT_SWITCH
 	               ? 2 * n_links
@@ -180,7 +239,9 @@ static void warm_up(struct run *run)
 	for (unsigned i = 0; i < scenario->n_defects; i++) {
 		const struct defect *defect = &scenario->defects[i];
 		struct finding *finding = &run->score->findings[i];
-		double hits = defect->share * (double)exposed[i] / seconds(RATE_WINDOW_NS) /
+		/* Congestion that drops nothing delays every probe. */
+		double hits = (defect->share > 0 ? defect->share : 1) * (double)exposed[i] /
+		              seconds(RATE_WINDOW_NS) /
 		              links_that_count(scenario->topology, defect);
 
 		finding->allowed_s = truth_allowed_s(&finding->truth, hits);
@@ -203,7 +264,10 @@ static bool is_over(const struct run *run)
 		            (claimed ? fmin(patience_s, 60) : patience_s))
 			return false;
 	}
-	return run->world->now_ns > run->found_ns + LINGER_NS;
+	/* Late readings may yet spoil a verdict. */
+	return run->world->now_ns > run->found_ns + LINGER_NS +
+	                                    2 * scenario_export_period_ns(run->trial->scenario) *
+	                                            draw_needs_counters(run->trial->cases[0]);
 }
 
 /* The baselines name links alone, so any link of the faulty component, or beside it, will do. */

@@ -30,6 +30,7 @@ struct claim {
 	unsigned finding; /* that its first suspects match, or NONE */
 	bool strayed;     /* a revision named another place */
 	bool right;
+	bool warned; /* its first revision was a warning */
 };
 
 struct hits {
@@ -46,6 +47,8 @@ struct score {
 	unsigned n_findings;
 	struct claim claims[CLAIMS_MAX];
 	unsigned n_claims;
+	unsigned n_provisional; /* faults that opened before counters came, and were then taken over
+	                         */
 	struct hits baselines[BASELINES];
 	struct confidence_bin bins[CONFIDENCE_BINS];
 	double simulated_s;

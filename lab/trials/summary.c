@@ -65,6 +65,8 @@ static int add_finding(struct summary *summary, const char *name, const struct f
 int summary_add(struct summary *summary, const struct trial *trial, const struct score *score)
 {
 	summary->n_trials++;
+	summary->n_with_telemetry += scenario_export_period_ns(trial->scenario) > 0;
+	summary->n_provisional += score->n_provisional;
 	for (unsigned i = 0; i < score->n_findings; i++)
 		if (add_finding(summary, trial->cases[i], &score->findings[i]))
 			return -ENOMEM;
@@ -229,6 +231,10 @@ void summary_print(struct summary *summary, FILE *tables, FILE *rows)
 	        quantile(&summary->total_s, 0.5), blackhole_s,
 	        quantile(&summary->share_of_allowed, 0.5), others, summary->healthy_accusations,
 	        summary->healthy_hours[0], summary->healthy_hours[1]);
+	fprintf(tables,
+	        "%u trials had telemetry. %u faults were provisional, until counters came and "
+	        "their cause took them over.\n",
+	        summary->n_with_telemetry, summary->n_provisional);
 	print_beside_baselines(summary, &all, rows);
 	print_beside_targets(summary, &all, rows);
 	if (summary->total_s.count)

@@ -20,6 +20,7 @@ struct summary {
 	struct timings share_of_allowed; /* of all other faults */
 	struct confidence_bin bins[CONFIDENCE_BINS];
 	double worst_burst_share;
+	unsigned n_with_telemetry, n_provisional;
 
 	double healthy_hours[2]; /* on a small fabric and a large one */
 	unsigned healthy_accusations;

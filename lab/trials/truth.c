@@ -6,16 +6,18 @@
 
 /* The thresholds that docs/method.md states. */
 #define FLAP_OUTAGES_STATED 3
+#define EXPORT_PERIODS_ALLOWED 3
 #define FLAP_OUTAGE_NS (500 * NS_PER_MS)
 #define LATENCY_NS (400 * NS_PER_US) /* with the simulated round trip, of up to 150 us */
 
 static const char *kind_of(const struct scenario *scenario, const struct defect *defect)
 {
-	static const char *const by_effect[EFFECTS] = {[EFFECT_CORRUPT] = "corruption",
-	                                               [EFFECT_DELAY] = "latency",
-	                                               [EFFECT_LOOP] = "loop",
-	                                               [EFFECT_SWAP] = "miscabled",
-	                                               [EFFECT_MUTE] = "telemetry"};
+	static const char *const by_effect[EFFECTS] = {
+		[EFFECT_CORRUPT] = "corruption", [EFFECT_DELAY] = "latency",
+		[EFFECT_LOOP] = "loop",          [EFFECT_SWAP] = "miscabled",
+		[EFFECT_MUTE] = "telemetry",     [EFFECT_DECAY] = "loss",
+		[EFFECT_CONGEST] = "congestion", [EFFECT_STORM] = "pfc-storm",
+		[EFFECT_DEADLOCK] = "pfc-storm"};
 	enum component_type type = defect->component.type;
 
 	if (visible_prober_at(scenario, defect->component))
@@ -133,6 +135,26 @@ static void add_only_way_in(const struct scenario *scenario, const struct defect
 	}
 }
 
+/* A counter tells nothing until its second reading, and a decay is due by the end of its ramp. */
+static void allow_for_counters(const struct scenario *scenario, const struct defect *defect,
+                               struct truth *truth)
+{
+	bool hidden_down =
+		defect->reroute_ns && !defect->period_ns && truth->suspects.count > 1 &&
+		!visible_link_is_named(scenario, defect->component.id) &&
+		!visible_link_is_named(scenario,
+	                               scenario->topology->links[defect->component.id].reverse);
+
+	if (!scenario_export_period_ns(scenario) ||
+	    !(defect_pauses(defect) || defect->counted || hidden_down))
+		return;
+	truth->counters_s =
+		EXPORT_PERIODS_ALLOWED * (double)scenario_export_period_ns(scenario) * 1e-9;
+	truth->by_counters_alone = hidden_down || defect->effect >= EFFECT_STORM;
+	truth->total = false;
+	truth->counts_from_ns += defect->ramp_ns;
+}
+
 struct truth truth_of(const struct scenario *scenario, const struct defect *defect)
 {
 	const struct topology *topology = scenario->topology;
@@ -148,6 +170,10 @@ struct truth truth_of(const struct scenario *scenario, const struct defect *defe
 	} else if (defect->effect == EFFECT_SWAP) {
 		suspects_add(&truth.suspects, component_cable(topology, defect->component.id));
 		suspects_add(&truth.suspects, component_cable(topology, defect->other_link));
+	} else if (defect->effect == EFFECT_DEADLOCK) {
+		for (unsigned i = 0; i < CYCLE_LINKS; i++)
+			suspects_add(&truth.suspects,
+			             (struct component){COMPONENT_LINK, defect->cycle[i]});
 	} else {
 		suspects_add(&truth.suspects, defect->component);
 	}
@@ -162,10 +188,13 @@ struct truth truth_of(const struct scenario *scenario, const struct defect *defe
 		                        FLAP_OUTAGE_NS * (defect->reroute_ns ? 2 : 1);
 	if (defect->effect == EFFECT_DELAY)
 		truth.counts_from_ns += defect->ramp_ns * LATENCY_NS / defect->delay_ns;
+	allow_for_counters(scenario, defect, &truth);
 	return truth;
 }
 
 double truth_allowed_s(const struct truth *truth, double hits)
 {
-	return truth->total ? 1 : 2 + 12 / fmax(hits, 1e-3);
+	if (truth->by_counters_alone)
+		return 2 + truth->counters_s;
+	return truth->total ? 1 : 2 + 12 / fmax(hits, 1e-3) + truth->counters_s;
 }

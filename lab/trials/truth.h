@@ -11,6 +11,10 @@ struct truth {
 	struct suspects suspects; /* with whatever no probe can separate from it */
 	bool total;               /* a black hole that routing does not avoid */
 	uint64_t counts_from_ns;  /* when it began, or crossed its documented threshold */
+	/* Unless this is 0, counters are to name it exactly, and may take so much longer than
+	 * probes. */
+	double counters_s;
+	bool by_counters_alone;
 };
 
 struct truth truth_of(const struct scenario *scenario, const struct defect *defect);

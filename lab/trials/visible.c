@@ -86,6 +86,7 @@ struct view {
 	const struct defect *subject;
 	const uint8_t *distances; /* from the prober's switch */
 	bool around;              /* the subject blocks ways too */
+	bool by_counters;
 };
 
 static bool blocked(const struct view *view, uint32_t link)
@@ -96,6 +97,7 @@ static bool blocked(const struct view *view, uint32_t link)
 	     defect < scenario->defects + scenario->n_defects; defect++) {
 		bool blocks = visible_is_total(defect) || defect->effect == EFFECT_LOOP ||
 		              defect->effect == EFFECT_SWAP || defect->effect == EFFECT_DELAY ||
+		              defect_pauses(defect) ||
 		              (defect->effect == EFFECT_CORRUPT && defect->share == 1);
 		struct component place = defect->component;
 
@@ -161,7 +163,7 @@ static bool capabilities_suffice(const struct view *view)
 		       port_is_named(scenario,
 		                     scenario->topology->links[defect->other_link].reverse);
 	/* That nothing takes a cable shows only where copies would show something that did. */
-	return !defect->reroute_ns || port_is_named(scenario, id) ||
+	return !defect->reroute_ns || view->by_counters || port_is_named(scenario, id) ||
 	       port_is_named(scenario, link->reverse) ||
 	       (link->bundle == id && scenario->switches[link->from].format != MIRROR_NONE &&
 	        scenario->switches[link->to].format != MIRROR_NONE);
@@ -192,7 +194,7 @@ static bool is_in_view(const struct view *view)
 	return true;
 }
 
-bool visible_all(const struct scenario *scenario)
+bool visible_all(const struct scenario *scenario, bool by_counters)
 {
 	const struct topology *topology = scenario->topology;
 	struct routes *routes = routes_new(topology);
@@ -205,7 +207,8 @@ bool visible_all(const struct scenario *scenario)
 			uint32_t origin =
 				topology_nic_switch(topology, scenario->planes[plane].prober_nic);
 			struct view view = {scenario, &scenario->defects[i],
-			                    routes_distances(routes, origin), false};
+			                    routes_distances(routes, origin), false,
+			                    by_counters && i == 0};
 
 			visible &= is_in_view(&view);
 		}

@@ -5,9 +5,10 @@
 
 /*
  * False if two faults touch one device, if one hides another from every probe, or if the last one
- * needs what the switches cannot give. docs/accuracy.md lists the cases.
+ * needs what the switches cannot give. docs/accuracy.md lists the cases. With by_counters, the
+ * first fault is one that counters are to tell.
  */
-bool visible_all(const struct scenario *scenario);
+bool visible_all(const struct scenario *scenario, bool by_counters);
 
 /* Whether some copy tells a link from those parallel to it. */
 bool visible_link_is_named(const struct scenario *scenario, uint32_t link);

@@ -273,37 +273,62 @@ static void publish_congestion(struct docket *docket, const struct probed_fault 
 	publish(docket, entry, &fault, leads);
 }
 
-static bool join_congestion(struct docket *docket, struct probed_fault *probed)
+/* The first suspected link that a full queue holds up, and that queue. */
+struct holdup {
+	uint32_t anchor, queue;
+	uint32_t n_links, n_held;
+};
+
+static void look_for_queue(const struct docket *docket, const struct fault *fault, uint32_t link,
+                           struct holdup *holdup)
 {
-	const struct fault *fault = &probed->open->fault;
-	uint32_t queue = NONE, anchor = NONE, n_links = 0, n_held = 0;
+	uint32_t queue =
+		storms_bottleneck(&docket->storms, link, fault->first_seen_ns, docket->now_ns);
 
-	if (!may_be_congestion(fault))
-		return false;
+	holdup->n_held += queue != NONE;
+	if (queue != NONE && holdup->queue == NONE) {
+		holdup->anchor = link;
+		holdup->queue = queue;
+	}
+}
+
+/* It waits for the error counters, which may yet show a bad cable. */
+static bool find_holdup(const struct docket *docket, const struct fault *fault,
+                        struct holdup *holdup)
+{
+	bool of_switch = false;
+
+	*holdup = (struct holdup){.queue = NONE};
 	for (struct suspect_walk walk = {0};
-	     suspects_next_link(docket->topology, &fault->suspects, &walk); n_links++) {
-		uint32_t found = storms_bottleneck(&docket->storms, walk.link, fault->first_seen_ns,
-		                                   docket->now_ns);
-
+	     suspects_next_link(docket->topology, &fault->suspects, &walk);) {
 		if (sign_is_awaited(&docket->signs.links[walk.link], SIGN_ERRORS,
 		                    fault->first_seen_ns, docket->now_ns))
 			return false;
-		n_held += found != NONE;
-		if (found != NONE && queue == NONE) {
-			queue = found;
-			anchor = walk.link;
-		}
+		holdup->n_links++;
+		look_for_queue(docket, fault, walk.link, holdup);
+		if (fault->suspects.list[walk.suspect].type != COMPONENT_SWITCH)
+			continue;
+		of_switch = true;
+		look_for_queue(docket, fault, docket->topology->links[walk.link].reverse, holdup);
 	}
-	/* One full queue does not explain loss across a switch. */
-	if (queue == NONE ||
-	    (fault->suspects.list[0].type == COMPONENT_SWITCH && 4 * n_held < n_links))
+	/* One full queue that pauses nobody does not explain trouble across a switch. */
+	return holdup->queue != NONE &&
+	       (!of_switch || (holdup->n_held > 1 && 8 * holdup->n_held >= holdup->n_links));
+}
+
+static bool join_congestion(struct docket *docket, struct probed_fault *probed)
+{
+	struct holdup holdup;
+
+	if (!may_be_congestion(&probed->open->fault) ||
+	    !find_holdup(docket, &probed->open->fault, &holdup))
 		return false;
 
-	struct docket_entry *entry = find_congestion(docket, queue);
+	struct docket_entry *entry = find_congestion(docket, holdup.queue);
 
 	entry = entry ? entry : own_entry(docket, probed, BASIS_CONGESTION);
-	entry->link = queue;
-	attach(docket, probed, entry, anchor);
+	entry->link = holdup.queue;
+	attach(docket, probed, entry, holdup.anchor);
 	publish_congestion(docket, probed);
 	return true;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define STALL_MIN_NS (900 * NS_PER_MS)
+#define HARMFUL_PAUSE_SHARE 0.15
 #define CHAIN_LINKS_MAX SUSPECTS_MAX
 
 int storms_init(struct storms *storms, const struct signs *signs, uint64_t clear_after_ns)
@@ -347,9 +348,11 @@ uint32_t storms_bottleneck(const struct storms *storms, uint32_t link, uint64_t 
 		                        ? worst_exit(signs, link, now_ns)
 		                        : NONE;
 
+		/* A few pauses with no full queue behind them are what healthy links show. */
 		if (next == NONE)
-			break;
+			return sign_value(at, SIGN_PAUSED, now_ns) >= HARMFUL_PAUSE_SHARE ? link
+			                                                                  : NONE;
 		link = next;
 	}
-	return link;
+	return NONE;
 }

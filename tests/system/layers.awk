@@ -33,7 +33,7 @@ BEGIN {
 	edge("localizer/store", adapter)
 	edge("localizer/daemon", hosted " localizer/*")
 	core("lab", plain)
-	core("lab/sim", plain " lab " cores)
+	core("lab/sim", plain " lab collector/counters " cores)
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
 	edge("cli", hosted " lab lab/* collector/counters collector/flows localizer/counts localizer/trace " cores)

@@ -13,8 +13,12 @@ declare -A verdicts=(
 	[blackhole-dscp]='blackhole leaf2:swp3'
 	[blackhole-flows]='blackhole spine2:swp1'
 	[blackhole-pattern]='blackhole leaf3:swp1'
+	[congestion]='congestion spine2:swp1 (closed)'
+	[congestion-lossless]='congestion spine2:swp1'
 	[corruption]='corruption leaf2:swp1'
+	[crc-busy]='loss leaf2:swp1'
 	[dead-switch]='blackhole spine2'
+	[decay]='loss leaf2:swp1'
 	[down]='down leaf2:swp1<>'
 	[five-faults]='blackhole leaf1:swp1; blackhole leaf6:swp2<>; loss leaf5:swp4; loss spine2:swp3; unreachable gpu20:eth2'
 	[flap]='flap leaf2:swp1<>'
@@ -29,6 +33,11 @@ declare -A verdicts=(
 	[mtu]='mtu leaf2:swp2'
 	[older]='blackhole leaf3:swp1'
 	[own-link]='telemetry probe:probe0'
+	[parallel-crc]='loss leaf2:swp1'
+	[parallel-down]='down leaf2:swp1<>'
+	[pfc-deadlock]='pfc-storm leaf2:swp1 leaf3:swp3 spine2:swp3 spine3:swp1'
+	[pfc-storm]='pfc-storm gpu04:eth0 (closed)'
+	[pfc-storm-port]='pfc-storm leaf2:swp1'
 	[silent-mirror]='telemetry spine1'
 	[spray]='blackhole leaf5:swp2'
 	[switch]='loss spine3'
@@ -36,6 +45,7 @@ declare -A verdicts=(
 	[symmetric]='blackhole spine1:swp3'
 	[undeclared-egress]='blackhole leaf2:swp1'
 	[unreachable]='unreachable gpu01:eth1; unreachable gpu04'
+	[upset-counters]='loss leaf2:swp1'
 )
 
 verdict_of() {
@@ -52,6 +62,27 @@ for scenario in "$scenarios"/*.json; do
 	[[ $verdict == "$expected" ]] || fail "$name: \"$verdict\" for \"$expected\""
 	ok "$name: ${verdict:-no fault}"
 done
+
+# Whether a jq condition holds for a scenario's output.
+tells() {
+	test "$("$faultline" sim "$scenarios/$1.json" --json | jq "$2")" = true
+}
+
+check "CRC errors are quoted, though they came after the fault opened" tells crc-busy '
+	(.events[0].fault | has("counters") | not) and all(.events[]; .fault.kind == "loss") and
+	(.faults[0] | any(.evidence[]; test("^spine2:swp1 counted up to [0-9]+ CRC errors")) and
+		any(.counters[]; .name == "crc_errors_per_s" and .port == "spine2:swp1"))'
+check "a decay is a warning first, and keeps its id" tells decay '
+	.events[0].fault.warning and (.faults | length == 1 and .[0].warning == null) and
+	.events[0].time_s + 3 < first(.events[] | select(.fault.warning == null)).time_s'
+check "nobody is told to drain a congested link" tells congestion '
+	[.events[].fault | select(.kind == "congestion")] | length > 1 and all(.next_step | test("rain") | not)'
+# shellcheck disable=SC2016 # $storm is jq's
+check "a deadlock says so, and takes over its victims" tells pfc-deadlock '
+	(.faults[] | select(.state == "open")) as $storm | $storm.deadlock and ($storm.summary | test("deadlock")) and
+	(.faults | length > 1 and all(.id == $storm.id or .merged_into == $storm.id))'
+check "stale counters are unknown, not clean" tells upset-counters '
+	.faults[0].evidence | any(test("leaf2:swp1 .* unknown")) and all(test("silent") | not)'
 
 run() {
 	"$faultline" sim "$scenarios/blackhole.json" "$@"
