@@ -153,10 +153,12 @@ static enum drop read_link_layer(const struct link_layer *layer, struct capture_
 		return DROP_NONE;
 	}
 
-	struct ethernet ethernet = {.type = load_be16(header + layer->ether_type_at),
-	                            .vlan = NO_VLAN};
-	enum drop drop =
-		ethernet.type == ETHER_IPV4 ? DROP_NONE : packet_read_tags(cursor, &ethernet);
+	packet->ether_type = load_be16(header + layer->ether_type_at);
+	if (packet->ether_type == ETHER_IPV4)
+		return DROP_NONE;
+
+	struct ethernet ethernet = {.type = packet->ether_type, .vlan = NO_VLAN};
+	enum drop drop = packet_read_tags(cursor, &ethernet);
 
 	packet->ether_type = ethernet.type;
 	return drop;
@@ -200,7 +202,7 @@ enum capture_result capture_next(struct capture *capture, struct capture_packet 
 	packet->frame = ++capture->frames;
 	packet->unix_ns = frame.unix_ns;
 	packet->ether_type = 0;
-	packet->payload = cursor_over(frame.bytes.at, frame.bytes.left);
+	cursor_start(&packet->payload, frame.bytes.at, frame.bytes.left);
 	packet->drop = layer ? read_link_layer(layer, packet) : DROP_NOT_IP;
 	return CAPTURE_PACKET;
 }

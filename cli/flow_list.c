@@ -66,8 +66,9 @@ static void add_path(struct table *table, const json_t *flow)
 
 static void add_row(struct table *table, const json_t *flow, const char *mark)
 {
-	static const char *const counts[] = {"packets", "bytes",     "retransmissions",
-	                                     "naks",    "ecn_marks", "cnps"};
+	static const char *const counts[] = {"packets",       "bytes",        "retransmissions",
+	                                     "naks",          "ecn_marks",    "cnps",
+	                                     "naks_received", "cnps_received"};
 	struct flow_id id = id_of(flow);
 
 	add_end(table, flow, "src", "src_nic");
@@ -89,7 +90,7 @@ int flow_list_print(json_t *answer)
 {
 	struct table *table =
 		table_new("SOURCE\tDESTINATION\tFLOW\t>BITS/S\t>PACKETS\t>BYTES\t>RESENT\t"
-	                  ">NAKS\t>ECN\t>CNPS\tFEED\t>LAST SEEN\tPATH");
+	                  ">NAKS\t>ECN\t>CNPS\t>GOT NAKS\t>GOT CNPS\tFEED\t>LAST SEEN\tPATH");
 	bool any_estimate = false;
 	json_t *flow;
 	size_t i;

@@ -19,7 +19,7 @@ void flow_print_json(const struct flow_record *record, const struct topology *to
 struct table *flow_print_new_table(void)
 {
 	return table_new("SOURCE\tDESTINATION\tFLOW\t>PACKETS\t>BYTES\t>MESSAGES\t>RESENT\t>NAKS\t"
-	                 ">ECN\t>CNPS\tFEED\tPATH");
+	                 ">ECN\t>CNPS\t>GOT NAKS\t>GOT CNPS\tFEED\tPATH");
 }
 
 void flow_print_id_cell(struct table *table, const struct flow_id *key)
@@ -70,8 +70,9 @@ void flow_print_row(const struct flow_record *record, const struct topology *top
                     struct table *table)
 {
 	static const enum flow_count columns[] = {
-		COUNT_PACKETS, COUNT_BYTES,     COUNT_MESSAGES, COUNT_RETRANSMISSIONS,
-		COUNT_NAKS,    COUNT_ECN_MARKS, COUNT_CNPS};
+		COUNT_PACKETS,      COUNT_BYTES,     COUNT_MESSAGES, COUNT_RETRANSMISSIONS,
+		COUNT_NAKS,         COUNT_ECN_MARKS, COUNT_CNPS,     COUNT_NAKS_RECEIVED,
+		COUNT_CNPS_RECEIVED};
 	const struct flow_id *key = &record->key;
 	char text[INET6_ADDRSTRLEN];
 

@@ -1,4 +1,5 @@
 capture_lib = static_library('capture', 'capture.c', 'capture_file.c', 'pcap_classic.c', 'pcapng.c',
+  c_args: '-fno-tree-slp-vectorize', # as in collector/flows
   dependencies: [wire, dependency('libpcap'), dependency('zlib')])
 capture = declare_dependency(link_with: capture_lib, dependencies: [wire, dependency('zlib')])
 

@@ -60,6 +60,6 @@ enum capture_result pcap_classic_next(const struct pcap_classic *pcap, struct ca
 	frame->link_type = pcap->link_type;
 	frame->unix_ns = load32(pcap, record) * NS_PER_S +
 	                 (uint64_t)load32(pcap, record + 4) * pcap->tick_ns;
-	frame->bytes = cursor_over(record + pcap->record_header_bytes, length);
+	cursor_start(&frame->bytes, record + pcap->record_header_bytes, length);
 	return CAPTURE_PACKET;
 }

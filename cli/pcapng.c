@@ -80,7 +80,7 @@ static enum capture_result read_block(struct pcapng *pcapng, struct error *error
 		return capture_file_ending(pcapng->file, error);
 	if (memcmp(block + 4, block + length - 4, 4) != 0)
 		return capture_damaged(error, "a block's two lengths differ");
-	pcapng->body = cursor_over(block + 8, length - BLOCK_MIN_BYTES);
+	cursor_start(&pcapng->body, block + 8, length - BLOCK_MIN_BYTES);
 	return CAPTURE_PACKET;
 }
 
@@ -165,8 +165,9 @@ static enum capture_result read_packet(struct pcapng *pcapng, struct capture_fra
 	cursor_skip(body, simple ? 0 : 4);
 	if (simple && interface->snapshot_bytes)
 		length = MIN_OF(length, interface->snapshot_bytes);
-	*frame = (struct capture_frame){interface->link_type, unix_ns(interface, ticks),
-	                                cursor_over(cursor_take(body, length), length)};
+	frame->link_type = interface->link_type;
+	frame->unix_ns = unix_ns(interface, ticks);
+	cursor_start(&frame->bytes, cursor_take(body, length), length);
 	return body->overrun ? capture_damaged(error, "it is longer than its block")
 	                     : CAPTURE_PACKET;
 }

@@ -14,10 +14,11 @@ struct layer {
 	struct cursor payload;
 };
 
-static inline enum drop read_layer(struct cursor cursor, uint16_t ether_type, struct layer *layer)
+static inline enum drop read_layer(const struct cursor *cursor, uint16_t ether_type,
+                                   struct layer *layer)
 {
-	layer->start = cursor.at;
-	layer->payload = cursor_over(cursor.at, cursor.left);
+	layer->start = cursor->at;
+	cursor_start(&layer->payload, cursor->at, cursor->left);
 	return packet_read_ip(&layer->payload, ether_type, &layer->ip);
 }
 
@@ -78,8 +79,9 @@ static void unwrap(struct layer *layer, const struct flow_dialect *dialect,
 		struct layer inner;
 
 		note_marks(layer, dialect, packet);
-		if (depth == TUNNELS_MAX || !tunnel_read(&cursor, &layer->ip, &tunnel) ||
-		    read_layer(cursor, tunnel.ether_type, &inner))
+		if (depth == TUNNELS_MAX || !tunnel_may_follow(&layer->ip, &layer->payload) ||
+		    !tunnel_read(&cursor, &layer->ip, &tunnel) ||
+		    read_layer(&cursor, tunnel.ether_type, &inner))
 			break;
 		if (depth == 0) {
 			note_underlay(&layer->ip, &tunnel, &packet->underlay);
@@ -140,7 +142,7 @@ enum drop dissect(const struct cursor *bytes, uint16_t ether_type,
 	if (!drop && ether_type == ETHER_MPLS)
 		drop = skip_labels(&cursor, &ether_type);
 	if (!drop)
-		drop = read_layer(cursor, ether_type, &layer);
+		drop = read_layer(&cursor, ether_type, &layer);
 	if (drop)
 		return drop;
 	packet->marked = packet->trimmed = false;

@@ -125,7 +125,7 @@ void ingest_free(struct ingest *ingest)
 }
 
 static enum drop add_copy(struct ingest *ingest, const struct ip_header *outer,
-                          struct cursor cursor, uint64_t now_ns)
+                          struct cursor *cursor, uint64_t now_ns)
 {
 	static const struct mirror_profile automatic;
 	struct meter_source source = {.feed = FEED_MIRROR,
@@ -134,11 +134,10 @@ static enum drop add_copy(struct ingest *ingest, const struct ip_header *outer,
 	struct mirror mirror;
 	struct ethernet ethernet;
 	enum drop drop = mirror_read(
-		&cursor, node == NONE ? &automatic : &ingest->topology->nodes[node].mirror,
-		&mirror);
+		cursor, node == NONE ? &automatic : &ingest->topology->nodes[node].mirror, &mirror);
 
 	if (!drop)
-		drop = mirror_read_link_layer(&cursor, &mirror, &ethernet);
+		drop = mirror_read_link_layer(cursor, &mirror, &ethernet);
 	if (drop)
 		return drop;
 	source.stream = mirror.session;
@@ -146,39 +145,39 @@ static enum drop add_copy(struct ingest *ingest, const struct ip_header *outer,
 	source.sequence = mirror.sequence;
 	source.egress = mirror.egress;
 	mirror_clock_ns(&mirror, &source.clock_ns);
-	return meter_add_packet(ingest->meter, &cursor, ethernet.type, &source, now_ns);
+	return meter_add_packet(ingest->meter, cursor, ethernet.type, &source, now_ns);
 }
 
 /* A mirror copy stands for the packet inside it. Any other packet is traffic, telemetry too. */
-static enum drop sort_packet(struct ingest *ingest, struct cursor packet, uint16_t ether_type,
-                             uint64_t now_ns)
+static enum drop sort_packet(struct ingest *ingest, const uint8_t *bytes, size_t length,
+                             uint16_t ether_type, uint64_t now_ns)
 {
 	static const struct meter_source direct = {.feed = FEED_DIRECT, .port = NONE};
-	struct cursor payload = cursor_over(packet.at, packet.left);
+	struct cursor payload = cursor_over(bytes, length);
 	struct ip_header ip;
 	bool readable = packet_read_ip(&payload, ether_type, &ip) == DROP_NONE;
 	bool gre = readable && ip.protocol == IPPROTO_GRE;
 	bool udp = readable && ip.protocol == IPPROTO_UDP;
-	bool fragment = (gre || udp) && (ip.later_fragment || ip.more_fragments);
-	enum drop held =
-		fragment ? reassembly_add(ingest->reassembly, packet.at, &payload, &ip, now_ns)
-			 : DROP_NONE;
+	bool fragment = (gre || udp) && ip.later_fragment + ip.more_fragments;
+	enum drop held = fragment ? reassembly_add(ingest->reassembly, bytes, &payload, &ip, now_ns)
+	                          : DROP_NONE;
 
 	if (gre) {
-		enum drop drop = held ? DROP_NONE : add_copy(ingest, &ip, payload, now_ns);
+		enum drop drop = held ? DROP_NONE : add_copy(ingest, &ip, &payload, now_ns);
 
 		if (drop != DROP_GRE_UNSUPPORTED || fragment)
 			return drop;
-	} else if (udp && !held) {
+	} else if (udp && !held && telemetry_may_follow_udp(&payload)) {
 		telemetry_read_packet(ingest->telemetry, &ip, payload, now_ns, 0);
 	}
-	return meter_add_packet(ingest->meter, &packet, ether_type, &direct, now_ns);
+	cursor_start(&payload, bytes, length);
+	return meter_add_packet(ingest->meter, &payload, ether_type, &direct, now_ns);
 }
 
-void ingest_packet(struct ingest *ingest, struct cursor packet, uint16_t ether_type,
-                   uint64_t now_ns)
+void ingest_bytes(struct ingest *ingest, const uint8_t *bytes, size_t length, uint16_t ether_type,
+                  uint64_t now_ns)
 {
-	ingest->counters.skipped[sort_packet(ingest, packet, ether_type, now_ns)]++;
+	ingest->counters.skipped[sort_packet(ingest, bytes, length, ether_type, now_ns)]++;
 }
 
 bool ingest_datagram(struct ingest *ingest, const struct telemetry_arrival *arrival,

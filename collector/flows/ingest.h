@@ -29,9 +29,17 @@ struct ingest *ingest_new_within(struct meter *meter, const struct topology *top
 /* Accepts NULL. */
 void ingest_free(struct ingest *ingest);
 
-/* The cursor stands after the link layer. */
-void ingest_packet(struct ingest *ingest, struct cursor packet, uint16_t ether_type,
-                   uint64_t now_ns);
+/* The bytes start after the link layer. */
+void ingest_bytes(struct ingest *ingest, const uint8_t *bytes, size_t length, uint16_t ether_type,
+                  uint64_t now_ns);
+
+/* The same. A cursor passed to a real call is copied in wider loads than it was stored in, which
+ * stalls. */
+static inline void ingest_packet(struct ingest *ingest, struct cursor packet, uint16_t ether_type,
+                                 uint64_t now_ns)
+{
+	ingest_bytes(ingest, packet.at, packet.left, ether_type, now_ns);
+}
 
 /* Takes a UDP socket's payload, as telemetry_read() does. The datagram itself is not metered. */
 bool ingest_datagram(struct ingest *ingest, const struct telemetry_arrival *arrival,

@@ -9,7 +9,7 @@
 #include "common/base/random.h"
 
 /* Observations wait in a short queue while the memory that they need is fetched. */
-#define QUEUE_LENGTH 16
+#define QUEUE_LENGTH 32
 #define RECENT_MIN 64
 #define RECENT_MAX (1U << 26)
 
@@ -27,7 +27,7 @@ struct meter {
 	struct pairing pairing;
 	struct exporters exporters;
 	uint32_t sweep_at;
-	uint64_t n_queued, n_named, n_done;
+	uint32_t n_queued;
 	struct meter_counters counters;
 	struct observation queue[QUEUE_LENGTH];
 };
@@ -182,33 +182,25 @@ static void account(struct meter *meter, const struct observation *seen)
 	account_copy(flow, &copy);
 }
 
-/* It runs a packet behind, because reading a key just after it was written stalls the CPU. */
-static void name_queued(struct meter *meter)
+static void name(struct meter *meter, struct observation *seen)
 {
-	if (meter->n_named == meter->n_queued)
-		return;
-
-	struct observation *seen = &meter->queue[meter->n_named++ % QUEUE_LENGTH];
 	const struct rdma_header *rdma = &seen->packet.rdma;
 
 	seen->hash = flow_table_hash(&meter->table, &seen->packet.key);
 	seen->name = random_mix(seen->hash + (account_is_numbered(rdma)
 	                                              ? (uint64_t)rdma->role << 32 | rdma->psn
 	                                              : random_mix(seen->packet.print)));
-	__builtin_prefetch(&meter->table.slots[seen->hash & meter->table.mask]);
-	__builtin_prefetch(recent_bucket(&meter->recent, seen->name), 1);
-	if (!leaves_hint(&seen->packet))
-		return;
-	seen->hint = pairing_name(&meter->pairing, seen->packet.key.source,
-	                          seen->packet.key.destination, rdma->psn);
-	__builtin_prefetch(&meter->pairing.hints[seen->hint & meter->pairing.mask], 1);
+	seen->hint = leaves_hint(&seen->packet)
+	                     ? pairing_name(&meter->pairing, seen->packet.key.source,
+	                                    seen->packet.key.destination, rdma->psn)
+	                     : 0;
 }
 
-static void drain(struct meter *meter)
+PREFETCHER prefetch_indexes(const struct meter *meter, const struct observation *seen)
 {
-	name_queued(meter);
-	while (meter->n_done < meter->n_queued)
-		account(meter, &meter->queue[meter->n_done++ % QUEUE_LENGTH]);
+	__builtin_prefetch(&meter->table.slots[seen->hash & meter->table.mask]);
+	__builtin_prefetch(recent_bucket(&meter->recent, seen->name), 1);
+	__builtin_prefetch(&meter->pairing.hints[seen->hint & meter->pairing.mask], 1);
 }
 
 PREFETCHER prefetch_flow(const struct meter *meter, const struct observation *seen)
@@ -227,6 +219,22 @@ PREFETCHER prefetch_flow(const struct meter *meter, const struct observation *se
 	if (seen->packet.rdma.role >= RDMA_ACK)
 		__builtin_prefetch(
 			&meter->table.answers[(const struct flow *)flow - meter->table.flows], 1);
+}
+
+/* Each stage takes the whole queue, so that its misses in the cache and the TLB overlap. */
+static void drain(struct meter *meter)
+{
+	struct observation *seen, *end = meter->queue + meter->n_queued;
+
+	for (seen = meter->queue; seen < end; seen++)
+		name(meter, seen);
+	for (seen = meter->queue; seen < end; seen++)
+		prefetch_indexes(meter, seen);
+	for (seen = meter->queue; seen < end; seen++)
+		prefetch_flow(meter, seen);
+	for (seen = meter->queue; seen < end; seen++)
+		account(meter, seen);
+	meter->n_queued = 0;
 }
 
 /* A switch that mirrors a packet again with another TTL has seen it at another hop. */
@@ -258,19 +266,15 @@ static void locate(struct meter *meter, const struct meter_source *source, uint3
 enum drop meter_add_packet(struct meter *meter, const struct cursor *packet, uint16_t ether_type,
                            const struct meter_source *source, uint64_t now_ns)
 {
-	struct observation *seen = &meter->queue[meter->n_queued % QUEUE_LENGTH];
-
+	struct observation *seen = &meter->queue[meter->n_queued];
 	enum drop drop = dissect(packet, ether_type, &meter->config.dialect, &seen->packet);
 
 	if (drop)
 		return drop;
 	locate(meter, source, seen->packet.rank, now_ns, &seen->vantage);
 	seen->rate = source->rate;
-	name_queued(meter);
-	meter->n_queued++;
-	prefetch_flow(meter, &meter->queue[(meter->n_queued + QUEUE_LENGTH / 2) % QUEUE_LENGTH]);
-	if (meter->n_queued - meter->n_done == QUEUE_LENGTH)
-		account(meter, &meter->queue[meter->n_done++ % QUEUE_LENGTH]);
+	if (++meter->n_queued == QUEUE_LENGTH)
+		drain(meter);
 	return DROP_NONE;
 }
 

@@ -6,9 +6,6 @@
 #include "common/telemetry/sequences.h"
 #include "common/telemetry/templates.h"
 
-#define NETFLOW_VERSION 9
-#define IPFIX_VERSION 10
-
 struct ipfix {
 	struct telemetry_sink sink;
 	struct telemetry_losses *losses;

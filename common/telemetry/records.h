@@ -3,6 +3,10 @@
 
 #include "common/telemetry/observed.h"
 
+#define SFLOW_VERSION 5
+#define NETFLOW_VERSION 9
+#define IPFIX_VERSION 10
+
 enum telemetry_format {
 	TELEMETRY_SFLOW5,
 	TELEMETRY_IPFIX,

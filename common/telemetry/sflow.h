@@ -3,8 +3,6 @@
 
 #include "common/telemetry/sequences.h"
 
-#define SFLOW_VERSION 5
-
 /* As telemetry_read(). cut says that the capture lacks the datagram's end. */
 bool sflow_read(const struct telemetry_sink *sink, struct telemetry_losses *losses,
                 struct sequences *sequences, const struct telemetry_arrival *arrival,

@@ -5,9 +5,6 @@
 #include "common/telemetry/ipfix.h"
 #include "common/telemetry/sflow.h"
 
-#define UDP_HEADER_BYTES 8
-#define SHORTEST_BYTES 20 /* an IPFIX header and an empty set */
-
 struct telemetry {
 	struct ipfix ipfix; /* sFlow shares its sink, its losses and its sequences */
 };
@@ -45,18 +42,6 @@ void telemetry_free(struct telemetry *telemetry)
 	free(telemetry);
 }
 
-/* Turns nearly all other traffic away at the cost of one load. */
-static bool starts_with_version(const struct cursor *payload)
-{
-	if (payload->left < SHORTEST_BYTES)
-		return false;
-
-	uint32_t word = load_be32(payload->at);
-
-	return word == SFLOW_VERSION || word >> 16 == NETFLOW_VERSION ||
-	       word >> 16 == IPFIX_VERSION;
-}
-
 bool telemetry_read(struct telemetry *telemetry, const struct telemetry_arrival *arrival,
                     struct cursor payload, size_t sent_bytes)
 {
@@ -64,7 +49,7 @@ bool telemetry_read(struct telemetry *telemetry, const struct telemetry_arrival 
 	bool cut = payload.left < sent_bytes;
 
 	cursor_limit(&payload, sent_bytes);
-	if (!starts_with_version(&payload) ||
+	if (!telemetry_may_start(payload.at, payload.left) ||
 	    !(sflow_read(&ipfix->sink, ipfix->losses, ipfix->sequences, arrival, payload, cut) ||
 	      ipfix_read(ipfix, arrival, payload, sent_bytes)))
 		return false;
@@ -78,9 +63,9 @@ bool telemetry_read_packet(struct telemetry *telemetry, const struct ip_header *
 	if (ip->protocol != IPPROTO_UDP || ip->later_fragment)
 		return false;
 
-	const uint8_t *udp = cursor_take(&payload, UDP_HEADER_BYTES);
+	const uint8_t *udp = cursor_take(&payload, UDP_BYTES);
 
-	if (!udp || !starts_with_version(&payload))
+	if (!udp)
 		return false;
 
 	struct telemetry_arrival arrival = {.sender = ip_address_of(ip->version, ip->source),
@@ -89,8 +74,8 @@ bool telemetry_read_packet(struct telemetry *telemetry, const struct ip_header *
 	                                    .tag = tag};
 	size_t length = load_be16(udp + 4);
 
-	return length >= UDP_HEADER_BYTES &&
-	       telemetry_read(telemetry, &arrival, payload, length - UDP_HEADER_BYTES);
+	return length >= UDP_BYTES &&
+	       telemetry_read(telemetry, &arrival, payload, length - UDP_BYTES);
 }
 
 void telemetry_expire(struct telemetry *telemetry, uint64_t now_ns)

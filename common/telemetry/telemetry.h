@@ -26,6 +26,23 @@ struct telemetry_limits {
 	                           .backlog_wait_ns = 1800 * NS_PER_S,      \
 	                           .streams = 65536})
 
+#define TELEMETRY_SHORTEST_BYTES 20 /* an IPFIX header and an empty set */
+
+/* These turn nearly all other traffic away at the cost of one load. */
+static inline bool telemetry_may_start(const uint8_t *bytes, size_t length)
+{
+	uint32_t word = length >= TELEMETRY_SHORTEST_BYTES ? load_be32(bytes) : 0;
+
+	return word == SFLOW_VERSION || word >> 16 == NETFLOW_VERSION ||
+	       word >> 16 == IPFIX_VERSION;
+}
+
+static inline bool telemetry_may_follow_udp(const struct cursor *udp)
+{
+	return udp->left > UDP_BYTES &&
+	       telemetry_may_start(udp->at + UDP_BYTES, udp->left - UDP_BYTES);
+}
+
 struct telemetry;
 
 /* Copies *limits and *sink; *losses must outlive it. Returns NULL if there is no memory. */

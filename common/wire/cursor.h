@@ -46,6 +46,15 @@ static inline struct cursor cursor_over(const uint8_t *bytes, size_t length)
 	return (struct cursor){.at = bytes, .left = length};
 }
 
+/* The same in place. GCC assigns a whole cursor through a temporary, and reading that stalls the
+ * CPU. */
+static inline void cursor_start(struct cursor *cursor, const uint8_t *bytes, size_t length)
+{
+	cursor->at = bytes;
+	cursor->left = length;
+	cursor->overrun = false;
+}
+
 /* Consumes length bytes and returns them, or NULL if there are fewer. */
 static inline const uint8_t *cursor_take(struct cursor *cursor, size_t length)
 {

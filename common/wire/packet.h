@@ -11,6 +11,7 @@
 #define ETHERNET_MIN_BYTES 60
 #define IPV4_BYTES 20
 #define TCP_BYTES 20
+#define UDP_BYTES 8
 #define NO_VLAN UINT16_MAX
 
 enum ether_type {

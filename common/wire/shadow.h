@@ -7,7 +7,6 @@
 #include "common/wire/packet.h"
 
 #define ROCE_PORT 4791
-#define UDP_BYTES 8
 /* The highest queue pair below the multicast one. NICs number theirs from the bottom. */
 #define SHADOW_QUEUE_PAIR 0xfffffe
 /* The transport header, the id with its seal, and the invariant CRC. */

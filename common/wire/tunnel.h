@@ -21,6 +21,18 @@ struct tunnel {
 	uint8_t kind;
 };
 
+/* A quick look that turns most other packets away from tunnel_read(). */
+static inline bool tunnel_may_follow(const struct ip_header *ip, const struct cursor *payload)
+{
+	if (ip->protocol != IPPROTO_UDP)
+		return ip->protocol == IPPROTO_IPIP || ip->protocol == IPPROTO_IPV6;
+
+	uint16_t port = payload->left >= UDP_BYTES ? load_be16(payload->at + 2) : 0;
+
+	return port == VXLAN_PORT || port == VXLAN_GPE_PORT || port == VXLAN_LINUX_PORT ||
+	       port == GENEVE_PORT;
+}
+
 /* Starts after the IP header. Only if it returns true does it move the cursor, to the payload. */
 bool tunnel_read(struct cursor *cursor, const struct ip_header *ip, struct tunnel *tunnel);
 
