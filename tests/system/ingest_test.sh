@@ -77,6 +77,16 @@ for psn in range(first, first + count):
     time.sleep(0.001)' "$@"
 }
 
+# mirror_jumbo FROM TO QUEUE_PAIR: an ERSPAN I copy from leaf0, which its kernel must fragment.
+mirror_jumbo() {
+	at leaf0 python3 -c 'import socket, struct, sys
+sender = socket.socket(socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET, socket.SOCK_RAW, 47)
+sender.bind((sys.argv[1], 0))
+sender.sendto(bytes.fromhex("000088be 020000000002 020000000001 0800 4500102c 00004000 40110000 0a000006 0a000016")
+              + struct.pack("!4H3I", 1, 4791, 4120, 0, 0x0400ffff, int(sys.argv[3]), 0) + bytes(4100),
+              (sys.argv[2], 0))' "$@"
+}
+
 # exports_arrive WHERE N
 exports_arrive() {
 	switch_frames "$2"
@@ -125,6 +135,10 @@ export_to "$port4:7003" "[$port6]:7004"
 exports_arrive "the port" 1002
 check "  some of which came in fragments" \
 	test "$(at leaf0 nstat -asz IpFragOKs | awk '/Frag/ { print $2 }')" -gt 0
+mirror_jumbo 198.18.0.1 "$port4" 4
+mirror_jumbo 2001:db8:1::1 "$port6" 6
+eventually "copies in IPv4 and IPv6 fragments are joined" '.flows | map([.qp, .packets, .goodput_bytes]) |
+	sort == [[4, 1, 4096], [6, 1, 4096]]' flows --dst 10.0.0.22
 
 expect "the largest flow is first, and a limit keeps the total" \
 	'.total >= 5 and (.flows | map(.qp)) == [77]' flows --limit 1
@@ -132,7 +146,7 @@ for filter in "--switch $core" "--port $cable" "--source mirror --host gpu03 --s
 	# shellcheck disable=SC2086 # options and their values
 	expect "$filter selects it" '.flows | map(.qp) == [77]' flows $filter
 done
-expect "another NIC has none" '.flows == []' flows --nic gpu01:eth1
+expect "another NIC has none" '.flows == []' flows --nic gpu02:eth1
 check "an unknown switch is refused" exits 2 'no switch "leaf9"' ask flows --switch leaf9
 check "so is what is no address" exits 2 'IPv4 or IPv6' ask flows --address gpu01
 holds true flows

@@ -22,6 +22,9 @@ static const char topology_text[] =
 static const char every_key[] =
 	"{'api': {'listen': '[::1]:80'}, 'localizer': {'clear_after_s': 0.5}, 'state_dir': '/s',"
 	" 'kafka': {'properties': {'acks': 'all', 'linger.ms': 7, 'enable.idempotence': true}},"
+	" 'telemetry': {'listen': ['0.0.0.0:6343', '[::]:6343'], 'buffer_mib': 2, 'max_flows': 3,"
+	"  'interval_s': 100, 'cpu': 4, 'uet_port': 0, 'uet_protocol': 253, 'trimmed_dscp': [1, 63],"
+	"  'csig_compact': '0x88b5', 'csig_wide': '88b6'},"
 	" 'prober': [{" PROBER0 ", 'cpu': 1, 'eal': ['-v']},"
 	"            {'port': '3b:00.0', 'address': '10.1.0.2/31', 'gateway': '10.1.0.3',"
 	"             'dscp': [6, 0], 'rate': 10, 'max_rate': 11, 'max_per_nic': 12,"
@@ -129,6 +132,24 @@ START_TEST(reads_every_key)
 	config_free(config);
 }
 
+START_TEST(reads_the_telemetry_keys)
+{
+	struct config *config = load(changed(every_key));
+
+	ck_assert_msg(config, "%s", error.text);
+
+	const struct telemetry_config *telemetry = &config->telemetry;
+
+	ck_assert_uint_eq(telemetry->n_listeners, 2);
+	ck_assert_uint_eq(telemetry->listeners[1].address.any.sa_family, AF_INET6);
+	ck_assert(telemetry->buffer_bytes == 2 << 20 && telemetry->max_flows == 3);
+	ck_assert(telemetry->interval_ns == 100 * NS_PER_S && telemetry->idle_ns == 200 * NS_PER_S);
+	ck_assert(telemetry->cpu == 4 && telemetry->uet_port == 0 && telemetry->uet_protocol == 253);
+	ck_assert_uint_eq(telemetry->trimmed_dscps, UINT64_C(1) << 63 | 2);
+	ck_assert(telemetry->csig_compact_type == 0x88b5 && telemetry->csig_wide_type == 0x88b6);
+	config_free(config);
+}
+
 static const char *const refusals[][2] = {
 	{"{'statedir': 'x'}", "top level: unknown key \"statedir\"; did you mean \"state_dir\""},
 	{"{'switches': []}", "this is a topology"},
@@ -143,6 +164,11 @@ static const char *const refusals[][2] = {
 	{"{'prober': {'latency_us': 0}}", "prober.latency_us: expected"},
 	{"{'localizer': {'clear_after_s': 0}}", "localizer.clear_after_s: expected a number"},
 	{"{'kafka': {'properties': {'acks': []}}}", "kafka.properties.acks: expected a string"},
+	{"{'telemetry': {'listen': ['6343']}}", "telemetry.listen[0]: \"6343\" is not an address"},
+	{"{'telemetry': {'listen': '[::]:6343'}}", "telemetry.listen: expected"},
+	{"{'telemetry': {'listen': ['[::1]:1', '[0::1]:1']}}", "telemetry.listen[1]: is listed twice"},
+	{"{'telemetry': {'interval_s': 5, 'idle_s': 9}}", "make it at least 10"},
+	{"{'telemetry': {'csig_wide': '0x800'}}", "telemetry.csig_wide: \"0x800\" is no tag's"},
 	{"{'prober': {'rat': 1}}", "prober: unknown key \"rat\"; did you mean \"rate\""},
 	{"{'prober': {'port': 'eth0,qpairs=2'}}", "prober.port: \"eth0,qpairs=2\" names no port"},
 	{"{'prober': {'port': 'm0'}}", "collector.port: \"m0\" is used twice"},
@@ -223,6 +249,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_unchecked_fixture(tests, make_folder, remove_folder);
 	tcase_add_test(tests, fills_in_defaults);
 	tcase_add_test(tests, reads_every_key);
+	tcase_add_test(tests, reads_the_telemetry_keys);
 	tcase_add_loop_test(tests, refuses_with_file_and_place, 0, ARRAY_SIZE(refusals));
 	tcase_add_test(tests, reads_the_api_without_the_topology);
 	tcase_add_test(tests, damage_is_refused_or_harmless);
