@@ -9,6 +9,7 @@
 #define RATE_WINDOW_NS (3 * NS_PER_S)
 #define LINGER_NS (2 * NS_PER_S)
 #define PATIENCE_MAX_S 1200
+#define STOPPED_SHARE 0.9
 
 struct run {
 	const struct trial *trial;
@@ -118,13 +119,42 @@ static struct claim *claim_for(struct run *run, const struct fault *fault)
 	return &score->claims[score->n_claims++];
 }
 
+/* No counter tells the true cycle from others that its stopped victims close. */
+static bool holds_only_cycles(const struct run *run, const struct suspects *suspects)
+{
+	const struct fabric *fabric = run->world->fabric;
+	const struct link *links = fabric->topology->links;
+
+	for (const struct component *suspect = suspects->list;
+	     suspect < suspects->list + suspects->count; suspect++) {
+		bool fed = false, held = false;
+
+		if (suspect->type != COMPONENT_LINK ||
+		    fabric->links[suspect->id].paused < STOPPED_SHARE)
+			return false;
+		for (uint32_t i = 0; i < suspects->count; i++) {
+			fed |= suspects->list[i].type == COMPONENT_LINK &&
+			       links[suspects->list[i].id].to == links[suspect->id].from;
+			held |= suspects->list[i].type == COMPONENT_LINK &&
+			        links[suspects->list[i].id].from == links[suspect->id].to;
+		}
+		if (!fed || !held)
+			return false;
+	}
+	return true;
+}
+
 static bool tells_all(const struct run *run, const struct claim *claim, const struct fault *fault)
 {
 	const struct truth *truth = &run->score->findings[claim->finding].truth;
 	enum effect effect = run->trial->scenario->defects[claim->finding].effect;
 
+	bool exact = effect == EFFECT_DEADLOCK ? suspects_within(&truth->exact, &fault->suspects) &&
+	                                                 holds_only_cycles(run, &fault->suspects)
+	                                       : suspects_equal(&fault->suspects, &truth->exact);
+
 	return strcmp(fault_kind_name(claim->kind), truth->kind) == 0 &&
-	       (truth->counters_s == 0 || suspects_equal(&fault->suspects, &truth->exact)) &&
+	       (truth->counters_s == 0 || exact) &&
 	       (fault->pausing.origin == ORIGIN_DEADLOCK) == (effect == EFFECT_DEADLOCK) &&
 	       !fault->warning && (claim->warned || effect != EFFECT_DECAY);
 }

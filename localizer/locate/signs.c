@@ -13,6 +13,7 @@
 #define GAUGE_SPAN_NS NS_PER_S
 /* Sparse errors and notices belong together across gaps this long. */
 #define SPELL_GAP_NS (5 * NS_PER_S)
+#define PERIOD_ASSUMED_NS (30 * NS_PER_S) /* until an interval is known */
 #define OUTAGE_MEMORY_NS (60 * NS_PER_S)
 
 #define ASSUMED_SPEED_BPS 400e9
@@ -145,6 +146,13 @@ static void note(struct signs *signs, uint32_t id, uint64_t now_ns)
 		return;
 	signs->links[id].noted = true;
 	signs->noted[signs->n_noted++] = id;
+}
+
+bool signs_are_starting(const struct signs *signs, uint64_t now_ns)
+{
+	uint64_t period_ns = signs->period_ns ? signs->period_ns : PERIOD_ASSUMED_NS;
+
+	return signs->polled_ns && now_ns < signs->polled_ns + period_ns * 9 / 4;
 }
 
 void signs_prune(struct signs *signs, uint64_t now_ns)
@@ -362,6 +370,10 @@ void signs_add_reading(struct signs *signs, const struct port_reading *reading, 
 	                        .span = CLAMP(span_ns >> STAMP_SHIFT, 1, UINT16_MAX)};
 
 	signs->any = true;
+	if (!signs->polled_ns && (reading->state != OPER_UNKNOWN || reading->interval_ns))
+		signs->polled_ns = now_ns;
+	if (signs_are_starting(signs, now_ns) && reading->known & READING_RISE_BITS)
+		signs->period_ns = MAX_OF(signs->period_ns, reading->interval_ns);
 	if (reading->values[READING_SPEED_BPS])
 		signs->links[out].speed_bps = signs->links[in].speed_bps =
 			(float)reading->values[READING_SPEED_BPS];

@@ -78,6 +78,8 @@ struct notices {
 struct signs {
 	const struct topology *topology;
 	bool any; /* some counter has been read; until then the tables are untouched */
+	uint64_t polled_ns,
+		period_ns; /* the first reading of any port, and the first intervals' longest */
 	struct link_signs *links; /* by link */
 	/* The links that are stalled, down, flapping or counting errors, so that none is swept. */
 	uint32_t *noted, n_noted;
@@ -90,6 +92,9 @@ void signs_fini(struct signs *signs);
 
 void signs_add_reading(struct signs *signs, const struct port_reading *reading, uint64_t now_ns);
 void signs_add_notice(struct signs *signs, const struct discard_notice *notice, uint64_t now_ns);
+/* A port tells no rise before its second reading, so at first many only seem to have no counters.
+ */
+bool signs_are_starting(const struct signs *signs, uint64_t now_ns);
 /* Drops the links that show nothing any more from `noted`. */
 void signs_prune(struct signs *signs, uint64_t now_ns);
 

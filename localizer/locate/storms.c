@@ -6,6 +6,8 @@
 
 #define STALL_MIN_NS (900 * NS_PER_MS)
 #define HARMFUL_PAUSE_SHARE 0.15
+#define DEADLOCKED_SHARE 0.95
+#define DEADLOCKED_LINKS_MAX 256
 #define CHAIN_LINKS_MAX SUSPECTS_MAX
 
 int storms_init(struct storms *storms, const struct signs *signs, uint64_t clear_after_ns)
@@ -241,6 +243,54 @@ static struct storm *file(struct storms *storms, const struct storm *found)
 	return vacant;
 }
 
+static bool joins_others(const struct link *links, const uint32_t *list, uint32_t count,
+                         uint32_t link)
+{
+	bool fed = false, held = false;
+
+	for (uint32_t i = 0; i < count; i++) {
+		fed |= links[list[i]].to == links[link].from;
+		held |= links[list[i]].from == links[link].to;
+	}
+	return fed && held;
+}
+
+/*
+ * Counters do not say which queue waits for which, so where victims close further cycles, any of
+ * them may be the deadlock. Its ends become the stopped links that remain when loose ones are cut.
+ */
+static void gather_cycles(const struct storms *storms, struct storm *storm)
+{
+	const struct signs *signs = storms->signs;
+	const struct link *links = signs->topology->links;
+	uint32_t list[DEADLOCKED_LINKS_MAX], count = 0, before;
+
+	for (const uint32_t *link = signs->noted;
+	     link < signs->noted + signs->n_noted && count < DEADLOCKED_LINKS_MAX; link++)
+		if (links[*link].nic == NONE && storms_holding(storms, *link) == storm &&
+		    paused_share(storms, *link) >= DEADLOCKED_SHARE)
+			list[count++] = *link;
+	do {
+		before = count;
+		for (uint32_t i = count; i-- > 0;)
+			if (!joins_others(links, list, count, list[i]))
+				list[i] = list[--count];
+	} while (count < before);
+	if (count == 0 || count > SUSPECTS_MAX)
+		return;
+	/* In the order of travel, as far as there is one. */
+	for (uint32_t n = 0; n < count; n++) {
+		uint32_t next = n;
+
+		for (uint32_t i = n; n && i < count; i++)
+			if (links[list[i]].from == links[storm->ends[n - 1]].to)
+				next = i;
+		storm->ends[n] = list[next];
+		list[next] = list[n];
+	}
+	storm->n_ends = count;
+}
+
 /* One stalled end keeps a storm going, and one free link breaks a deadlock. */
 static void close_if_over(const struct storms *storms, struct storm *storm)
 {
@@ -268,12 +318,16 @@ void storms_review(struct storms *storms, uint64_t now_ns)
 		if (storm->open)
 			spread(storms, storm);
 	for (const uint32_t *link = signs->noted; link < signs->noted + signs->n_noted; link++)
-		if (is_stalled(storms, *link) && !storms_holding(storms, *link) &&
-		    trace_from(storms, *link, &found) && (storm = file(storms, &found)))
+		if (is_stalled(storms, *link) && !signs_are_starting(signs, now_ns) &&
+		    !storms_holding(storms, *link) && trace_from(storms, *link, &found) &&
+		    (storm = file(storms, &found)))
 			spread(storms, storm);
-	for (storm = storms->list; storm < storms->list + STORMS_MAX; storm++)
+	for (storm = storms->list; storm < storms->list + STORMS_MAX; storm++) {
+		if (storm->open && storm->deadlock)
+			gather_cycles(storms, storm);
 		if (storm->open)
 			close_if_over(storms, storm);
+	}
 }
 
 void storm_suspects(const struct topology *topology, const struct storm *storm,
@@ -334,6 +388,8 @@ uint32_t storms_bottleneck(const struct storms *storms, uint32_t link, uint64_t 
 {
 	const struct signs *signs = storms->signs;
 
+	if (signs_are_starting(signs, now_ns))
+		return NONE;
 	for (unsigned length = 0; length < CHAIN_LINKS_MAX; length++) {
 		const struct link_signs *at = &signs->links[link];
 

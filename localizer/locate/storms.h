@@ -14,7 +14,7 @@ struct storm {
 	bool open, deadlock;
 	bool trail_lost; /* it ends at a switch whose counters are unknown */
 	bool lapsed;     /* it was closed for want of counters */
-	/* The stalled links into its origin, or those of the cycle in order. */
+	/* The stalled links into its origin, or those of its cycles. */
 	uint32_t ends[SUSPECTS_MAX], n_ends;
 	uint32_t victims; /* the other links that it pauses */
 	uint64_t since_ns, held_ns;

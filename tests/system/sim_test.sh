@@ -69,7 +69,7 @@ tells() {
 }
 
 check "CRC errors are quoted, though they came after the fault opened" tells crc-busy '
-	(.events[0].fault | has("counters") | not) and all(.events[]; .fault.kind == "loss") and
+	all(.events[0].fault.evidence[]; test("CRC") | not) and all(.events[]; .fault.kind == "loss") and
 	(.faults[0] | any(.evidence[]; test("^spine2:swp1 counted up to [0-9]+ CRC errors")) and
 		any(.counters[]; .name == "crc_errors_per_s" and .port == "spine2:swp1"))'
 check "a decay is a warning first, and keeps its id" tells decay '
