@@ -16,7 +16,9 @@ declare -A beyond_tshark=(
 	[netflow9/pmacct-cisco.pcap]='.[0].start == "2023-02-28T09:46:39.650000Z"'
 )
 
-for capture in "$samples"/*/*.pcap*; do
+mapfile -t captures < <(find "$samples/" -type f ! -name SOURCES.tsv | sort)
+check "there are captures to compare" test "${#captures[@]}" -gt 0
+for capture in "${captures[@]}"; do
 	name=${capture#"$samples"/}
 	check "$name agrees with tshark" agrees_with_tshark "$capture" -d udp.port==9991-9992,cflow
 	if [[ $name =~ ^(erspan|sflow|ipfix|netflow) ]]; then
@@ -26,3 +28,16 @@ for capture in "$samples"/*/*.pcap*; do
 		check "  and tells more" holds "${beyond_tshark[$name]}"
 	fi
 done
+
+# The comparison itself is tried on a decoder whose last line has a wrong port.
+misread() {
+	"$build/faultline" "$@" | jq -cs '.[-1].dport += 1 | .[]'
+}
+
+notices_misreading() {
+	! faultline=misread agrees_with_tshark "$samples/$1" >"$work/difference" &&
+		grep -q '^> ' "$work/difference"
+}
+
+check "a misread copy would be noticed" notices_misreading erspan3/zeek-iii.pcap
+check "and so would a misread sample" notices_misreading sflow/akvorado-vxlan.pcap

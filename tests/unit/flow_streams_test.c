@@ -252,6 +252,54 @@ START_TEST(lost_copies_invent_nothing)
 	}
 }
 
+START_TEST(first_and_last_packets_give_every_message)
+{
+	uint32_t kept = 0;
+
+	simulate(_i);
+	for (uint32_t i = 0; i < truth.n_copies; i++) {
+		const struct packet *packet = &truth.packets[truth.packet_of[truth.copies[i].sent]];
+
+		if (packet->first || packet->last)
+			truth.copies[kept++] = truth.copies[i];
+	}
+	truth.n_copies = kept;
+
+	const struct flow_record *record = collect(0, 0, false);
+
+	ck_assert_count(record, MESSAGES, truth.counts[COUNT_MESSAGES]);
+	ck_assert_count(record, MESSAGE_BYTES, truth.counts[COUNT_GOODPUT_BYTES]);
+	ck_assert_uint_le(record->counts[COUNT_RETRANSMISSIONS],
+	                  truth.counts[COUNT_RETRANSMISSIONS]);
+	ck_assert_uint_gt(record->completions.count, truth.counts[COUNT_MESSAGES] / 2);
+}
+
+START_TEST(samples_alone_give_the_size_and_the_path)
+{
+	simulate(_i);
+	rig_start(16, 64);
+	for (struct copy *copy = truth.copies; copy < truth.copies + truth.n_copies; copy++) {
+		struct cursor header = cursor_over(frame_bytes(&copy->frame), copy->frame.length);
+		struct meter_source source = {
+			FEED_SFLOW, {4, {10, 0, 0, copy->exporter}}, .rate = 4};
+
+		if (random_below(&truth.random, source.rate) == 0)
+			meter_add_packet(rig.meter, &header, copy->frame.ether_type, &source,
+			                 copy->time);
+	}
+
+	const struct flow_record *record = rig_records(1);
+
+	/* Some 600 samples at each leaf have a standard error of 4%. */
+	ck_assert_double_eq_tol(record->counts[COUNT_BYTES] / (double)truth.counts[COUNT_BYTES], 1,
+	                        0.15);
+	ck_assert_double_eq_tol(record->counts[COUNT_PACKETS] / (double)truth.counts[COUNT_PACKETS],
+	                        1, 0.15);
+	ck_assert(record->estimated && !(record->known >> COUNT_RETRANSMISSIONS & 1));
+	ck_assert_uint_eq(record->n_hops, truth.setting.sprayed ? 2 + SPINES : HOPS);
+	ck_assert(record->hops[0].ttl == 64 && record->hops[record->n_hops - 1].ttl == 62);
+}
+
 START_TEST(a_clean_flow_stays_clean_whatever_copies_are_lost)
 {
 	struct random random = {_i};
@@ -289,5 +337,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, counts_are_exact_when_every_copy_arrives, 0, SEEDS);
 	tcase_add_loop_test(tests, reordered_copies_change_no_count, 0, SEEDS);
 	tcase_add_loop_test(tests, lost_copies_invent_nothing, 0, SEEDS);
+	tcase_add_loop_test(tests, first_and_last_packets_give_every_message, 0, SEEDS);
+	tcase_add_loop_test(tests, samples_alone_give_the_size_and_the_path, 0, SEEDS);
 	tcase_add_loop_test(tests, a_clean_flow_stays_clean_whatever_copies_are_lost, 0, 4);
 }

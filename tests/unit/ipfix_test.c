@@ -74,6 +74,21 @@ START_TEST(finds_the_flow)
 }
 END_TEST
 
+/* NX-OS pads a data set with 24 or 36 bytes, and others fill the datagram up to 1408. */
+START_TEST(long_padding_is_no_record)
+{
+	uint8_t bytes[1408] = {0};
+	size_t length = datagram_read(NETFLOW("0000 [0101 0005" KEY_FIELDS "]" DATA), bytes);
+	size_t set_bytes = 4 + 13, padding = (size_t[]){0, 24, 36}[_i];
+
+	store_be16(bytes + length - set_bytes + 2, set_bytes + padding);
+	length = padding ? length + padding : sizeof(bytes);
+	ck_assert(feed_bytes(bytes, length, length));
+	ck_assert(rig.n_traffic == 1 && all_losses() == 0);
+	expect_key(0, ROCE_KEY);
+}
+END_TEST
+
 START_TEST(frame_section_is_one_packet)
 {
 	feed(IPFIX(RECORD("0002", "01380002 013bffff", "1000 2a" MACS "0800" ROCE)));
@@ -338,6 +353,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, flow);
 	tcase_add_test(tests, totals_are_marked);
 	tcase_add_loop_test(tests, finds_the_flow, 0, ARRAY_SIZE(shapes));
+	tcase_add_loop_test(tests, long_padding_is_no_record, 0, 3);
 	tcase_add_test(tests, frame_section_is_one_packet);
 	tcase_add_loop_test(tests, times, 0, ARRAY_SIZE(intervals));
 	tcase_add_loop_test(tests, sampling_rates, 0, ARRAY_SIZE(rates));
