@@ -9,15 +9,35 @@
 #define PAYLOAD_BYTES 64
 #define START_S 1767225600
 
-/* Each flow has its own addresses and ports, so that any tool finds the same flows. */
-static struct frame make_frame(uint32_t flow, uint32_t psn, uint32_t hop, bool mirrored)
-{
-	struct frame frame =
-		frame_roce((struct roce_fields){0x04, 1 + flow, psn, PAYLOAD_BYTES, 0});
+enum kind {
+	KIND_DATA,
+	KIND_ANSWERED,  /* every other flow is the ACKs of the one before it */
+	KIND_TUNNELLED, /* the same in VXLAN */
+	KINDS
+};
 
-	frame_push_ip(&frame, IPPROTO_UDP,
-	              (struct ip_fields){HOST_A + flow / 256, (11 << 24) + flow % 256, psn,
-	                                 .ttl = 64 - hop});
+static void push_vxlan(struct frame *frame, struct ip_fields outer)
+{
+	frame_push_ethernet(frame);
+	frame_push32(frame, 42 << 8);
+	frame_push32(frame, 8 << 24);
+	frame_push_udp(frame, 1, VXLAN_PORT);
+	frame_push_ip(frame, IPPROTO_UDP, outer);
+}
+
+/* Each flow has its own addresses and ports, so that any tool finds the same flows. */
+static struct frame make_frame(enum kind kind, uint32_t flow, uint32_t psn, uint32_t hop,
+                               bool mirrored)
+{
+	bool answer = kind != KIND_DATA && flow % 2;
+	uint32_t hosts[] = {HOST_A + (flow - answer) / 256, (11 << 24) + (flow - answer) % 256};
+	struct ip_fields ip = {hosts[answer], hosts[!answer], psn, .ttl = 64 - hop};
+	struct frame frame = frame_roce((struct roce_fields){answer ? 0x11 : 0x04, 1 + flow, psn,
+	                                                     answer ? 0 : PAYLOAD_BYTES, 0});
+
+	frame_push_ip(&frame, IPPROTO_UDP, ip);
+	if (kind == KIND_TUNNELLED)
+		push_vxlan(&frame, ip);
 	if (mirrored)
 		frame_mirror(&frame, (struct copy_fields){.exporter = 1 + 16 * hop + flow % 16});
 	frame_push_ethernet(&frame);
@@ -36,11 +56,14 @@ static void write_frame(pcap_dumper_t *out, struct frame frame, uint64_t at_us)
 
 int main(int argc, char **argv)
 {
-	uint64_t packets, flows, switches;
+	uint64_t packets, flows, switches, kind;
 
-	if (argc != 4 || text_to_uint(argv[1], 1, UINT32_MAX, &packets) ||
-	    text_to_uint(argv[2], 1, packets, &flows) || text_to_uint(argv[3], 0, 8, &switches)) {
-		fprintf(stderr, "usage: flows_capture PACKETS FLOWS SWITCHES (0 for direct)\n");
+	if (argc != 5 || text_to_uint(argv[1], 1, UINT32_MAX, &packets) ||
+	    text_to_uint(argv[2], 1, packets, &flows) || text_to_uint(argv[3], 0, 8, &switches) ||
+	    text_to_uint(argv[4], 0, KINDS - 1, &kind)) {
+		fprintf(stderr, "usage: flows_capture PACKETS FLOWS SWITCHES KIND\n"
+		                "No switches: direct traffic. KIND: 0 data, 1 with ACKs, 2 also in "
+		                "VXLAN.\n");
 		return 2;
 	}
 
@@ -53,7 +76,7 @@ int main(int argc, char **argv)
 		uint32_t flow = i < flows ? i : random_below(&random, flows), psn = psns[flow]++;
 
 		for (uint32_t hop = 0; hop < MAX_OF(switches, 1); hop++)
-			write_frame(out, make_frame(flow, psn, hop, switches), i);
+			write_frame(out, make_frame(kind, flow, psn, hop, switches), i);
 	}
 
 	bool written = out && psns && pcap_dump_flush(out) == 0;
