@@ -24,6 +24,7 @@ ends() {
 stand_in scripts/install-deps true
 stand_in scripts/build true
 stand_in scripts/lint false
+stand_in scripts/fuzz 'echo "ok - one"; exit 1'
 stand_in tests/system/good_test.sh 'echo "ok - one"; echo "ok - two"'
 stand_in tests/system/bad_test.sh 'echo "ok - one"; echo "not ok - the reason"; exit 1'
 stand_in tests/system/idle_test.sh true
@@ -35,6 +36,7 @@ check "it goes on after a failure, and fails a test that checks nothing" \
 	ends 1 "4 passed, 2 failed, 1 skipped" scripts/test system
 check "it shows the failure's log" grep -q "| not ok - the reason" out
 check "it fails with a linter or a missing suite" ends 1 "1 passed, 2 failed" scripts/test tidy unit
+check "or a fuzzer" ends 1 "2 passed, 1 failed" scripts/test fuzz
 check "it refuses an unknown step" ends 2 "" scripts/test nonesuch
 
 # shellcheck disable=SC2016 # the stand-in expands them
