@@ -134,7 +134,7 @@ static void report(struct collector *collector)
 		*(struct path_record *)batch_append(writer, RECORD_PATH) = collector->waiting[i];
 	collector->n_waiting = 0;
 	memset(collector->n_by_reason, 0, sizeof(collector->n_by_reason));
-	collector->report.unstable = collector->memory.unstable;
+	collector->report.unstable = collector->memory.resolver.unstable;
 	collector->report.shedding =
 		shedding_level(&collector->gate.shedding, collector->ticked_ns);
 	collector->report.port.batches_dropped = writer->dropped + collector->to_prober.dropped;
@@ -153,7 +153,7 @@ static void fill_record(const struct collector *collector, const struct outcome 
 	                               .stray = recalled->stray,
 	                               .reason = reason,
 	                               .partial = recalled->resolved->partial,
-	                               .unstable = collector->memory.unstable};
+	                               .unstable = collector->memory.resolver.unstable};
 }
 
 /* Returns the record for further details, or NULL if there are too many of its sort. */
@@ -190,8 +190,13 @@ static void note_details(struct tallies *tallies, const struct outcome *outcome,
 
 		tally->presumed += !(recalled->witnessed >> i & 1);
 		tally->untimely += !timely;
-		if (bytes > SMALL_PROBE_BYTES && bytes > tally->largest)
-			tally->largest = bytes;
+		if (bytes <= SMALL_PROBE_BYTES)
+			continue;
+
+		uint8_t *large = &tally->large[outcome->variant.pattern % PROBE_PATTERNS];
+
+		*large += *large < UINT8_MAX;
+		tally->largest = MAX_OF(tally->largest, bytes);
 	}
 }
 
@@ -201,7 +206,7 @@ static void credit(struct collector *collector, const struct outcome *outcome,
 {
 	const struct path *path = &recalled->resolved->path;
 	bool answered = outcome->result == RESULT_ANSWERED;
-	bool fresh = recalled->news == NEWS_FIRST || collector->memory.unstable;
+	bool fresh = recalled->news == NEWS_FIRST || collector->memory.resolver.unstable;
 	unsigned n_large =
 		outcome->variant.ip_bytes > SMALL_PROBE_BYTES ? path->leg_starts[LEG_REPLY] : 0;
 	unsigned n_proven = answered ? path->n_hops : hops_through_last(recalled->seen);
@@ -219,7 +224,7 @@ static void credit(struct collector *collector, const struct outcome *outcome,
 static void publish_path(struct collector *collector, const struct outcome *outcome,
                          const struct recollection *recalled)
 {
-	bool unstable = collector->memory.unstable;
+	bool unstable = collector->memory.resolver.unstable;
 
 	if (outcome->retries)
 		tell_localizer(collector, outcome, recalled, PATH_RECOVERED);
@@ -242,7 +247,7 @@ static void retire_answered(struct collector *collector, const struct outcome *o
 	 * before. */
 	bool slow = delay_ns && !doubtful &&
 	            (recalled->flow->was_slow || collector->timely_run >= TIMELY_RUN_MIN ||
-	             collector->memory.unstable);
+	             collector->memory.resolver.unstable);
 	struct path_record *record;
 
 	if (!doubtful)
@@ -297,7 +302,8 @@ static bool retire_looped(struct collector *collector, const struct outcome *out
 	struct recollection recalled = {.resolved = &circle, .stray.from = NONE};
 
 	/* Sprayed, a probe escapes from a loop at its first or second turn. */
-	if (!circle_find(topology, sightings, collector->memory.unstable ? 2 : 3, &circle.path))
+	if (!circle_find(topology, sightings, collector->memory.resolver.unstable ? 2 : 3,
+	                 &circle.path))
 		return false;
 	recalled.seen = 1U << (circle.path.n_hops - 1);
 	tell_localizer(collector, outcome, &recalled, PATH_LOOPED);
@@ -319,7 +325,7 @@ static void retire(struct collector *collector, const struct outcome *outcome,
 	collector->report
 		.results[outcome->result == RESULT_DAMAGED ? RESULT_LOST : outcome->result]++;
 	collector->report.judged_ns = outcome->sent_ns;
-	if ((!answered || collector->memory.unstable) &&
+	if ((!answered || collector->memory.resolver.unstable) &&
 	    retire_looped(collector, outcome, &joined->sightings))
 		return;
 
@@ -375,8 +381,8 @@ void collector_judge(struct collector *collector, const struct batch *batch,
 	}
 	batch_flush(&collector->to_prober);
 	if (batch->header.type == RECORD_SHADOW_NOTICE)
-		shadow_copies_report(&collector->shadows, batch, collector->memory.unstable,
-		                     &collector->to_localizer);
+		shadow_copies_report(&collector->shadows, batch,
+		                     collector->memory.resolver.unstable, &collector->to_localizer);
 }
 
 static const struct joined *take_joined(void *context, uint32_t id)

@@ -102,7 +102,8 @@ static void measure_churn(struct memory *memory, struct remembered *flow, bool c
 	if (flow->compared)
 		memory->churn += ((changed && flow->just_changed) - memory->churn) / CHURN_WINDOW;
 	flow->compared = true;
-	memory->unstable = memory->churn > (memory->unstable ? CHURN_STABLE : CHURN_UNSTABLE);
+	memory->resolver.unstable =
+		memory->churn > (memory->resolver.unstable ? CHURN_STABLE : CHURN_UNSTABLE);
 	flow->just_changed = changed;
 }
 
@@ -159,8 +160,8 @@ struct recollection memory_update(struct memory *memory, const struct outcome *o
 
 	if (answered && flow->answered)
 		measure_churn(memory, flow, agreement == CONTRADICTS);
-	if (agreement != AGREES || memory->unstable) {
-		if (agreement == CONTRADICTS || memory->unstable)
+	if (agreement != AGREES || memory->resolver.unstable) {
+		if (agreement == CONTRADICTS || memory->resolver.unstable)
 			flow->sightings.count = 0;
 		merge(&flow->sightings, sightings);
 		compare(&flow->sightings, sightings, &matched);

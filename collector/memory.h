@@ -30,7 +30,6 @@ struct memory {
 	uint32_t reroutes;    /* flows that changed their path; wraps */
 	uint64_t rerouted_ns; /* when the latest did */
 	double churn;         /* the recent share of probes whose flow keeps changing its path */
-	bool unstable;        /* spraying or adaptive routing: a flow has no path to remember */
 };
 
 enum news {

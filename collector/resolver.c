@@ -14,6 +14,7 @@ struct walk {
 	uint32_t sighted, named; /* a bit for each hop: by its end, and by a port */
 	uint32_t skipped; /* likewise: the TTL shows switches on it whose copies are missing */
 	bool settled;
+	bool toward_sighting; /* the probe is known to have got to where the walk is going */
 	uint64_t now_ns;
 };
 
@@ -67,6 +68,16 @@ static uint32_t segment_to(const struct walk *walk, uint32_t to)
 	return topology_segment_between(topology, walk->at, to);
 }
 
+/* Where no flow keeps its path, repeats cannot tell a silent switch from a lost copy. */
+static bool explains_gap(const struct walk *walk, uint32_t node)
+{
+	const struct resolver *resolver = walk->resolver;
+
+	if (resolver->unstable)
+		return walk->toward_sighting && !resolver->streams->records[node].heard_ns;
+	return walk->settled && streams_silent(resolver->streams, node, walk->now_ns);
+}
+
 /* The one switch that can lie between here and `to`, or NONE. Links are sorted by their end. */
 static uint32_t only_switch_between(const struct walk *walk, uint32_t to)
 {
@@ -84,7 +95,7 @@ static uint32_t only_switch_between(const struct walk *walk, uint32_t to)
 			continue;
 		any = a->to;
 		n_any++;
-		if (walk->settled && streams_silent(walk->resolver->streams, any, walk->now_ns)) {
+		if (explains_gap(walk, any)) {
 			silent = any;
 			n_silent++;
 		}
@@ -161,12 +172,14 @@ static void visit(struct walk *walk, uint32_t sighting)
 	uint32_t node = sighting_switch(topology, sighting);
 	uint32_t entry = entry_link(walk, sighting);
 
+	walk->toward_sighting = true;
 	if (entry != NONE && walk->at != node)
 		reach(walk, topology->links[entry].from);
 	if (entry != NONE && walk->at != node)
 		cross(walk, entry);
 	else
 		reach(walk, node);
+	walk->toward_sighting = false;
 	walk->leaving = sighting_is_ingress(sighting) ? NONE : sighting_port(topology, sighting);
 	walk->sighted |= 1U << (walk->path->n_hops - 1);
 }

@@ -12,6 +12,7 @@ struct resolver {
 	const struct topology *topology;
 	const struct streams *streams;
 	uint32_t prober_nic;
+	bool unstable; /* spraying or adaptive routing: a flow has no path to remember */
 	/* By target NIC: the link on which its host's replies were last seen to enter, or NONE. */
 	uint32_t *reply_links;
 };

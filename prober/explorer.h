@@ -24,3 +24,9 @@ bool explorer_pin(struct explorer *explorer, uint32_t link, struct flow_key *key
 bool explorer_pass_through(struct explorer *explorer, uint32_t link, struct flow_key *key);
 /* A probe to a NIC beyond a link, which may cross it on the way there or back. */
 bool explorer_aim(struct explorer *explorer, uint32_t link, struct flow_key *key);
+
+/*
+ * A probe to a host that comes to the link's sender from beyond it, and so tries that switch
+ * without its links toward the prober.
+ */
+bool explorer_cross(struct explorer *explorer, uint32_t link, struct flow_key *key);

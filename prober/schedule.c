@@ -180,8 +180,10 @@ static uint16_t size_between(struct schedule *schedule, uint32_t low, uint32_t h
 
 static bool pin_flow(struct schedule *schedule, uint32_t link, struct flow_key *key)
 {
-	return (random_below(&schedule->random, 3) &&
-	        explorer_pin(schedule->explorer, link, key)) ||
+	uint32_t roll = random_below(&schedule->random, 4);
+
+	return (roll == 0 && explorer_cross(schedule->explorer, link, key)) ||
+	       (roll != 1 && explorer_pin(schedule->explorer, link, key)) ||
 	       explorer_pass_through(schedule->explorer, link, key) ||
 	       explorer_pin(schedule->explorer, link, key);
 }
@@ -201,10 +203,11 @@ static bool choose_watched(struct schedule *schedule, struct choice *choice)
 	uint32_t flow =
 		known_flow_through(schedule, link, choice->variant.ip_bytes > SMALL_PROBE_BYTES);
 	uint32_t roll = random_below(&schedule->random, 4);
-	bool pin = flow == NONE ? roll != 0 : roll == 0;
+	bool anew = flow == NONE || (watch->explores ? roll != 0 : roll == 0);
+	bool pin = watch->explores ? roll == 0 : flow != NONE || roll != 0;
 
-	if ((pin && pin_flow(schedule, link, &key)) ||
-	    (flow == NONE && explorer_aim(schedule->explorer, link, &key)))
+	if (anew && ((pin && pin_flow(schedule, link, &key)) ||
+	             explorer_aim(schedule->explorer, link, &key)))
 		flow = flows_try(schedule->flows, &key);
 	return flow != NONE && choose_flow(schedule, flow, choice);
 }

@@ -139,6 +139,7 @@ struct tally {
 	uint32_t presumed; /* of those: by memory or topology, without copies of their own there */
 	uint16_t fresh;    /* of those: free to take any way, since their five-tuple was new */
 	uint16_t largest;  /* in IP bytes, of those above SMALL_PROBE_BYTES; or 0 */
+	uint8_t large[PROBE_PATTERNS]; /* how many such there were with each pattern, at least */
 };
 
 /* Collector to localizer: one switch's mirror stream since its last record. */
@@ -159,6 +160,8 @@ struct watch {
 	uint32_t link;
 	uint32_t rate; /* probes a second, scaled down if the list exceeds the budget */
 	uint16_t min_bytes, max_bytes; /* the sizes to try, or 0 for the usual mix */
+	bool explores; /* mostly with new five-tuples, which are free to take it or not */
+	uint8_t unused[3];
 };
 
 #define WATCHES_MAX 256

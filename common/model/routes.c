@@ -208,3 +208,14 @@ uint8_t *routes_tiers(const struct topology *topology)
 	free(queue);
 	return tiers;
 }
+
+bool routes_may_meet(struct routes *routes, uint32_t from, uint32_t to, struct component component)
+{
+	if (component.type == COMPONENT_SWITCH)
+		return routes_may_visit(routes, from, to, component.id);
+	if (component.type == COMPONENT_CABLE &&
+	    routes_may_cross(routes, from, to, routes->topology->links[component.id].reverse))
+		return true;
+	return (component.type == COMPONENT_LINK || component.type == COMPONENT_CABLE) &&
+	       routes_may_cross(routes, from, to, component.id);
+}

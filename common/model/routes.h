@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/model/topology.h"
+#include "common/model/component.h"
 
 #define ROUTES_UNREACHABLE UINT8_MAX
 #define ROUTES_CACHE_BYTES (64u << 20)
@@ -39,3 +39,6 @@ bool routes_may_visit(struct routes *routes, uint32_t from, uint32_t to, uint32_
  * the table. NULL when out of memory.
  */
 uint8_t *routes_tiers(const struct topology *topology);
+
+/* Whether a shortest way between two switches has a link, a cable or a switch on it. */
+bool routes_may_meet(struct routes *routes, uint32_t from, uint32_t to, struct component component);

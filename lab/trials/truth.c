@@ -86,7 +86,8 @@ static void add_uplinks(const struct scenario *scenario, const struct defect *de
 	const struct node *from = &topology->nodes[link->from];
 	const struct switch_traits *traits = scenario->switches;
 
-	bool tunnels_vary = scenario->settings.balancing != BALANCE_ECMP ||
+	/* Spraying varies a tunnel's way, but not the fields by which a fault selects. */
+bool tunnels_vary = (scenario->settings.balancing != BALANCE_ECMP && defect->flow_share == 1) ||
 	                    scenario->settings.hash_inner || scenario->planes[0].n_sources > 1;
 
 	if (link->to < link->from ||

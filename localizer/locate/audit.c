@@ -14,8 +14,10 @@ static bool outdates(const struct fault *fresh, enum readiness readiness, const 
 	if (readiness == VERDICT_PREMATURE || old->diagnosis.kind == KIND_FLAP ||
 	    old->diagnosis.kind == KIND_DOWN)
 		return false;
-	if (readiness == VERDICT_OVERDUE)
-		return !same_place && suspects_within(&fresh->suspects, &old->suspects);
+	if (readiness == VERDICT_OVERDUE && same_place)
+return old->diagnosis.kind == KIND_LOSS && fault_is_total(fresh);
+if (readiness == VERDICT_OVERDUE)
+		return suspects_within(&fresh->suspects, &old->suspects);
 	if (!same_place && fault_is_total(old) && !fault_is_total(fresh))
 		return false;
 	if (!same_place || fresh->diagnosis.kind != old->diagnosis.kind)
@@ -60,7 +62,7 @@ static void audit(struct inquiry *inquiry, struct open_fault *entry, uint64_t no
 	for (uint32_t i = 0; i < suspects->count; i++)
 		evidence_gather(&inquiry->evidence, suspects->list[i], entry->fault.id,
 		                entry->audit_first_loss, DEPTH_FULL, &inquiry->set);
-	evidence_sort(&inquiry->set);
+	evidence_finish(&inquiry->evidence, &inquiry->set);
 	inquiry_solve(inquiry, false, &solution);
 	entry->audit_losses = 0;
 	entry->audit_interval_ns = MIN_OF(2 * entry->audit_interval_ns, AUDIT_INTERVAL_MAX_NS);
@@ -81,7 +83,8 @@ static bool audit_is_due(const struct open_fault *entry, uint64_t now_ns)
 {
 	uint64_t span_ns = elapsed_ns(now_ns, entry->audit_ns);
 
-	return ledger_is_from_losses(entry) &&
+	/* The search for a size sends probes that tell little of the place. */
+return ledger_is_from_losses(entry) && (!entry->search.ends_ns || entry->search.ended) &&
 	       ((entry->audit_losses >= AUDIT_LOSSES && span_ns >= AUDIT_SPAN_NS / 4) ||
 	        (entry->audit_losses >= AUDIT_LOSSES_MIN && span_ns >= AUDIT_SPAN_NS));
 }

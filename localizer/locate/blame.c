@@ -41,10 +41,13 @@ static struct unseen unseen_at(const struct search *search, uint32_t node)
 	return (struct unseen){health->streams[node].egress ? 1 : missed, missed};
 }
 
-static void add(struct blame *blame, uint32_t link, double weight, bool guessed)
+static void add(const struct search *search, uint32_t link, double weight, bool guessed)
 {
+	struct blame *blame = search->blame;
+
 	if (blame->count < BLAMED_LINKS_MAX)
-		blame->links[blame->count++] = (struct blamed_link){link, weight, guessed};
+		blame->links[blame->count++] =
+			(struct blamed_link){link, weight, guessed, search->with_payload};
 }
 
 /* Only the first `known` entries can hold the node already. */
@@ -74,7 +77,7 @@ static void fan_out(struct search *search, uint32_t from, uint32_t to, double ch
 	uint32_t n_ways = routes_next_links(search->routes, from, to, ways, BLAMED_LINKS_MAX);
 
 	for (uint32_t i = 0; i < MIN_OF(n_ways, BLAMED_LINKS_MAX); i++) {
-		add(search->blame, ways[i], chance * unseen.own / n_ways, n_ways > 1);
+		add(search, ways[i], chance * unseen.own / n_ways, n_ways > 1);
 		advance(next, known, search->health->topology->links[ways[i]].to,
 		        chance * unseen.later / n_ways);
 	}
@@ -133,7 +136,7 @@ static double cross_known(struct search *search, uint32_t from, uint32_t segment
 
 	if (chance * unseen.own >= NEGLIGIBLE)
 		for (uint32_t i = 0; i < span.count; i++)
-			add(search->blame, span.first + i, chance * unseen.own / span.count,
+			add(search, span.first + i, chance * unseen.own / span.count,
 			    span.count > 1);
 	search->sighted = NONE;
 	return chance * unseen.later;

@@ -16,7 +16,8 @@
 struct blamed_link {
 	uint32_t link;
 	float weight;
-	bool guessed; /* the probe's path here is not known; routing merely allows it */
+	bool guessed;      /* the probe's path here is not known; routing merely allows it */
+	bool with_payload; /* a reply has none */
 };
 
 struct blame {

@@ -38,19 +38,23 @@ struct solver {
 	uint32_t work;
 	struct entry entries[HITS_MAX];
 	float otherwise[LOSS_SET_MAX];
-	bool claimed[LOSS_SET_MAX]; /* by the lead being examined */
+	float shares[LEADS_MAX][LOSS_SET_MAX]; /* what each lead adds to `otherwise` */
+bool claimed[LOSS_SET_MAX]; /* by the lead being examined */
 	struct observation observations[LOSS_SET_MAX];
 	const struct entry *observed[LOSS_SET_MAX];
 };
 
 void candidates_list(struct solver *solver);
 
-/* Lists a candidate's observations, among all losses or only the claimed ones. Returns how many. */
+/*
+ * Lists a candidate's observations with a trait, among all losses or only the claimed ones. Returns
+ * how many.
+ */
 uint32_t candidates_observe(struct solver *solver, const struct candidate *candidate,
-                            bool only_claimed, const float *otherwise);
-/* The candidate's odds, prior included, from the observations just listed. */
-struct fit candidates_fit(const struct solver *solver, const struct candidate *candidate,
-                          uint32_t count);
+                            enum trait trait, bool only_claimed, const float *otherwise);
+/* The candidate's odds, prior included, under the trait that fits best. */
+struct fit candidates_fit(struct solver *solver, const struct candidate *candidate,
+                          bool only_claimed, const float *otherwise);
 
 static inline const struct path_record *candidates_latest_loss(const struct solver *solver)
 {

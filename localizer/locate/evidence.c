@@ -20,11 +20,11 @@ int evidence_init(struct evidence *evidence, const struct health *health)
 		.hits = calloc(EVIDENCE_HITS_MAX, sizeof(*evidence->hits)),
 		.latest_hits = calloc(n_components, sizeof(*evidence->latest_hits)),
 		.draft_places = calloc(n_components, sizeof(*evidence->draft_places)),
-		.blamed_ns = calloc(health->topology->n_links, sizeof(*evidence->blamed_ns)),
+		.blamed = calloc(health->topology->n_links, sizeof(*evidence->blamed)),
 		.next_hit = 1,
 	};
 	if (!evidence->losses || !evidence->hits || !evidence->latest_hits ||
-	    !evidence->draft_places || !evidence->blamed_ns)
+	    !evidence->draft_places || !evidence->blamed)
 		return -ENOMEM;
 	return 0;
 }
@@ -35,7 +35,7 @@ void evidence_fini(struct evidence *evidence)
 	free(evidence->hits);
 	free(evidence->latest_hits);
 	free(evidence->draft_places);
-	free(evidence->blamed_ns);
+	free(evidence->blamed);
 }
 
 static void implicate(struct evidence *evidence, struct component component,
@@ -54,8 +54,17 @@ static void implicate(struct evidence *evidence, struct component component,
 		                                   .passes = health_passes(health, component),
 		                                   .guessed = true};
 	}
-	draft->hits[*place].weight += blamed->weight;
-	draft->hits[*place].guessed &= blamed->guessed;
+	struct hit *hit = &draft->hits[*place];
+
+	hit->weight += blamed->weight;
+	hit->guessed &= blamed->guessed;
+	if (!blamed->with_payload || health->view == VIEW_DELAYS)
+		return;
+	if (hit->payload_weight == 0) {
+		hit->large = health_passes_with(health, component, TRAIT_LARGE);
+		hit->alike = health_passes_with(health, component, loss_pattern(draft));
+	}
+	hit->payload_weight += blamed->weight;
 }
 
 static void implicate_destination(struct evidence *evidence, struct component destination)
@@ -92,7 +101,7 @@ struct loss *evidence_draft(struct evidence *evidence, const struct path_record 
 {
 	struct loss *draft = &evidence->draft;
 
-	*draft = (struct loss){.record = *record, .hits = evidence->draft_hits};
+	*draft = (struct loss){.record = *record, .hits = evidence->draft_hits, .background_link = NONE};
 	for (uint32_t i = 0; i < blame->count; i++) {
 		const struct blamed_link *blamed = &blame->links[i];
 		struct component holders[COMPONENTS_PER_LINK];
@@ -189,7 +198,7 @@ void evidence_note_retry(struct evidence *evidence, const struct outcome *retry)
 void evidence_begin(struct evidence *evidence, struct loss_set *set)
 {
 	evidence->gathering++;
-	set->count = 0;
+	set->count = set->n_horizons = 0;
 }
 
 void evidence_gather(struct evidence *evidence, struct component component, uint32_t fault,
@@ -205,13 +214,18 @@ void evidence_gather(struct evidence *evidence, struct component component, uint
 
 	uint64_t oldest_hit = evidence_loss(evidence, since)->first_hit;
 
-	for (unsigned n = 0; number >= oldest_hit && n < depth; n++) {
+	for (unsigned n = 0, open = 0; number >= oldest_hit; n++) {
 		const struct hit *hit = &evidence->hits[number % EVIDENCE_HITS_MAX];
 		struct loss *loss = evidence_loss(evidence, hit->loss);
 
-		if (set->count == LOSS_SET_MAX ||
-		    passes_total(passes_between(hit->passes, now)) > FORGIVEN_AFTER_PASSES)
+		if (passes_total(passes_between(hit->passes, now)) > FORGIVEN_AFTER_PASSES)
 			return;
+if (n == depth || set->count == LOSS_SET_MAX) {
+if (n == DEPTH_FULL && open > DEPTH_FULL / 2 && set->n_horizons < LOSS_SET_HORIZONS_MAX)
+set->horizons[set->n_horizons++] = hit;
+return;
+}
+open += loss->fault == fault;
 		if (loss->fault == fault && loss->gathered != evidence->gathering) {
 			loss->gathered = evidence->gathering;
 			set->losses[set->count++] = loss;
@@ -227,8 +241,27 @@ static int compare_losses(const void *left, const void *right)
 	return (a->first_hit > b->first_hit) - (a->first_hit < b->first_hit);
 }
 
-void evidence_sort(struct loss_set *set)
+/* Its other losses of that time are missing, so these few would seem to have narrower causes. */
+static bool is_beyond_horizon(const struct evidence *evidence, const struct loss_set *set, const struct loss *loss)
 {
+	for (uint32_t i = 0; i < set->n_horizons; i++) {
+		const struct hit *horizon = set->horizons[i];
+		const struct hit *hit = loss->first_hit <= evidence_loss(evidence, horizon->loss)->first_hit ? loss_find_hit(loss, horizon->component) : NULL;
+
+		if (hit && hit->weight >= BLAMED_WEIGHT_MIN * loss->top_weight)
+			return true;
+	}
+	return false;
+}
+
+void evidence_finish(const struct evidence *evidence, struct loss_set *set)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < set->count; i++)
+		if (!is_beyond_horizon(evidence, set, set->losses[i]))
+			set->losses[kept++] = set->losses[i];
+	set->count = kept;
 	qsort(set->losses, set->count, sizeof(set->losses[0]), compare_losses);
 }
 

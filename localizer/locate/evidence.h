@@ -16,11 +16,13 @@
 /* One loss's bearing on one component. */
 struct hit {
 	struct component component;
-	struct passes passes; /* the component's, when the loss became known */
-	float weight;         /* summed over the component's blamed links */
-	bool guessed;         /* all of them were */
-	uint64_t loss;        /* its number */
-	uint64_t previous;    /* the number of the component's previous hit, or 0 */
+	struct passes passes;       /* the component's, when the loss became known */
+	struct passes large, alike; /* likewise of large probes, and of those with its pattern */
+	float weight;               /* summed over the component's blamed links */
+	float payload_weight;       /* over those on which the probe had its payload */
+	bool guessed;               /* all of them were */
+	uint64_t loss;              /* its number */
+	uint64_t previous;          /* the number of the component's previous hit, or 0 */
 };
 
 enum retry_result {
@@ -36,7 +38,8 @@ struct loss {
 	float total_weight, top_weight; /* over the blamed links */
 	float explained;                /* its chance under the faults of its time */
 	uint32_t fault;                 /* the id of the fault that explains it, BLIP_ID or 0 */
-	enum retry_result retry;
+	uint32_t background_link; /* where it counts as background loss, or NONE */
+enum retry_result retry;
 	uint64_t suspected_ns;   /* when it first backed a suspicion, or 0 */
 	uint64_t believed_ns;    /* when it first backed a strong one, or 0 */
 	uint64_t previous_alike; /* the number of an earlier loss of its retry bucket, plus one */
@@ -49,7 +52,7 @@ struct evidence {
 	struct loss *losses;
 	struct hit *hits;
 	uint64_t *latest_hits; /* by component */
-	uint64_t *blamed_ns;   /* by link: when a loss last implicated it, whether kept or not */
+	uint32_t *blamed; /* by link: the losses that implicated it, whether kept or not; wraps */
 	uint64_t oldest_loss, next_loss, next_hit;
 	uint64_t latest_alike[EVIDENCE_LOSSES_MAX]; /* by retry bucket: a loss's number plus one */
 	uint64_t gathering;
@@ -59,11 +62,15 @@ struct evidence {
 };
 
 #define LOSS_SET_MAX 1024
+#define LOSS_SET_HORIZONS_MAX 8
 
 /* Losses to be weighed together. Pointers stay valid until the next evidence_keep(). */
 struct loss_set {
 	struct loss *losses[LOSS_SET_MAX];
 	uint32_t count;
+	/* Components with more losses than were gathered, and the latest hit that was left out. */
+	const struct hit *horizons[LOSS_SET_HORIZONS_MAX];
+	uint32_t n_horizons;
 };
 
 /* Returns 0 or -ENOMEM; evidence_fini() is due either way. */
@@ -91,12 +98,22 @@ enum depth {
 	DEPTH_FULL = 256,
 };
 
-/* Empties a set, to be filled by evidence_gather() and then put in order by evidence_sort(). */
+/* Empties a set, to be filled by evidence_gather() and then put in order by evidence_finish(). */
 void evidence_begin(struct evidence *evidence, struct loss_set *set);
 /* Adds a component's latest losses, from number `since` on, that belong to a fault (0: none). */
 void evidence_gather(struct evidence *evidence, struct component component, uint32_t fault,
                      uint64_t since, enum depth depth, struct loss_set *set);
-void evidence_sort(struct loss_set *set);
+void evidence_finish(const struct evidence *evidence, struct loss_set *set);
+
+static inline bool loss_is_large(const struct loss *loss)
+{
+	return loss->record.probe.variant.ip_bytes > SMALL_PROBE_BYTES;
+}
+
+static inline enum trait loss_pattern(const struct loss *loss)
+{
+	return TRAIT_PATTERN + loss->record.probe.variant.pattern % PROBE_PATTERNS;
+}
 
 /* NULL if the loss does not implicate the component. */
 const struct hit *loss_find_hit(const struct loss *loss, struct component component);

@@ -21,6 +21,8 @@
 #define BACKGROUND_CEILING 1e-2
 #define BACKGROUND_MEMORY_S 60.0
 #define PREFETCH_AHEAD 16
+/* Of the probes with a payload at most one in four is large; this errs toward fewer passes. */
+#define PAYLOADS_PER_LARGE 3
 
 static uint8_t *measure_depths(const struct topology *topology, const struct plane *planes,
                                unsigned n_planes)
@@ -53,12 +55,15 @@ int health_init(struct health *health, const struct topology *topology, const st
 		.streams = calloc(topology->n_switches, sizeof(*health->streams)),
 		.switch_passed = calloc(topology->n_nodes, sizeof(uint32_t)),
 		.switch_set_aside = calloc(topology->n_nodes, sizeof(uint32_t)),
+		.large = pages_new(topology->n_segments + 1, sizeof(*health->large)),
+		.switch_large = calloc(topology->n_nodes, sizeof(*health->switch_large)),
 		.nic_answers = calloc(topology->n_nics + 1, sizeof(*health->nic_answers)),
 		.tiers = routes_tiers(topology),
 		.depths = measure_depths(topology, planes, n_planes),
 	};
 	if (!health->segments || !health->streams || !health->switch_passed ||
-	    !health->switch_set_aside || !health->nic_answers || !health->tiers || !health->depths)
+	    !health->switch_set_aside || !health->large || !health->switch_large ||
+	    !health->nic_answers || !health->tiers || !health->depths)
 		return -ENOMEM;
 	for (uint32_t node = 0; node < topology->n_switches; node++)
 		health->tunnels |= topology->nodes[node].decap;
@@ -88,6 +93,8 @@ void health_fini(struct health *health)
 	if (health->view == VIEW_DELAYS)
 		return;
 	pages_free(health->segments);
+	pages_free(health->large);
+	free(health->switch_large);
 	free(health->switch_passed);
 	free(health->nic_answers);
 	free(health->tiers);
@@ -138,8 +145,14 @@ static void add_tally(struct health *health, const struct tally *tally, uint64_t
 		segment->witnessed_ns = now_ns;
 	}
 	segment->fresh += tally->fresh;
-	segment->largest = MAX_OF(segment->largest, tally->largest);
 	health->switch_passed[segment->sender] += tally->passed;
+	if (!tally->largest)
+		return;
+	segment->largest = MAX_OF(segment->largest, tally->largest);
+	for (unsigned i = 0; i < PROBE_PATTERNS; i++) {
+		health->large[tally->segment].by_pattern[i] += tally->large[i];
+		health->switch_large[segment->sender].by_pattern[i] += tally->large[i];
+	}
 }
 
 static void set_aside(struct health *health, struct segment_health *segment, uint32_t passes)
@@ -160,8 +173,12 @@ void health_add_tallies(struct health *health, struct health *delays, const stru
 		const struct tally *tally = &tallies[i];
 		struct segment_health *segment = &health->segments[tally->segment];
 
-		if (i + PREFETCH_AHEAD < count)
+		if (i + PREFETCH_AHEAD < count) {
 			__builtin_prefetch(&health->segments[tally[PREFETCH_AHEAD].segment], 1);
+			if (tally[PREFETCH_AHEAD].largest)
+				__builtin_prefetch(&health->large[tally[PREFETCH_AHEAD].segment],
+				                   1);
+		}
 		add_tally(health, tally, now_ns);
 		passed[segment->bucket] += tally->passed;
 		if (tally->untimely)
@@ -209,16 +226,33 @@ void health_add_stream(struct health *health, const struct stream_record *record
 	update_rate(&stream->large, record->due[1], record->missed[1], STEADY_COPIES);
 }
 
-static uint32_t counted_passes(const struct health *health, uint32_t segment)
+static uint32_t count_with(const struct large_passes *large, enum trait trait)
 {
+	uint32_t count = 0;
+
+	if (trait != TRAIT_LARGE)
+		return PAYLOADS_PER_LARGE * large->by_pattern[trait - TRAIT_PATTERN];
+	for (unsigned i = 0; i < PROBE_PATTERNS; i++)
+		count += large->by_pattern[i];
+	return count;
+}
+
+static uint32_t counted_passes(const struct health *health, uint32_t segment, enum trait trait)
+{
+	if (trait != TRAIT_ANY)
+		return count_with(&health->large[segment], trait);
 	return health->segments[segment].passed - health->segments[segment].set_aside[health->view];
 }
 
-struct passes health_passes(const struct health *health, struct component component)
+struct passes health_passes_with(const struct health *health, struct component component,
+                                 enum trait trait)
 {
 	const struct topology *topology = health->topology;
 	struct passes passes = {0};
 
+	if (component.type == COMPONENT_SWITCH && trait != TRAIT_ANY)
+		return (struct passes){
+			.exact = count_with(&health->switch_large[component.id], trait)};
 	if (component.type == COMPONENT_SWITCH)
 		return (struct passes){.exact = health->switch_passed[component.id] -
 		                                health->switch_set_aside[component.id]};
@@ -226,11 +260,16 @@ struct passes health_passes(const struct health *health, struct component compon
 		uint32_t link = component_link(topology, component, i);
 		uint32_t bundle = topology->links[link].bundle;
 
-		passes.exact += counted_passes(health, link);
+		passes.exact += counted_passes(health, link, trait);
 		if (bundle != link && topology->links[link].nic == NONE)
-			passes.shared += counted_passes(health, bundle);
+			passes.shared += counted_passes(health, bundle, trait);
 	}
 	return passes;
+}
+
+struct passes health_passes(const struct health *health, struct component component)
+{
+	return health_passes_with(health, component, TRAIT_ANY);
 }
 
 uint32_t health_witnessed(const struct health *health, struct component component)
@@ -317,7 +356,9 @@ double health_copy_miss(const struct health *health, uint32_t node,
 void health_add_stray_loss(struct health *health, uint32_t link, double share, uint64_t now_ns)
 {
 	fade_background(health, now_ns);
-	health->background[health->segments[link].bucket].lost += share;
+	double *lost = &health->background[health->segments[link].bucket].lost;
+
+*lost = fmax(*lost + share, 0);
 }
 
 static int compare_rates(const void *left, const void *right)

@@ -15,6 +15,19 @@ enum health_view {
 	HEALTH_VIEWS,
 };
 
+/* A fault may harm only probes with some trait, and then only their passes speak against it. */
+enum trait {
+	TRAIT_ANY,
+	TRAIT_LARGE,
+	TRAIT_PATTERN, /* the first of PROBE_PATTERNS */
+	TRAITS = TRAIT_PATTERN + PROBE_PATTERNS,
+};
+
+/* Passes of large probes, which wrap. */
+struct large_passes {
+	uint32_t by_pattern[PROBE_PATTERNS];
+};
+
 /* One cache line, which is all that a tally has to fetch. */
 struct segment_health {
 	_Alignas(CACHE_LINE_BYTES) uint32_t passed; /* wraps */
@@ -49,10 +62,11 @@ struct health {
 	const struct topology *topology;
 	enum health_view view;
 	struct segment_health *segments;
-	struct stream_health *streams; /* by switch */
-	uint32_t *switch_passed;       /* by node: over all that it sends */
-	uint32_t *switch_set_aside;    /* of those */
-	bool *nic_answers;             /* it has been known to answer */
+	struct stream_health *streams;             /* by switch */
+	uint32_t *switch_passed;                   /* by node: over all that it sends */
+	uint32_t *switch_set_aside;                /* of those */
+	struct large_passes *large, *switch_large; /* by segment, and by node */
+	bool *nic_answers;                         /* it has been known to answer */
 	uint8_t *tiers,
 		*depths; /* by switch: hops from the nearest leaf, and from its plane's prober */
 	struct miss_rate leaves[2]; /* over all leaves: small copies and large ones */
@@ -98,6 +112,9 @@ void health_add_tallies(struct health *health, struct health *delays, const stru
 void health_add_stream(struct health *health, const struct stream_record *record);
 
 struct passes health_passes(const struct health *health, struct component component);
+/* Small probes are not counted by pattern, so a pattern's passes are estimated from the large. */
+struct passes health_passes_with(const struct health *health, struct component component,
+                                 enum trait trait);
 /* Only these show that a link is up: a rerouted probe whose copies are lost is credited all the
  * same. */
 uint32_t health_witnessed(const struct health *health, struct component component);
@@ -114,7 +131,7 @@ bool health_stream_is_failing(const struct health *health, uint32_t node);
 double health_copy_miss(const struct health *health, uint32_t node,
                         const struct path_record *record, bool with_payload);
 
-/* Counts a share of a lost probe that no known fault explains. */
+/* Counts a share of a lost probe that no known fault explains, or takes it back. */
 void health_add_stray_loss(struct health *health, uint32_t link, double share, uint64_t now_ns);
 /* An upper estimate of the loss on a healthy link. */
 double health_background_loss(const struct health *health);

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <math.h>
 
-#include "localizer/locate/doom.h"
+#include "localizer/locate/explain.h"
 #include "localizer/locate/likelihood.h"
 #include "localizer/locate/sizing.h"
 
@@ -21,6 +21,7 @@
 /* Background loss makes faint leads all the time, so they must cost little. */
 #define FAINT_LOG_ODDS (-5.0)
 #define FAINT_INTERVAL_NS (200 * NS_PER_MS)
+#define SOLE_BLAME_MIN 0.45
 #define SEED_WEIGHT_MIN 0.1
 #define SEED_LOSSES_MAX 256
 #define WEAK_LEADS_WATCHED 4
@@ -76,25 +77,29 @@ static void add_owned(struct inquiry *inquiry, struct open_fault *owner, struct 
 	evidence_keep(&inquiry->evidence);
 }
 
-static bool is_accused(const struct inquiry *inquiry, uint32_t link)
+/* A fault that routing has gone around has no claim on a loss that merely may have met it. */
+static bool is_accused(const struct inquiry *inquiry, uint32_t link, double weight)
 {
 	struct component holders[COMPONENTS_PER_LINK];
 
-	for (unsigned i = components_of_link(inquiry->health->topology, link, holders); i-- > 0;)
-		if (ledger_holder(inquiry->ledger, holders[i]))
+	for (unsigned i = components_of_link(inquiry->health->topology, link, holders); i-- > 0;) {
+		const struct open_fault *entry = ledger_holder(inquiry->ledger, holders[i]);
+
+		if (entry && (!entry->routed_around ||
+		              weight >= inquiry->evidence.draft.total_weight * SOLE_BLAME_MIN))
 			return true;
+	}
 	return false;
 }
 
 /* A loss that a fault or an outdated path accounts for casts no doubt on other links. */
-static void note_blamed(struct inquiry *inquiry, const struct blame *blame, bool accounted_for,
-                        uint64_t now_ns)
+static void note_blamed(struct inquiry *inquiry, const struct blame *blame, bool accounted_for)
 {
 	for (const struct blamed_link *blamed = blame->links; blamed < blame->links + blame->count;
 	     blamed++)
 		if (blamed->weight >= BLAMED_WEIGHT_MIN * inquiry->evidence.draft.top_weight &&
-		    (!accounted_for || is_accused(inquiry, blamed->link)))
-			inquiry->evidence.blamed_ns[blamed->link] = now_ns;
+		    (!accounted_for || is_accused(inquiry, blamed->link, blamed->weight)))
+			inquiry->evidence.blamed[blamed->link]++;
 }
 
 void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record, uint64_t now_ns)
@@ -114,23 +119,27 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 		return;
 
 	struct loss *draft = evidence_draft(&inquiry->evidence, record, &blame);
-	double explained = ledger_explain(inquiry->ledger, draft, &owner);
+	double explained = explain_loss(inquiry->ledger, inquiry->routes, draft, &owner);
 
 	if (!owner &&
-	    (doom_awaited(inquiry->ledger, inquiry->routes, record) ||
-	     (blame.cut_short && doom_may_await(inquiry->ledger, inquiry->routes, record))))
+	    (explain_is_doomed(inquiry->ledger, inquiry->routes, record) ||
+	     (blame.cut_short && explain_may_be_doomed(inquiry->ledger, inquiry->routes, record))))
 		return;
 
 	draft->explained = explained;
-	note_blamed(inquiry, &blame,
-	            owner || explained > 0.01 || (record->outdated && !record->unstable), now_ns);
+	note_blamed(inquiry, &blame, owner || explained > 0.01 || (record->outdated && !record->unstable));
 	if (owner) {
 		add_owned(inquiry, owner, draft, now_ns);
 		return;
 	}
+	if (record->probe.result != RESULT_DAMAGED && record->damaged)
+		draft->record.damaged =
+			!explain_damaged_copy(inquiry->ledger, inquiry->routes, record);
 	/* A loss with no clear place says as little about the background as about any link. */
-	if (explained == 0 && record->probe.retries == 0 && draft->total_weight < CLEAR_WEIGHT_MAX)
-		health_add_stray_loss(inquiry->health, blame.links[0].link, 1, now_ns);
+	if (explained == 0 && record->probe.retries == 0 && draft->total_weight < CLEAR_WEIGHT_MAX) {
+draft->background_link = blame.links[0].link;
+		health_add_stray_loss(inquiry->health, draft->background_link, 1, now_ns);
+}
 	evidence_keep(&inquiry->evidence);
 }
 
@@ -180,7 +189,7 @@ static void gather_unexplained(struct inquiry *inquiry)
 			                depth_for(&inquiry->leads.leads[i]), &inquiry->set);
 	}
 	inquiry->weighed_loss = evidence->next_loss;
-	evidence_sort(&inquiry->set);
+	evidence_finish(evidence, &inquiry->set);
 }
 
 void inquiry_solve(struct inquiry *inquiry, bool beside_open_faults, struct solution *solution)
@@ -193,8 +202,9 @@ void inquiry_solve(struct inquiry *inquiry, bool beside_open_faults, struct solu
 
 		inquiry->otherwise[i] = background * loss->total_weight;
 		if (beside_open_faults)
-			inquiry->otherwise[i] += fmax(
-				loss->explained, ledger_explain(inquiry->ledger, loss, &owner));
+			inquiry->otherwise[i] +=
+				fmax(loss->explained,
+			             explain_loss(inquiry->ledger, inquiry->routes, loss, &owner));
 	}
 	solver_run(inquiry->solver, &inquiry->set, inquiry->otherwise,
 	           log(LEAD_FLOOR * FAULT_HAZARD / background), solution);
@@ -236,6 +246,15 @@ static void stamp_losses(struct inquiry *inquiry, uint64_t now_ns)
 	memcpy(inquiry->times, times, sizeof(times));
 }
 
+/* A loss whose cause is known after all must not raise the background, which hides weak faults. */
+static void assign(struct inquiry *inquiry, struct loss *loss, uint32_t fault)
+{
+loss->fault = fault;
+if (loss->background_link != NONE)
+health_add_stray_loss(inquiry->health, loss->background_link, -1, inquiry->solved_ns);
+loss->background_link = NONE;
+}
+
 /* Hands a fault the lead's losses, and its share of the others since the first of them. */
 static void settle_losses(struct inquiry *inquiry, unsigned number, uint32_t fault)
 {
@@ -250,8 +269,8 @@ static void settle_losses(struct inquiry *inquiry, unsigned number, uint32_t fau
 
 		if (inquiry->leads.lead_of[i] != number)
 			continue;
-		loss->fault = fault;
-		first_ns = MIN_OF(first_ns, MIN_OF(loss->record.probe.sent_ns, loss->suspected_ns));
+		assign(inquiry, loss, fault);
+first_ns = MIN_OF(first_ns, MIN_OF(loss->record.probe.sent_ns, loss->suspected_ns));
 		last_ns = MAX_OF(last_ns, loss->record.probe.sent_ns);
 	}
 	for (uint64_t at = evidence->next_loss; at-- > evidence->oldest_loss;) {
@@ -267,8 +286,8 @@ static void settle_losses(struct inquiry *inquiry, unsigned number, uint32_t fau
 				weight = fmax(weight, EXPLAINED_MARGIN * hit->weight);
 		loss->explained += fmin(weight, 1) * (fault == BLIP_ID ? 1 : lead->rate);
 		if (weight >= loss->top_weight ||
-		    doom_awaited(inquiry->ledger, inquiry->routes, &loss->record))
-			loss->fault = fault;
+		    explain_is_doomed(inquiry->ledger, inquiry->routes, &loss->record))
+assign(inquiry, loss, fault);
 	}
 }
 
@@ -411,6 +430,14 @@ void inquiry_list_watches(const struct inquiry *inquiry, struct watchlist *list)
 			continue;
 		if (!strong && ++n_weak > WEAK_LEADS_WATCHED)
 			break;
+		/* Once a fault is certain, only probes that avoid the best suspect can clear the
+		 * rest. */
+		if (lead->log_odds >= OPEN_LOG_ODDS && !lead->settled) {
+			watchlist_add_suspects(list, &lead->suspects, rate);
+			watchlist_explore_suspects(list, &lead->suspects, rate / 2);
+			watchlist_add_siblings(list, best.list[0], rate / 2);
+			continue;
+		}
 		watchlist_add_suspects(list, &best, rate * 2 / 3);
 		watchlist_add_suspects(list, &lead->suspects, rate / 3);
 		watchlist_add_siblings(list, best.list[0], strong ? rate : rate / 4);
@@ -420,9 +447,14 @@ void inquiry_list_watches(const struct inquiry *inquiry, struct watchlist *list)
 	     i < ledger->n_entries; i++) {
 		const struct open_fault *entry = &ledger->entries[(start + i) % ledger->n_entries];
 
-		if (ledger_is_from_probes(entry))
-			watchlist_add_suspects(
-				list, &entry->fault.suspects,
-				CLAMP(10 / entry->share, RATE_REPAIR_MIN, RATE_REPAIR_MAX));
+		if (!ledger_is_from_probes(entry))
+			continue;
+
+		uint32_t rate = CLAMP(10 / entry->share, RATE_REPAIR_MIN, RATE_REPAIR_MAX);
+
+		watchlist_add_suspects(list, &entry->fault.suspects, rate);
+		/* The plan may know only the five-tuples that get through. */
+		if (entry->fault.diagnosis.selection == SELECTS_FLOWS)
+			watchlist_explore_suspects(list, &entry->fault.suspects, rate);
 	}
 }

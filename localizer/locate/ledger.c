@@ -4,8 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "localizer/locate/solver.h"
-
 /* In losses that the fault's rate would have caused meanwhile. */
 #define DORMANT_AFTER_LOSSES 14
 #define REPAIRED_AFTER_LOSSES 10
@@ -14,7 +12,6 @@
 /* Time counts as clean only while probes keep getting through this often. */
 #define CLEAN_GAP_NS (2 * NS_PER_S)
 #define FIRST_AUDIT_NS (250 * NS_PER_MS)
-#define CHANCE_MARGIN 2
 
 int ledger_init(struct ledger *ledger, const struct health *health, struct fault_sink sink,
                 uint64_t clear_after_ns, uint32_t *next_id)
@@ -107,28 +104,6 @@ bool ledger_is_active(const struct ledger *ledger, const struct open_fault *entr
 {
 	return ledger->ticked_ns < entry->loss_ns + DORMANT_AFTER_NS ||
 	       losses_missed(ledger, entry) < DORMANT_AFTER_LOSSES;
-}
-
-double ledger_explain(const struct ledger *ledger, const struct loss *loss,
-                      struct open_fault **owner)
-{
-	double chance = 0, likeliest = 0;
-
-	*owner = NULL;
-	for (uint32_t i = 0; i < loss->n_hits; i++) {
-		struct open_fault *entry = ledger_holder(ledger, loss->hits[i].component);
-		double weight = EXPLAINED_MARGIN * loss->hits[i].weight;
-
-		if (!entry || entry->fault.diagnosis.kind == KIND_MISCABLED ||
-		    !ledger_is_active(ledger, entry))
-			continue;
-		chance += fmin(CHANCE_MARGIN * loss->hits[i].weight, 1) * entry->rate;
-		if (weight >= loss->top_weight && weight * entry->rate > likeliest) {
-			likeliest = weight * entry->rate;
-			*owner = entry;
-		}
-	}
-	return chance;
 }
 
 void ledger_note_loss(const struct ledger *ledger, struct open_fault *entry)
@@ -285,7 +260,11 @@ static void continue_fault(struct ledger *ledger, struct open_fault *entry,
 	             suspects_cover(ledger->health->topology, &open->suspects,
 	                            verdict->suspects.list[0]);
 
-	if (again && (!active || open->diagnosis.kind == KIND_FLAP)) {
+	bool rerouted = verdict->diagnosis.kind == KIND_DOWN &&
+	                open->diagnosis.kind == KIND_BLACKHOLE &&
+	                verdict->first_seen_ns < entry->outage_ns;
+
+	if (again && !rerouted && (!active || open->diagnosis.kind == KIND_FLAP)) {
 		entry->routed_around = verdict->diagnosis.kind == KIND_DOWN;
 		if (!active)
 			count_outage(ledger, entry, verdict->first_seen_ns);

@@ -70,9 +70,6 @@ struct open_fault *ledger_find(struct ledger *ledger, struct component component
 /* Whether it has lost a probe as recently as its rate suggests; if not, it may be repaired. */
 bool ledger_is_active(const struct ledger *ledger, const struct open_fault *entry);
 
-/* The chance of a loss under the open faults, and the one that accounts for it alone, or NULL. */
-double ledger_explain(const struct ledger *ledger, const struct loss *loss,
-                      struct open_fault **owner);
 void ledger_note_loss(const struct ledger *ledger, struct open_fault *entry);
 
 /* Opens a fault as it is. Returns NULL if the ledger is full. */

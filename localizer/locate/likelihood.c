@@ -13,6 +13,11 @@ static const struct {
 } rates[] = {{0.999, 0.30}, {0.7, 0.07},  {0.4, 0.07},   {0.2, 0.07},   {0.1, 0.07},  {0.05, 0.07},
              {0.02, 0.07},  {0.01, 0.07}, {0.005, 0.07}, {0.002, 0.07}, {0.001, 0.07}};
 
+/* A fault that selects by a trait takes most probes that have it, so it has the first few rates. */
+#define SELECTIVE_RATES 3
+#define LARGE_PRIOR 0.2
+#define PATTERN_PRIOR 0.05
+
 double likelihood_log_prior(enum component_type type)
 {
 	static const double priors[COMPONENT_TYPES] = {[COMPONENT_LINK] = 1,
@@ -87,12 +92,13 @@ static struct fit fit_rate(const struct observation *observations, uint32_t coun
 }
 
 struct fit likelihood_fit(const struct observation *observations, uint32_t count,
-                          struct passes passes_now, uint32_t sharing)
+                          struct passes passes_now, uint32_t sharing, enum trait trait)
 {
+	unsigned n_rates = trait == TRAIT_ANY ? ARRAY_SIZE(rates) : SELECTIVE_RATES;
 	struct fit best = {.log_odds = -HUGE_VAL};
 	double sum = 0; /* of all terms, relative to the best */
 
-	for (unsigned i = 0; i < ARRAY_SIZE(rates); i++) {
+	for (unsigned i = 0; i < n_rates; i++) {
 		struct fit fit = fit_rate(observations, count, passes_now, sharing, rates[i].rate);
 
 		fit.log_odds += log(rates[i].prior);
@@ -103,6 +109,9 @@ struct fit likelihood_fit(const struct observation *observations, uint32_t count
 			sum += exp(fit.log_odds - best.log_odds);
 		}
 	}
-	best.log_odds += log(sum);
+	best.log_odds += log(sum * (trait == TRAIT_ANY     ? 1
+	                            : trait == TRAIT_LARGE ? LARGE_PRIOR
+	                                                   : PATTERN_PRIOR));
+	best.trait = trait;
 	return best;
 }

@@ -19,13 +19,14 @@ struct observation {
 
 struct fit {
 	double log_odds;
-	double rate;    /* the likeliest loss rate */
-	uint32_t onset; /* the first observation of the fault, at that rate */
+	double rate;      /* the likeliest loss rate */
+	uint32_t onset;   /* the first observation of the fault, at that rate */
+	enum trait trait; /* of the probes that it harms, and that the rest is about */
 };
 
 /* Observations are in order of time, and there is at least one. */
 struct fit likelihood_fit(const struct observation *observations, uint32_t count,
-                          struct passes passes_now, uint32_t sharing);
+                          struct passes passes_now, uint32_t sharing, enum trait trait);
 
 /* The log of how much rarer a fault of this type is than one of a link. */
 double likelihood_log_prior(enum component_type type);

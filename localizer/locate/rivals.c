@@ -4,9 +4,6 @@
 
 #include "localizer/locate/ties.h"
 
-#define SELECTIVE_LOSSES_MAX 40
-#define SELECTIVE_SHARE 0.9
-#define SELECTIVE_WEIGHT 0.6
 #define COVERING_WEIGHT 0.2
 #define COVERED_SHARE 0.95
 #define COVERED_LOSSES_MIN 12
@@ -19,8 +16,13 @@ static double log_likelihood(const struct candidate *candidate)
 
 static struct passes passes_since_first(struct solver *solver, const struct candidate *candidate)
 {
-	candidates_observe(solver, candidate, true, solver->otherwise);
+	candidates_observe(solver, candidate, TRAIT_ANY, true, solver->otherwise);
 	return passes_between(solver->observations[0].passes, candidate->passes);
+}
+
+static bool are_parallel(const struct topology *topology, struct component a, struct component b)
+{
+	return a.type <= COMPONENT_CABLE && topology->links[a.id].bundle == topology->links[b.id].bundle;
 }
 
 /*
@@ -31,20 +33,24 @@ static struct passes passes_since_first(struct solver *solver, const struct cand
 static bool cleared_by_passes_alone(struct solver *solver, const struct candidate *best,
                                     const struct candidate *rival)
 {
-	if (candidates_latest_loss(solver)->unstable || !best->all_guessed || !rival->all_guessed ||
-	    rival->n_local < best->n_local || rival->component.type != best->component.type)
+	if (candidates_latest_loss(solver)->unstable || best->local.trait != TRAIT_ANY ||
+	    !best->all_guessed || !rival->all_guessed || rival->n_local < best->n_local ||
+	    rival->component.type != best->component.type)
 		return false;
 	if (rival->local_weight < LIKE_WEIGHT * best->local_weight)
 		return false;
-	return passes_total(passes_since_first(solver, rival)) <
-	       3 * passes_total(passes_since_first(solver, best)) + 8;
+	uint64_t passed = passes_total(passes_since_first(solver, best));
+
+return passes_total(passes_since_first(solver, rival)) < 3 * passed + 8 ||
+(passed > best->n_local && are_parallel(solver->health->topology, best->component, rival->component));
 }
 
 /* Of the claimed losses, how many a link or cable explains about as well as a switch does. */
 static uint32_t count_covered(struct solver *solver, const struct candidate *narrow,
                               const float *wide_weights)
 {
-	uint32_t count = candidates_observe(solver, narrow, true, solver->otherwise), covered = 0;
+	uint32_t count = candidates_observe(solver, narrow, TRAIT_ANY, true, solver->otherwise),
+		 covered = 0;
 
 	for (uint32_t i = 0; i < count; i++)
 		covered += solver->observations[i].weight >=
@@ -71,41 +77,15 @@ bool rivals_undercut(struct solver *solver, const struct candidate *wide)
 	return false;
 }
 
-/* Whether nearly all the claimed losses are large, or have one pattern. */
-static bool seems_selective(const struct solver *solver)
-{
-	uint32_t by_pattern[PROBE_PATTERNS] = {0}, commonest = 0, large = 0, count = 0;
-
-	for (uint32_t i = 0; i < solver->set->count; i++) {
-		const struct probe_variant *variant = &solver->set->losses[i]->record.probe.variant;
-
-		if (!solver->claimed[i])
-			continue;
-		count++;
-		large += variant->ip_bytes > SMALL_PROBE_BYTES;
-		by_pattern[variant->pattern % PROBE_PATTERNS]++;
-		commonest = MAX_OF(commonest, by_pattern[variant->pattern % PROBE_PATTERNS]);
-	}
-	return MAX_OF(large, commonest) >= SELECTIVE_SHARE * count;
-}
-
 static bool is_rival(struct solver *solver, const struct candidate *best,
-                     const struct candidate *rival, bool selective)
+                     const struct candidate *rival)
 {
+	/* Only a tunnel carries a payload back, so without any the way back stays untried. */
+	if (best->local.trait != TRAIT_ANY && !solver->health->tunnels &&
+	    rival->component.type == COMPONENT_CABLE)
+		return false;
 	if (log_likelihood(rival) >= log_likelihood(best) - SEPARATION)
 		return !rivals_undercut(solver, rival);
-	/* Only a tunnel carries a payload back, so the reverse of a selective fault needs a try. */
-	if (selective && best->n_local < SELECTIVE_LOSSES_MAX && solver->health->tunnels &&
-	    best->component.type == COMPONENT_LINK && rival->component.type == COMPONENT_CABLE &&
-	    component_has_link(solver->health->topology, rival->component, best->component.id))
-		return true;
-	/* A fault that selects lets most probes pass, so passes clear no link that shares its
-	 * losses. */
-	if (selective && best->n_local < SELECTIVE_LOSSES_MAX && !best->all_guessed &&
-	    best->component.type == COMPONENT_LINK && rival->component.type == COMPONENT_LINK &&
-	    rival->n_local >= COVERED_SHARE * best->n_local &&
-	    rival->local_weight >= SELECTIVE_WEIGHT * best->local_weight)
-		return true;
 	if (best->local.rate > 0.9 && rival->n_local >= COVERED_SHARE * best->n_local &&
 	    ties_in_series(solver->health, best->component, rival->component) &&
 	    passes_total(passes_since_first(solver, rival)) == 0)
@@ -115,7 +95,7 @@ static bool is_rival(struct solver *solver, const struct candidate *best,
 
 double rivals_name(struct solver *solver, struct candidate *best, struct lead *lead)
 {
-	bool selective = seems_selective(solver);
+
 	double named = 1, others = 0;
 
 	lead->guessed = best->all_guessed;
@@ -126,7 +106,7 @@ double rivals_name(struct solver *solver, struct candidate *best, struct lead *l
 
 		if (rival == best || rival->out || rival->n_local == 0)
 			continue;
-		if (!is_rival(solver, best, rival, selective)) {
+		if (!is_rival(solver, best, rival)) {
 			others += share;
 			continue;
 		}

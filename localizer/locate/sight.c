@@ -46,21 +46,11 @@ static enum blindness check_services(struct sight *sight, uint64_t now_ns)
 static bool may_silence(const struct sight *sight, const struct topology *topology,
                         struct routes *routes, struct component suspect, uint32_t node)
 {
-	uint32_t collector = topology_nic_switch(topology, sight->plane->collector_nic);
-	uint32_t prober = topology_nic_switch(topology, sight->plane->prober_nic);
-
-	if (suspect.type == COMPONENT_SWITCH)
-		return routes_may_visit(routes, node, collector, suspect.id);
-	if (suspect.type != COMPONENT_LINK && suspect.type != COMPONENT_CABLE)
-		return false;
-	for (uint32_t i = 0; i < component_n_links(topology, suspect); i++) {
-		uint32_t link = component_link(topology, suspect, i);
-
-		if (routes_may_cross(routes, node, collector, link) ||
-		    routes_may_cross(routes, prober, node, link))
-			return true;
-	}
-	return false;
+	return routes_may_meet(routes, node,
+	                       topology_nic_switch(topology, sight->plane->collector_nic),
+	                       suspect) ||
+	       routes_may_meet(routes, topology_nic_switch(topology, sight->plane->prober_nic),
+	                       node, suspect);
 }
 
 static bool explained(const struct sight *sight, const struct ledger *ledger, struct routes *routes,

@@ -14,6 +14,9 @@
 #define RIGHT_BEFORE_BURST 0.88
 /* Rates lie between those tried and differ by port, which costs one wide fault this much a loss. */
 #define MISFIT_PER_LOSS 0.15
+/* A later lead makes an earlier one be weighed again, if it is this strong and explains so much. */
+#define CONTESTING_LOG_ODDS 4.0
+#define CONTESTING_SHARE 0.02
 #define SPLIT_PARTS_MAX 8
 #define ROUNDS_MAX (3 * LEADS_MAX)
 
@@ -49,9 +52,8 @@ static struct candidate *likeliest(struct solver *solver)
 		if (candidate->out || (best && candidate->fit.log_odds <= best->fit.log_odds))
 			continue;
 		if (candidate->stale)
-			candidate->fit = candidates_fit(
-				solver, candidate,
-				candidates_observe(solver, candidate, false, solver->otherwise));
+			candidate->fit =
+				candidates_fit(solver, candidate, false, solver->otherwise);
 		candidate->stale = false;
 		if (!best || candidate->fit.log_odds > best->fit.log_odds)
 			best = candidate;
@@ -59,9 +61,12 @@ static struct candidate *likeliest(struct solver *solver)
 	return best;
 }
 
-/* Makes the losses just observed less surprising, now that a fault explains them. */
-static void discount(const struct solver *solver, uint32_t count, struct fit fit, float *otherwise)
+/* Makes a candidate's losses less surprising, now that a fault explains them. */
+static void discount(struct solver *solver, const struct candidate *candidate, struct fit fit,
+                     bool only_claimed, float *otherwise)
 {
+	uint32_t count = candidates_observe(solver, candidate, fit.trait, only_claimed, otherwise);
+
 	for (uint32_t i = fit.onset; i < count; i++)
 		otherwise[solver->observed[i]->loss] +=
 			fmin(1, EXPLAINED_MARGIN * solver->observations[i].weight) * fit.rate;
@@ -70,20 +75,27 @@ static void discount(const struct solver *solver, uint32_t count, struct fit fit
 /* Marks the losses that are more the candidate's than anything else's. */
 static void claim(struct solver *solver, const struct candidate *best, struct lead *lead)
 {
-	uint32_t count = candidates_observe(solver, best, false, solver->otherwise);
+	uint32_t count =
+		candidates_observe(solver, best, best->fit.trait, false, solver->otherwise);
 	const struct observation *observations = solver->observations;
 
 	memset(solver->claimed, 0, solver->set->count * sizeof(bool));
-	*lead = (struct lead){
-		.log_odds = best->fit.log_odds, .rate = best->fit.rate, .settled = true};
+	*lead = (struct lead){.log_odds = best->fit.log_odds,
+	                      .rate = best->fit.rate,
+	                      .trait = best->fit.trait,
+	                      .settled = true};
 	for (uint32_t i = best->fit.onset; i < count; i++) {
 		if (observations[i].weight * best->fit.rate < observations[i].otherwise)
 			continue;
+		lead->passed_since = passes_between(solver->observed[i]->hit->passes, best->passes);
 		if (lead->n_losses++ == 0)
-			lead->passed = passes_between(observations[i].passes, best->passes);
-		lead->passed_since = passes_between(observations[i].passes, best->passes);
+			lead->passed = lead->passed_since;
 		solver->claimed[solver->observed[i]->loss] = true;
 	}
+	if (lead->trait != TRAIT_ANY)
+		lead->rate =
+			fmin(lead->rate, lead->n_losses / (lead->n_losses + 1.0 +
+		                                           (double)passes_total(lead->passed)));
 }
 
 static void fit_claimed(struct solver *solver)
@@ -91,8 +103,9 @@ static void fit_claimed(struct solver *solver)
 	for (uint32_t i = 0; i < solver->n_candidates; i++) {
 		struct candidate *candidate = &solver->candidates[i];
 
-		candidate->n_local = candidates_observe(solver, candidate, true, solver->otherwise);
-		candidate->local = candidates_fit(solver, candidate, candidate->n_local);
+		candidate->local = candidates_fit(solver, candidate, true, solver->otherwise);
+		candidate->n_local =
+			candidates_observe(solver, candidate, TRAIT_ANY, true, solver->otherwise);
 		candidate->all_guessed = true;
 		candidate->local_weight = 0;
 		for (uint32_t j = 0; j < candidate->n_local; j++) {
@@ -132,8 +145,8 @@ static double split_log_odds(struct solver *solver, const struct candidate *best
 			if (!is_part(candidate, best))
 				continue;
 
-			uint32_t count = candidates_observe(solver, candidate, true, otherwise);
-			struct fit fit = candidates_fit(solver, candidate, count);
+			struct fit fit = candidates_fit(solver, candidate, true, otherwise);
+			uint32_t count = candidate->n_local;
 
 			if (fit.log_odds / count > purest) {
 				purest = fit.log_odds / count;
@@ -144,8 +157,7 @@ static double split_log_odds(struct solver *solver, const struct candidate *best
 		if (!part)
 			break;
 		total += part_fit.log_odds;
-		discount(solver, candidates_observe(solver, part, true, otherwise), part_fit,
-		         otherwise);
+		discount(solver, part, part_fit, true, otherwise);
 	}
 	return total;
 }
@@ -182,23 +194,84 @@ static bool examine(struct solver *solver, struct candidate *best, struct lead *
 	return true;
 }
 
+static void note_claims(struct solver *solver, const struct candidate *best, struct solution *solution, unsigned number)
+{
+	uint32_t count = solver->set->count;
+
+	for (uint32_t i = 0; i < count; i++)
+		if (solver->claimed[i] && solution->lead_of[i] == NO_LEAD)
+			solution->lead_of[i] = number;
+	memset(solver->shares[number], 0, count * sizeof(float));
+	discount(solver, best, best->fit, false, solver->shares[number]);
+}
+
 static void adopt_lead(struct solver *solver, const struct candidate *best,
                        struct solution *solution)
 {
+	unsigned number = solution->n_leads++;
+
+	note_claims(solver, best, solution, number);
 	for (uint32_t i = 0; i < solver->set->count; i++)
-		if (solver->claimed[i] && solution->lead_of[i] == NO_LEAD)
-			solution->lead_of[i] = solution->n_leads;
-	discount(solver, candidates_observe(solver, best, false, solver->otherwise), best->fit,
-	         solver->otherwise);
+		solver->otherwise[i] += solver->shares[number][i];
 	for (uint32_t i = 0; i < solver->n_candidates; i++) {
 		struct candidate *candidate = &solver->candidates[i];
 
 		candidate->stale |= candidate->n_local > 0;
 		candidate->out |= candidate->n_local > 0 &&
-		                  suspects_contain(&solution->leads[solution->n_leads].suspects,
+		                  suspects_contain(&solution->leads[number].suspects,
 		                                   candidate->component);
 	}
-	solution->n_leads++;
+}
+
+/* Lets the lead's losses be only as surprising as the other strong leads leave them. */
+static bool set_against_others(struct solver *solver, const struct solution *solution, unsigned number, const float *otherwise)
+{
+	bool contested = false;
+
+	memcpy(solver->otherwise, otherwise, solver->set->count * sizeof(*otherwise));
+	for (unsigned other = 0; other < solution->n_leads; other++) {
+		if (other == number || solution->leads[other].log_odds < CONTESTING_LOG_ODDS)
+			continue;
+		for (uint32_t i = 0; i < solver->set->count; i++) {
+			solver->otherwise[i] += solver->shares[other][i];
+			contested |= other > number && solution->lead_of[i] == number && solver->shares[other][i] > CONTESTING_SHARE;
+		}
+	}
+	return contested;
+}
+
+/* The first lead took every loss that it could, also those that a later one explains. */
+static void reexamine(struct solver *solver, struct solution *solution, unsigned number, const float *otherwise)
+{
+	struct lead *lead = &solution->leads[number], revised;
+
+	if (lead->log_odds < CONTESTING_LOG_ODDS || !set_against_others(solver, solution, number, otherwise))
+		return;
+	for (struct candidate *candidate = solver->candidates; candidate < solver->candidates + solver->n_candidates; candidate++) {
+		uint32_t shared = 0;
+
+		for (uint32_t i = 0; i < candidate->count; i++)
+			shared += solution->lead_of[solver->entries[candidate->first + i].loss] == number;
+		candidate->out = 4 * shared < lead->n_losses;
+		candidate->stale = true;
+		candidate->fit.log_odds = HUGE_VAL;
+	}
+	for (unsigned round = 0; round < SPLIT_PARTS_MAX; round++) {
+		struct candidate *best = likeliest(solver);
+
+		if (!best || best->fit.log_odds < CONTESTING_LOG_ODDS)
+			break;
+		if (examine(solver, best, &revised)) {
+			for (uint32_t i = 0; i < solver->set->count; i++)
+				if (solution->lead_of[i] == number)
+					solution->lead_of[i] = NO_LEAD;
+			note_claims(solver, best, solution, number);
+			*lead = revised;
+			return;
+		}
+		best->out = true;
+	}
+	lead->log_odds = fmin(lead->log_odds, CONTESTING_LOG_ODDS);
 }
 
 /* The cables that have one direction in each of two leads. */
@@ -277,6 +350,8 @@ void solver_run(struct solver *solver, const struct loss_set *set, const float *
 			adopt_lead(solver, best, solution);
 		best->out = true;
 	}
-	join_directions(solver, solution);
+	for (unsigned i = 0; i + 1 < solution->n_leads; i++)
+reexamine(solver, solution, i, otherwise);
+join_directions(solver, solution);
 	solution->work = solver->work;
 }

@@ -18,7 +18,8 @@ struct lead {
 	double log_odds;          /* that there is a fault */
 	double confidence;        /* that there is one, and it is among the suspects */
 	double share_named;       /* the chance of the latter alone */
-	double rate;              /* the loss rate that fits best */
+	double rate;              /* the loss rate that fits best, among all probes */
+	enum trait trait;         /* of those that it seems to harm */
 	bool settled;             /* more probes could not narrow it down */
 	bool guessed;             /* no loss is known to have taken the first suspect */
 	uint32_t n_losses;

@@ -182,7 +182,8 @@ static bool diagnose_partial(const struct symptoms *symptoms, double share, unsi
 	         {KIND_BLACKHOLE, SELECTS_PATTERN, probe_pattern_byte(pattern)}},
 		{nearly_all(symptoms->by_dscp[dscp], tries, 1.0 / n_dscps),
 	         {KIND_BLACKHOLE, SELECTS_DSCP, dscp}},
-		{retries_repeat(symptoms, share), {KIND_BLACKHOLE, SELECTS_FLOWS, 0}},
+		{symptoms->pathless ? ABSENT : retries_repeat(symptoms, share),
+	         {KIND_BLACKHOLE, SELECTS_FLOWS, 0}},
 	};
 	bool certain = true;
 

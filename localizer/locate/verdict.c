@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define OPEN_LOG_ODDS 9.2 /* 10,000 to 1 */
 #define RIGHT_AFTER_BURST 0.99
 #define BURST_LOSSES_MIN 4
 /* In losses that its rate would have caused since the last one: more, and it has stopped. */
@@ -23,12 +22,20 @@
 #define BLIP_LOSS_MIN 0.6
 /* Rivals that more probes could separate get this long. */
 #define RIVALS_PATIENCE_NS (2500 * NS_PER_MS)
+/* A partial fault takes longer to tell from its rivals, and does less harm meanwhile. */
+#define PARTIAL_PATIENCE 3
 /* A delay must hold up most probes for some time, or it is a passing queue. */
 #define SLOW_SHARE_MIN 0.7
 #define SLOW_PROBES_MIN 20
 #define SLOW_SPAN_NS (600 * NS_PER_MS)
 /* A host's own software answers, and a busy one is slower than any link. */
 #define HOST_DELAY_MIN_NS (5 * NS_PER_MS)
+
+/* Egress copies leave each loss at a leaf in doubt between a downlink and one of a few uplinks. */
+static uint32_t disjoint_losses_due(const struct health *health, uint32_t node)
+{
+	return health->topology->nodes[node].n_links > 8 && !health->streams[node].egress ? 3 : 2;
+}
 
 /* A wider component is blamed only once enough of its parts have lost probes. */
 static bool parts_agree(const struct health *health, const struct lead *lead,
@@ -44,8 +51,7 @@ static bool parts_agree(const struct health *health, const struct lead *lead,
 		       MIN_OF(health_answering_nics(health, whole.id), SUSPECTS_MAX);
 	case COMPONENT_SWITCH:
 		return total ||
-		       (symptoms->disjoint >=
-		                (health->topology->nodes[whole.id].n_links > 8 ? 3 : 2) &&
+		       (symptoms->disjoint >= disjoint_losses_due(health, whole.id) &&
 		        symptoms->parts >= MIN_OF(SWITCH_PARTS_MIN,
 		                                  health->topology->nodes[whole.id].n_links));
 	case COMPONENT_CABLE:
@@ -305,11 +311,16 @@ static bool is_ripe(const struct hearing *hearing, const struct lead *lead,
 }
 
 static bool has_waited(const struct hearing *hearing, const struct symptoms *symptoms,
-                       bool place_is_certain)
+                       bool place_is_certain, bool total)
 {
 	uint64_t patience_ns = place_is_certain ? PATIENCE_NS : RIVALS_PATIENCE_NS;
+	uint32_t losses = PATIENCE_LOSSES;
 
-	return symptoms->lost >= PATIENCE_LOSSES &&
+	if (!total && !hearing->confirmed) {
+		patience_ns *= PARTIAL_PATIENCE;
+		losses *= PARTIAL_PATIENCE;
+	}
+	return symptoms->lost >= losses &&
 	       (hearing->confirmed || hearing->now_ns >= symptoms->believed_ns + patience_ns);
 }
 
@@ -330,9 +341,8 @@ enum readiness verdict_reach(const struct hearing *hearing, unsigned number, str
 	if (hearing->of_delays && !is_latency(hearing, lead, &symptoms, &fault->diagnosis))
 		return VERDICT_PREMATURE;
 
-	/* With our own link dead, no probe can ever clear the switch behind it. */
-	bool cut_off = is_own_link(hearing, best) && passes_total(lead->passed) == 0 &&
-	               symptoms.lost_in_burst >= PATIENCE_LOSSES;
+	/* No probe can clear the switch behind our own link by avoiding that. */
+	bool cut_off = is_own_link(hearing, best) && symptoms.lost_in_burst >= PATIENCE_LOSSES;
 	bool place_is_certain =
 		cut_off || (lead->settled && parts_agree(hearing->health, lead, &symptoms));
 	bool kind_is_certain =
@@ -344,7 +354,7 @@ enum readiness verdict_reach(const struct hearing *hearing, unsigned number, str
 	if (!hearing->confirmed && !hearing->of_delays && !is_ripe(hearing, lead, &symptoms, fault))
 		return VERDICT_PREMATURE;
 	if (!(place_is_certain && kind_is_certain) &&
-	    !has_waited(hearing, &symptoms, place_is_certain))
+	    !has_waited(hearing, &symptoms, place_is_certain, fault_is_total(fault)))
 		return VERDICT_PREMATURE;
 	write_up(hearing, number, &symptoms, fault);
 	return place_is_certain && kind_is_certain ? VERDICT_CERTAIN : VERDICT_OVERDUE;

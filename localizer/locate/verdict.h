@@ -6,6 +6,7 @@
 
 /* A lead is strong from even odds on. */
 #define STRONG_LOG_ODDS 0.0
+#define OPEN_LOG_ODDS 9.2 /* 10,000 to 1 */
 
 enum readiness {
 	VERDICT_PREMATURE,

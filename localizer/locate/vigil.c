@@ -17,6 +17,10 @@
 #define MISSED_MIN_FOR_BLIP 9.0
 #define LOSS_FREE_NS (300 * NS_PER_MS)
 
+/* A black hole takes all that it should carry. Other causes put a few losses on any cable. */
+#define STRAY_LOSSES_PER_MISSED 0.2
+#define STRAY_LOSSES_MAX 2
+
 #define RATE_PER_UPLINK 60
 
 int vigil_init(struct vigil *vigil, struct health *health, struct ledger *ledger,
@@ -61,22 +65,39 @@ static bool is_silent(const struct health *health, uint32_t link, uint64_t now_n
 	return (double)quiet_ns * 1e-9 * rate > SILENT_AFTER_PASSES || quiet_ns > UNSEEN_AFTER_NS;
 }
 
-/* A switch that fell silent with the link was mirroring for as long as probes came to it. */
-static bool would_mirror(const struct health *health, uint32_t node, uint32_t link, uint64_t now_ns)
+static bool sends_into_black_hole(const struct vigil *vigil, uint32_t id)
 {
-	uint64_t heard_ns = health->streams[node].heard_ns, passed_ns = last_pass_ns(health, link);
+	const struct node *node = &vigil->health->topology->nodes[id];
 
-	return heard_ns && !health_stream_is_failing(health, node) &&
-	       (heard_ns + NS_PER_S > now_ns || (passed_ns && heard_ns + NS_PER_S > passed_ns));
+	for (uint32_t link = node->first_link; link < node->first_link + node->n_links; link++) {
+		const struct open_fault *entry = vigil->health->topology->links[link].nic == NONE ? ledger_holder(vigil->ledger, (struct component){COMPONENT_LINK, link}) : NULL;
+
+		if (entry && fault_is_total(&entry->fault))
+			return true;
+	}
+	return false;
 }
 
-static bool would_be_seen(const struct health *health, uint32_t id, uint64_t now_ns)
+/* A switch that fell silent with the link was mirroring for as long as probes came to it. */
+static bool would_mirror(const struct vigil *vigil, uint32_t node, uint32_t link, uint64_t now_ns)
 {
+	const struct health *health = vigil->health;
+	uint64_t heard_ns = health->streams[node].heard_ns, passed_ns = last_pass_ns(health, link);
+
+	if (!heard_ns || health_stream_is_failing(health, node) ||
+	    (heard_ns + SILENT_AFTER_NS < now_ns && sends_into_black_hole(vigil, node)))
+		return false;
+	return heard_ns + NS_PER_S > now_ns || (passed_ns && heard_ns + NS_PER_S > passed_ns);
+}
+
+static bool would_be_seen(const struct vigil *vigil, uint32_t id, uint64_t now_ns)
+{
+const struct health *health = vigil->health;
 	const struct link *link = &health->topology->links[id];
 	const struct stream_health *from = &health->streams[link->from],
 				   *to = &health->streams[link->to];
-	bool sender = would_mirror(health, link->from, id, now_ns);
-	bool receiver = would_mirror(health, link->to, id, now_ns);
+	bool sender = would_mirror(vigil, link->from, id, now_ns);
+	bool receiver = would_mirror(vigil, link->to, id, now_ns);
 
 	if (link->bundle != id && !health_names_members(health, link->bundle))
 		return false;
@@ -104,6 +125,12 @@ static uint32_t fresh_beside(const struct health *health, uint32_t uplink, uint3
 	return fresh;
 }
 
+static uint32_t blamed_both_ways(const struct vigil *vigil, uint32_t link)
+{
+	return vigil->evidence->blamed[link] +
+	       vigil->evidence->blamed[vigil->health->topology->links[link].reverse];
+}
+
 static void restart_count(const struct vigil *vigil, struct silent_cable *cable, uint64_t now_ns)
 {
 	uint32_t n_siblings;
@@ -111,6 +138,7 @@ static void restart_count(const struct vigil *vigil, struct silent_cable *cable,
 	cable->fresh_beside = fresh_beside(vigil->health, cable->uplink, &n_siblings);
 	cable->upper_passed =
 		vigil->health->switch_passed[vigil->health->topology->links[cable->uplink].to];
+	cable->blamed = blamed_both_ways(vigil, cable->uplink);
 	cable->counted_ns = now_ns;
 	cable->convinced = false;
 	cable->missed = 0;
@@ -144,8 +172,8 @@ static bool is_worth_watching(struct vigil *vigil, uint32_t uplink, uint64_t now
 	bool held = ledger_holder(vigil->ledger, component_cable(health->topology, uplink)) ||
 	            ledger_holder(vigil->ledger, (struct component){COMPONENT_SWITCH, link->to});
 
-	return (would_be_seen(health, uplink, now_ns) ||
-	        would_be_seen(health, link->reverse, now_ns)) &&
+	return (would_be_seen(vigil, uplink, now_ns) ||
+	        would_be_seen(vigil, link->reverse, now_ns)) &&
 	       !is_accounted_for(vigil, uplink) &&
 	       (held || reach_expects(&vigil->reach, vigil->ledger, uplink));
 }
@@ -192,14 +220,12 @@ static bool sweep(struct vigil *vigil, uint64_t now_ns)
 static void count_missed(struct vigil *vigil, struct silent_cable *cable, uint64_t now_ns)
 {
 	const struct health *health = vigil->health;
-	uint32_t reverse = health->topology->links[cable->uplink].reverse;
-	uint64_t blamed_ns = MAX_OF(vigil->evidence->blamed_ns[cable->uplink],
-	                            vigil->evidence->blamed_ns[reverse]);
 	uint32_t upper = health->topology->links[cable->uplink].to;
 	double needed = cable->passed_ns ? MISSED_MIN : MISSED_MIN_IF_NEVER_SEEN;
 	uint32_t n_siblings;
 
-	if (blamed_ns >= cable->counted_ns)
+	if (blamed_both_ways(vigil, cable->uplink) - cable->blamed >
+	    STRAY_LOSSES_MAX + STRAY_LOSSES_PER_MISSED * cable->missed)
 		restart_count(vigil, cable, now_ns);
 
 	uint32_t fresh = fresh_beside(health, cable->uplink, &n_siblings) - cable->fresh_beside;
@@ -326,8 +352,8 @@ void vigil_list_watches(const struct vigil *vigil, struct watchlist *list)
 
 		fresh_beside(vigil->health, cable->uplink, &n_siblings);
 		/* Many silent cables most likely have one cause, so they share a budget. */
-		watchlist_add_suspects(list, &suspects,
-		                       RATE_PER_UPLINK * (n_siblings + 4) * 4 /
-		                               (vigil->n_cables + 3));
+		watchlist_explore_suspects(list, &suspects,
+		                           RATE_PER_UPLINK * (n_siblings + 4) * 4 /
+		                                   (vigil->n_cables + 3));
 	}
 }

@@ -23,7 +23,8 @@ struct silent_cable {
 	uint64_t passed_ns; /* its last pass, or 0 */
 	uint64_t began_ns, counted_ns;
 	uint64_t ends_ns;
-	double missed; /* probes that it would have carried since counted_ns */
+	uint32_t blamed; /* the losses that had implicated it when the count began */
+	double missed;   /* probes that it would have carried since counted_ns */
 };
 
 struct vigil {

@@ -41,6 +41,16 @@ void watchlist_add_suspects(struct watchlist *list, const struct suspects *suspe
 		              rate / count);
 }
 
+void watchlist_explore_suspects(struct watchlist *list, const struct suspects *suspects,
+                                uint32_t rate)
+{
+	uint32_t first = list->count;
+
+	watchlist_add_suspects(list, suspects, rate);
+	for (uint32_t i = first; i < list->count; i++)
+		list->watches[i].explores = true;
+}
+
 void watchlist_add_siblings(struct watchlist *list, struct component suspect, uint32_t rate)
 {
 	const struct topology *topology = list->topology;

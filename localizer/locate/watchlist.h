@@ -16,6 +16,9 @@ struct watchlist {
 
 /* Spreads a rate over the links of all the suspects. */
 void watchlist_add_suspects(struct watchlist *list, const struct suspects *suspects, uint32_t rate);
+/* Likewise, but with new five-tuples. */
+void watchlist_explore_suspects(struct watchlist *list, const struct suspects *suspects,
+                                uint32_t rate);
 
 /* Gives the rate to each wider component around a suspect: its cable or host, and its switch. */
 void watchlist_add_siblings(struct watchlist *list, struct component suspect, uint32_t rate);

@@ -68,13 +68,15 @@ START_TEST(losses_raise_the_odds_and_passes_lower_them)
 		seen[count - 1] = (struct observation){passes, 0.1 + random_unit(&random), 1e-4F};
 
 		struct passes later = passes_sum(passes, (struct passes){.exact = 50});
-		double odds = likelihood_fit(seen, count, passes, 1).log_odds;
+		double odds = likelihood_fit(seen, count, passes, 1, TRAIT_ANY).log_odds;
 
 		ck_assert(isfinite(odds));
-		ck_assert_double_lt(likelihood_fit(seen, count, later, 1).log_odds, odds);
+		ck_assert_double_lt(likelihood_fit(seen, count, later, 1, TRAIT_ANY).log_odds,
+		                    odds);
 		if (count > 1)
-			ck_assert_double_gt(odds,
-			                    likelihood_fit(seen, count - 1, passes, 1).log_odds);
+			ck_assert_double_gt(
+				odds,
+				likelihood_fit(seen, count - 1, passes, 1, TRAIT_ANY).log_odds);
 	}
 }
 END_TEST
