@@ -25,6 +25,7 @@ struct course {
 enum shape {
 	SHAPE_DIRECT,
 	SHAPE_EAST_WEST,
+	SHAPE_CROSSING,
 	SHAPE_BOUNCE,
 	SHAPE_DOUBLE_BOUNCE,
 	SHAPES,
@@ -35,7 +36,7 @@ static inline enum shape shape_of(const struct flow_key *key)
 	if (key->via[0] == NO_SWITCH)
 		return SHAPE_DIRECT;
 	if (key->via[1] != NO_SWITCH)
-		return SHAPE_DOUBLE_BOUNCE;
+		return key->nic == NONE ? SHAPE_DOUBLE_BOUNCE : SHAPE_CROSSING;
 	return key->nic == NONE ? SHAPE_BOUNCE : SHAPE_EAST_WEST;
 }
 

@@ -29,7 +29,8 @@ static inline struct probe_template template_of_shape(const struct press *press,
 	return (struct probe_template){
 		.source = shape >= SHAPE_BOUNCE ? press->collector_address : press->own_address,
 		.destination_port = press->plane->target_port,
-		.n_tunnels = (shape != SHAPE_DIRECT) + (shape == SHAPE_DOUBLE_BOUNCE)};
+		.n_tunnels = (shape != SHAPE_DIRECT) +
+	                     (shape == SHAPE_CROSSING || shape == SHAPE_DOUBLE_BOUNCE)};
 }
 
 static inline __attribute__((always_inline)) struct probe_template
@@ -91,6 +92,8 @@ static unsigned write_smallest(const struct press *press, const struct choice *c
 		return write_run(press, SHAPE_DIRECT, choices, count, first_id, frames, lengths);
 	case SHAPE_EAST_WEST:
 		return write_run(press, SHAPE_EAST_WEST, choices, count, first_id, frames, lengths);
+	case SHAPE_CROSSING:
+		return write_run(press, SHAPE_CROSSING, choices, count, first_id, frames, lengths);
 	case SHAPE_BOUNCE:
 		return write_run(press, SHAPE_BOUNCE, choices, count, first_id, frames, lengths);
 	default:

@@ -37,6 +37,8 @@ void targets_fini(struct targets *targets)
 
 void targets_note_answer(struct targets *targets, const struct flow_key *key)
 {
+	if (key->nic != NONE && key->via[0] != NO_SWITCH)
+		targets->tunnels_reach_hosts = true;
 	if (key->nic != NONE)
 		targets->nic_answers[key->nic] = true;
 	else if (key->via[1] != NO_SWITCH)
@@ -48,9 +50,11 @@ void targets_note_answer(struct targets *targets, const struct flow_key *key)
 bool targets_expect_answer(const struct targets *targets, const struct flow_key *key)
 {
 	/* Routing may forbid a leaf to reach a NIC, so an east-west flow must prove itself. */
-	if (key->nic != NONE)
-		return key->via[0] == NO_SWITCH && targets->nic_answers[key->nic];
+	if (key->via[0] == NO_SWITCH)
+		return targets->nic_answers[key->nic];
 	if (key->via[1] == NO_SWITCH)
-		return targets->switch_bounces[key->via[0]];
+		return key->nic == NONE && targets->switch_bounces[key->via[0]];
+	if (key->nic != NONE && !(targets->tunnels_reach_hosts && targets->nic_answers[key->nic]))
+		return false;
 	return targets->switch_relays[key->via[0]] && targets->switch_bounces[key->via[1]];
 }

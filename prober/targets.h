@@ -18,7 +18,8 @@ struct targets {
 	uint64_t nic_interval_ns, switch_interval_ns;
 	bool *nic_answers;
 	bool *switch_bounces;
-	bool *switch_relays; /* it has passed a bounce on to another switch */
+	bool *switch_relays;      /* it has passed a bounce on to another switch */
+	bool tunnels_reach_hosts; /* some probe was answered after its decapsulation */
 };
 
 /* Returns 0 or -ENOMEM; targets_fini() is due either way. */

@@ -7,11 +7,14 @@
 #define LOG_RESCALE 230.25850929940458
 /* Smaller factors count as zero, which keeps slow subnormal numbers out. */
 #define LOG_VANISHING (-LOG_RESCALE - 50)
+/* So does what is far below the odds of a new onset, or below the best rate's. */
+#define LOG_NEGLIGIBLE (-25)
 
-static const struct {
-	double rate, prior;
-} rates[] = {{0.999, 0.30}, {0.7, 0.07},  {0.4, 0.07},   {0.2, 0.07},   {0.1, 0.07},  {0.05, 0.07},
-             {0.02, 0.07},  {0.01, 0.07}, {0.005, 0.07}, {0.002, 0.07}, {0.001, 0.07}};
+/* The rates that are tried, each with log(1 - rate) and the log of its prior chance. */
+static const struct rate {
+	double rate, pass_cost, log_prior;
+} rates[] = {{0.999, -6.907755, -1.204}, {0.7, -1.203973, -2.659}, {0.4, -0.510826, -2.659}, {0.2, -0.223144, -2.659}, {0.1, -0.105361, -2.659}, {0.05, -0.051293, -2.659},
+             {0.02, -0.020203, -2.659},  {0.01, -0.01005, -2.659}, {0.005, -0.005013, -2.659}, {0.002, -0.002002, -2.659}, {0.001, -0.001001, -2.659}};
 
 /* A fault that selects by a trait takes most probes that have it, so it has the first few rates. */
 #define SELECTIVE_RATES 3
@@ -51,9 +54,9 @@ static double log_survival(struct pass_cost cost, struct passes before, struct p
 }
 
 static struct fit fit_rate(const struct observation *observations, uint32_t count,
-                           struct passes passes_now, uint32_t sharing, double rate)
+                           struct passes passes_now, uint32_t sharing, const struct rate *tried)
 {
-	double exact_cost = log1p(-rate), hazard = FAULT_HAZARD / rate;
+	double rate = tried->rate, exact_cost = tried->pass_cost, hazard = FAULT_HAZARD / rate;
 	struct pass_cost cost = {exact_cost, sharing > 1 ? log1p(-rate / sharing) : exact_cost};
 	struct fit fit = {.rate = rate};
 	double odds = 0;
@@ -67,7 +70,8 @@ static struct fit fit_rate(const struct observation *observations, uint32_t coun
 		for (; scale > 0 && exponent < -LOG_RESCALE; scale--)
 			exponent += LOG_RESCALE;
 
-		double survival = exponent >= 0 ? 1 : exponent < LOG_VANISHING ? 0 : exp(exponent);
+		double least = scale == 0 && odds < 1 ? LOG_NEGLIGIBLE : LOG_VANISHING;
+double survival = exponent >= 0 ? 1 : exponent < least ? 0 : exp(exponent);
 
 		odds *= survival;
 		for (; scale > 0 && odds < 1; scale--)
@@ -99,13 +103,13 @@ struct fit likelihood_fit(const struct observation *observations, uint32_t count
 	double sum = 0; /* of all terms, relative to the best */
 
 	for (unsigned i = 0; i < n_rates; i++) {
-		struct fit fit = fit_rate(observations, count, passes_now, sharing, rates[i].rate);
+		struct fit fit = fit_rate(observations, count, passes_now, sharing, &rates[i]);
 
-		fit.log_odds += log(rates[i].prior);
+		fit.log_odds += rates[i].log_prior;
 		if (fit.log_odds > best.log_odds) {
 			sum = sum * exp(best.log_odds - fit.log_odds) + 1;
 			best = fit;
-		} else {
+		} else if (fit.log_odds > best.log_odds + LOG_NEGLIGIBLE) {
 			sum += exp(fit.log_odds - best.log_odds);
 		}
 	}

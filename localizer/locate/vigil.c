@@ -65,12 +65,20 @@ static bool is_silent(const struct health *health, uint32_t link, uint64_t now_n
 	return (double)quiet_ns * 1e-9 * rate > SILENT_AFTER_PASSES || quiet_ns > UNSEEN_AFTER_NS;
 }
 
-static bool sends_into_black_hole(const struct vigil *vigil, uint32_t id)
+/* Whether a switch is unheard because its copies, like the probes that it returns, are lost. */
+static bool sends_into_black_hole(const struct vigil *vigil, uint32_t id, uint64_t now_ns)
 {
 	const struct node *node = &vigil->health->topology->nodes[id];
 
+	if (vigil->health->streams[id].heard_ns + SILENT_AFTER_NS > now_ns)
+		return false;
+
 	for (uint32_t link = node->first_link; link < node->first_link + node->n_links; link++) {
-		const struct open_fault *entry = vigil->health->topology->links[link].nic == NONE ? ledger_holder(vigil->ledger, (struct component){COMPONENT_LINK, link}) : NULL;
+		const struct open_fault *entry =
+			vigil->health->topology->links[link].nic == NONE
+				? ledger_holder(vigil->ledger,
+		                                (struct component){COMPONENT_LINK, link})
+				: NULL;
 
 		if (entry && fault_is_total(&entry->fault))
 			return true;
@@ -79,25 +87,21 @@ static bool sends_into_black_hole(const struct vigil *vigil, uint32_t id)
 }
 
 /* A switch that fell silent with the link was mirroring for as long as probes came to it. */
-static bool would_mirror(const struct vigil *vigil, uint32_t node, uint32_t link, uint64_t now_ns)
+static bool would_mirror(const struct health *health, uint32_t node, uint32_t link, uint64_t now_ns)
 {
-	const struct health *health = vigil->health;
 	uint64_t heard_ns = health->streams[node].heard_ns, passed_ns = last_pass_ns(health, link);
 
-	if (!heard_ns || health_stream_is_failing(health, node) ||
-	    (heard_ns + SILENT_AFTER_NS < now_ns && sends_into_black_hole(vigil, node)))
-		return false;
-	return heard_ns + NS_PER_S > now_ns || (passed_ns && heard_ns + NS_PER_S > passed_ns);
+	return heard_ns && !health_stream_is_failing(health, node) &&
+	       (heard_ns + NS_PER_S > now_ns || (passed_ns && heard_ns + NS_PER_S > passed_ns));
 }
 
-static bool would_be_seen(const struct vigil *vigil, uint32_t id, uint64_t now_ns)
+static bool would_be_seen(const struct health *health, uint32_t id, uint64_t now_ns)
 {
-const struct health *health = vigil->health;
 	const struct link *link = &health->topology->links[id];
 	const struct stream_health *from = &health->streams[link->from],
 				   *to = &health->streams[link->to];
-	bool sender = would_mirror(vigil, link->from, id, now_ns);
-	bool receiver = would_mirror(vigil, link->to, id, now_ns);
+	bool sender = would_mirror(health, link->from, id, now_ns);
+	bool receiver = would_mirror(health, link->to, id, now_ns);
 
 	if (link->bundle != id && !health_names_members(health, link->bundle))
 		return false;
@@ -172,9 +176,10 @@ static bool is_worth_watching(struct vigil *vigil, uint32_t uplink, uint64_t now
 	bool held = ledger_holder(vigil->ledger, component_cable(health->topology, uplink)) ||
 	            ledger_holder(vigil->ledger, (struct component){COMPONENT_SWITCH, link->to});
 
-	return (would_be_seen(vigil, uplink, now_ns) ||
-	        would_be_seen(vigil, link->reverse, now_ns)) &&
+	return (would_be_seen(health, uplink, now_ns) ||
+	        would_be_seen(health, link->reverse, now_ns)) &&
 	       !is_accounted_for(vigil, uplink) &&
+	       (held || !sends_into_black_hole(vigil, link->to, now_ns)) &&
 	       (held || reach_expects(&vigil->reach, vigil->ledger, uplink));
 }
 
