@@ -201,3 +201,8 @@ const struct ingest_counters *ingest_counters(const struct ingest *ingest)
 {
 	return &ingest->counters;
 }
+
+uint32_t ingest_sets_waiting(const struct ingest *ingest)
+{
+	return telemetry_sets_waiting(ingest->telemetry);
+}

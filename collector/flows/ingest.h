@@ -52,3 +52,5 @@ void ingest_share(struct ingest *ingest, const struct telemetry_sink *also);
 void ingest_expire(struct ingest *ingest, uint64_t now_ns);
 
 const struct ingest_counters *ingest_counters(const struct ingest *ingest);
+/* The IPFIX and NetFlow data sets that await their template now. */
+uint32_t ingest_sets_waiting(const struct ingest *ingest);

@@ -136,6 +136,7 @@ static void join(struct flow_table *table, struct flow *one, struct flow *other)
 	struct flow_answers *others = flow_table_answers(table, other);
 
 	if (!one->was_paired && !other->was_paired) {
+		ones->acknowledged = others->acknowledged = (struct flow_completions){0};
 		ones->naks_received = others->naks;
 		ones->cnps_received = others->cnps;
 		others->naks_received = ones->naks;

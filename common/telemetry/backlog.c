@@ -106,3 +106,12 @@ void backlog_expire(struct backlog *backlog, uint64_t now_ns)
 	                backlog->wait_ns))
 		drop_oldest(backlog, LOSS_TEMPLATE_MISSING);
 }
+
+uint32_t backlog_waiting(const struct backlog *backlog)
+{
+	uint32_t waiting = 0;
+
+	for (uint32_t position = 0; position < backlog->count; position++)
+		waiting += !held_at(backlog, position)->taken;
+	return waiting;
+}

@@ -29,3 +29,4 @@ void backlog_add(struct backlog *backlog, const struct data_set *set);
 const struct data_set *backlog_take(struct backlog *backlog, const struct telemetry_origin *origin,
                                     uint16_t id, uint32_t *position);
 void backlog_expire(struct backlog *backlog, uint64_t now_ns);
+uint32_t backlog_waiting(const struct backlog *backlog);

@@ -83,3 +83,8 @@ void telemetry_expire(struct telemetry *telemetry, uint64_t now_ns)
 	backlog_expire(telemetry->ipfix.backlog, now_ns);
 	sequences_expire(telemetry->ipfix.sequences, now_ns);
 }
+
+uint32_t telemetry_sets_waiting(const struct telemetry *telemetry)
+{
+	return backlog_waiting(telemetry->ipfix.backlog);
+}

@@ -64,3 +64,6 @@ bool telemetry_read_packet(struct telemetry *telemetry, const struct ip_header *
 
 /* Gives up the templates and datagrams that were awaited too long; all at UINT64_MAX. */
 void telemetry_expire(struct telemetry *telemetry, uint64_t now_ns);
+
+/* The data sets that await their template now. */
+uint32_t telemetry_sets_waiting(const struct telemetry *telemetry);

@@ -205,6 +205,15 @@ START_TEST(redefinition_and_withdrawal)
 }
 END_TEST
 
+START_TEST(waiting_sets_are_told)
+{
+	feed(IPFIX("0102 [01]" DATA DATA));
+	ck_assert_uint_eq(telemetry_sets_waiting(rig.telemetry), 3);
+	feed(IPFIX(TEMPLATE));
+	ck_assert_uint_eq(telemetry_sets_waiting(rig.telemetry), 1);
+}
+END_TEST
+
 START_TEST(templates_expire)
 {
 	uint64_t lifetime_ns = TELEMETRY_LIMITS.template_lifetime_ns;
@@ -360,6 +369,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, templates_belong_to_a_domain_and_an_exporter);
 	tcase_add_test(tests, own_port_first_then_the_latest);
 	tcase_add_test(tests, redefinition_and_withdrawal);
+	tcase_add_test(tests, waiting_sets_are_told);
 	tcase_add_test(tests, templates_expire);
 	tcase_add_test(tests, data_waits_for_its_template);
 	tcase_add_loop_test(tests, backlog_is_bounded, 0, 20);
