@@ -9,3 +9,4 @@ executable('scale_bench', 'scale_bench.c', 'footprint.c', 'shift.c',
   link_with: bench_lib, dependencies: [sim, store, handoff, dpdk])
 executable('flows_capture', 'flows_capture.c', dependencies: [wire, dependency('libpcap')])
 executable('sflow_sender', 'sflow_sender.c', dependencies: wire)
+executable('live_flows_bench', 'live_flows_bench.c', dependencies: [clos, store])

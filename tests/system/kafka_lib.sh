@@ -14,7 +14,7 @@ if [[ -z $broker ]]; then
 	kcat -P -b 127.0.0.1:1 -t hold -X test.mock.num.brokers=1 0<>"$work/hold" 2>"$work/mock.log" &
 	mock=$!
 	defer crash "$mock"
-	wait_for 20 grep -q 'replaced with' "$work/mock.log" || fail "the mock cluster starts"
+	wait_for 20 grep -qs 'replaced with' "$work/mock.log" || fail "the mock cluster starts"
 	broker=$(sed -n 's/.*replaced with //p' "$work/mock.log")
 fi
 
