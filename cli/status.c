@@ -140,8 +140,12 @@ static void print_telemetry(const json_t *telemetry)
 	list_counts(counts, sizeof(counts), json_object_get(telemetry, "drops"), NULL);
 	if (counts[0])
 		client_say("        Not metered or not kept: %s", counts);
-	json_array_foreach(json_object_get(telemetry, "unknown_exporters"), i, exporter)
-		text_append(strangers, sizeof(strangers), " %s", member_text(exporter, "address"));
+	json_array_foreach(json_object_get(telemetry, "unknown_exporters"), i, exporter) {
+		if (i <= NAMES_PER_LINE)
+			text_append(strangers, sizeof(strangers), " %s",
+			            i < NAMES_PER_LINE ? member_text(exporter, "address")
+			                               : "and more; --json shows them");
+	}
 	if (strangers[0])
 		client_say("        Exporters that are no switch's address in the topology:%s",
 		           strangers);

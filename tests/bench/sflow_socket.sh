@@ -129,7 +129,7 @@ jq --arg topology "$checkout/config/topology.json" --argjson mib "$buffer_mib" \
 ours=$(sustained ours)
 peer=0
 [[ -z $sfcapd ]] || peer=$(sustained peer)
-jq -nc --argjson ours "$ours" --argjson peer "$peer" --arg method "generated samples of 100,000 RoCEv2 flows, \
+jq -nc --argjson ours "$ours" --argjson peer "$peer" --arg method "generated samples of about 90,000 RoCEv2 flows, \
 $samples_per_datagram a datagram, on loopback; the best trial of $trial_ms ms without a drop, on one core with a buffer of \
 $buffer_mib MiB; the peer is sfcapd with $((peer_buffer >> 10)) KiB, writing to tmpfs" 'def short: . * 100 | round / 100;
 	{name: "flows.sflow_socket", unit: "Msamples/s", ours: ($ours / 1e6 | short),
