@@ -39,7 +39,7 @@ struct draft {
 struct view {
 	uint64_t heard_ns;
 	uint64_t frozen_ns; /* for how long its counters have stood still */
-	uint16_t era;
+	uint8_t era;
 	uint8_t oper, admin; /* enum oper_state */
 };
 
@@ -324,14 +324,10 @@ static void add_rise(struct draft *draft, const struct update *update, const str
 static bool is_waiting(const struct drafts *drafts, const struct update *update,
                        const struct series *series)
 {
-	for (unsigned pace = 0; pace < PACES; pace++) {
-		struct draft_key key = key_of(update, pace);
-		const struct draft *draft = cache_find(drafts->polled.cache, &key);
+	struct draft_key key = key_of(update, series->pace);
+	const struct draft *draft = cache_find(drafts->polled.cache, &key);
 
-		if (!draft || draft->serial == series->draft)
-			return draft;
-	}
-	return false;
+	return draft && draft->serial == series->draft;
 }
 
 static bool is_best(struct drafts *drafts, const struct update *update)
@@ -349,6 +345,7 @@ static void take_counter(struct drafts *drafts, const struct update *update, str
 	struct draft *draft = draft_for(drafts, update, step);
 
 	series->draft = draft->serial;
+	series->pace = draft->key.pace;
 	if (step->kind == STEP_RESET)
 		draft->reading.flags |= READING_RESET;
 	else
@@ -384,12 +381,6 @@ static void take_state(struct drafts *drafts, const struct update *update, const
 	}
 }
 
-/* The counters may come before or after the mark, so it only taints what is being gathered. */
-static void take_clearing(struct drafts *drafts, const struct update *update)
-{
-	draft_at(drafts, update, 0)->reading.flags |= READING_RESET;
-}
-
 void drafts_take(struct drafts *drafts, const struct update *update)
 {
 	struct series *series = drafts_series(drafts, update);
@@ -414,7 +405,7 @@ void drafts_take(struct drafts *drafts, const struct update *update)
 	else if (update->meaning != LEAF_LAST_CLEAR)
 		take_state(drafts, update, &step);
 	else if (changed)
-		take_clearing(drafts, update);
+		draft_at(drafts, update, 0)->reading.flags |= READING_RESET;
 	series->draft = draft_at(drafts, update, 0)->serial;
 }
 

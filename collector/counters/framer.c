@@ -14,7 +14,7 @@ enum state {
 struct framer {
 	struct framer_sink sink;
 	enum state state;
-	unsigned depth;
+	unsigned depth, n_values;
 	char previous;
 	char last_mark; /* the last byte outside strings that is no space */
 	uint64_t line, first_line;
@@ -55,6 +55,7 @@ static void begin(struct framer *framer, char bracket)
 {
 	framer->state = IN_MESSAGE;
 	framer->depth = 1;
+	framer->n_values = 0;
 	framer->first_line = framer->line;
 	framer->text[0] = framer->last_mark = bracket;
 	framer->length = 1;
@@ -98,6 +99,9 @@ static void take_mark(struct framer *framer, char byte)
 		begin(framer, byte);
 	} else if (opens(byte) && ++framer->depth > FRAMER_DEPTH_MAX) {
 		give_up(framer, "a message is nested more than 32 deep");
+	} else if ((opens(byte) || byte == ',') && ++framer->n_values > FRAMER_VALUES_MAX) {
+		give_up(framer,
+		        "a message has more than 250,000 values; subscribe to less at a time");
 	} else if ((byte == '}' || byte == ']') && --framer->depth == 0) {
 		framer->state = BETWEEN;
 		framer->sink.message(framer->sink.context, framer->text, framer->length,

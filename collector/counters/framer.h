@@ -10,6 +10,8 @@
 
 #define FRAMER_BYTES_MAX (8u << 20)
 #define FRAMER_DEPTH_MAX 32
+/* Parsed, a small value takes a hundred times the room of its text. */
+#define FRAMER_VALUES_MAX 250000
 
 /* Lines count from 1, and are those at which the message began. */
 struct framer_sink {

@@ -12,6 +12,7 @@
 
 #define INT64_DIGITS 19
 #define FLAT_PATH_SIZE 512
+#define TAGS_MAX 256
 
 /* The members that name an entry of a list, which JSON does not mark. */
 static const char *const list_keys[] = {"name", "interface-id", "index", "id", "priority"};
@@ -214,6 +215,20 @@ static uint64_t read_time_ns(const json_t *stamp)
 	return time;
 }
 
+/* Each value of a message is read with these, so they must be small. */
+static bool is_modest(const json_t *message, json_t *tags, const struct gnmi_leaf *leaf)
+{
+	size_t longest = json_string_length(json_object_get(message, "prefix"));
+	const char *tag;
+	json_t *value;
+
+	json_object_foreach(tags, tag, value)
+		longest = MAX_OF(longest, strlen(tag) + json_string_length(value));
+	for (unsigned i = 0; i < leaf->n_devices; i++)
+		longest = MAX_OF(longest, strlen(leaf->devices[i]));
+	return longest <= PATH_WORD_MAX && json_object_size(tags) <= TAGS_MAX;
+}
+
 static int read_message(struct walk *walk, const json_t *message, struct error *error)
 {
 	json_t *values = json_object_get(message, "values"),
@@ -233,6 +248,11 @@ static int read_message(struct walk *walk, const json_t *message, struct error *
 		return error_set(error, EINVAL,
 		                 "a message names no device; keep gnmic's \"source\"%s",
 		                 values ? " tag" : "");
+	if (!is_modest(message, tags, &walk->leaf))
+		return error_set(error, EINVAL,
+		                 "a message has more than %d tags, or a tag, source or prefix of "
+		                 "more than %d bytes",
+		                 TAGS_MAX, PATH_WORD_MAX);
 	walk->leaf.tags = tags;
 	walk->leaf.time_ns = read_time_ns(json_object_get(message, "timestamp"));
 	return values ? read_event(walk, tags, values, error)

@@ -3,3 +3,5 @@ tracker_lib = static_library('tracker',
   'path.c', 'series.c', 'sflow.c', 'tracker.c', 'voices.c', 'waiting.c',
   dependencies: [model, telemetry])
 tracker = declare_dependency(link_with: tracker_lib, dependencies: [model, telemetry])
+
+suites += {'framer': tracker, 'gnmi': tracker, 'tracker': tracker}

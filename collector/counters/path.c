@@ -52,7 +52,7 @@ static void add_element(struct gnmi_path *path, struct word element)
 	/* Without a bare name it is an origin. */
 	if (!bare.length || repeats(path, bare))
 		return;
-	if (path->n_elements == PATH_ELEMENTS_MAX)
+	if (path->n_elements == PATH_ELEMENTS_MAX || element.length > PATH_WORD_MAX)
 		path->overlong = true;
 	else
 		path->elements[path->n_elements++] = element;
@@ -60,7 +60,7 @@ static void add_element(struct gnmi_path *path, struct word element)
 
 void path_add_key(struct gnmi_path *path, struct word name, struct word value)
 {
-	if (path->n_keys == PATH_KEYS_MAX)
+	if (path->n_keys == PATH_KEYS_MAX || value.length > PATH_WORD_MAX)
 		path->overlong = true;
 	else if (path->n_elements)
 		path->keys[path->n_keys++] = (struct path_key){

@@ -6,6 +6,7 @@
 
 #define PATH_ELEMENTS_MAX 48
 #define PATH_KEYS_MAX 16
+#define PATH_WORD_MAX 1024 /* bytes of an element or a key */
 #define PATH_TEXT_SIZE 256
 
 /* Borrowed text, not terminated. */

@@ -22,7 +22,8 @@ static struct step time_step(const struct series *series, const struct total *to
 		return (struct step){.kind = STEP_LATE};
 	if (passed_ns && passed_ns <= stale_ns && !series->restamped)
 		return (struct step){.kind = STEP_RISE, .interval_ns = passed_ns};
-	if (passed_ns > stale_ns && waited_ns < REPEAT_MIN_NS)
+	/* A gap that the port's arrivals did not show: a backlog, or a clock set forward. */
+	if (passed_ns > stale_ns && waited_ns <= stale_ns && !series->restamped)
 		return (struct step){.kind = STEP_FIRST};
 	return (struct step){.kind = STEP_RISE, .interval_ns = MAX_OF(waited_ns, NS_PER_MS)};
 }

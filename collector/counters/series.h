@@ -11,7 +11,8 @@ struct series {
 	uint64_t device_ns;   /* 0 if the device gave no time */
 	uint64_t arrival_ns;
 	uint32_t draft; /* the last reading that it went into */
-	uint16_t era;   /* of its port: another one means that a silence lies between */
+	uint8_t pace;   /* of that reading */
+	uint8_t era;    /* of its port: another one means that a silence lies between */
 	bool begun;
 	bool restamped; /* the device stamps a value with the time of its last change */
 };

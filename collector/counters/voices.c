@@ -1,5 +1,13 @@
 #include "collector/counters/voices.h"
 
+/* Readings do not leave in exactly the order of their times. */
+#define DISORDER_MS 60000
+
+static bool is_within(uint32_t now_ms, uint32_t then_ms, uint64_t span_ns)
+{
+	return (uint32_t)(now_ms - then_ms + DISORDER_MS) < span_ns / NS_PER_MS + DISORDER_MS;
+}
+
 bool voices_rank(struct voices *voices, enum reading_source source, enum reading which,
                  uint8_t rank, uint64_t now_ns, uint64_t stale_ns)
 {
@@ -7,7 +15,7 @@ bool voices_rank(struct voices *voices, enum reading_source source, enum reading
 	uint32_t now_ms = now_ns / NS_PER_MS | 1;
 
 	if (rank > voice->best_rank[source] && voice->ranked_ms[source] &&
-	    (int32_t)(now_ms - voice->ranked_ms[source]) <= (int64_t)(stale_ns / NS_PER_MS))
+	    is_within(now_ms, voice->ranked_ms[source], stale_ns))
 		return false;
 	voice->best_rank[source] = rank;
 	voice->ranked_ms[source] = now_ms;
@@ -25,8 +33,7 @@ uint32_t voices_overlap(struct voices *voices, const struct port_reading *readin
 		if (!reading_has(reading, which))
 			continue;
 		if (voice->source && !same &&
-		    (int32_t)(now_ms - voice->told_ms) <
-		            (int64_t)(reading->interval_ns / NS_PER_MS)) {
+		    is_within(now_ms, voice->told_ms, reading->interval_ns)) {
 			overlap |= READING_BIT(which);
 			continue;
 		}

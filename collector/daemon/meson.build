@@ -18,4 +18,4 @@ counter_feed_lib = static_library('counter_feed', 'counter_feed.c', 'follower.c'
 counter_feed = declare_dependency(link_with: counter_feed_lib, dependencies: [kafka, tracker])
 
 programs += {'faultline-collector': [files('main.c'), [collector_round, counter_feed, ingester]]}
-suites += {'spillway': ingester}
+suites += {'follower': counter_feed, 'spillway': ingester}

@@ -4,3 +4,5 @@ report_lib = static_library('report',
   'snapshot.c', 'status_report.c', 'wording.c',
   dependencies: [flow_records, locate])
 report = declare_dependency(link_with: report_lib, dependencies: [flow_records, locate])
+
+suites += {'port_table': report}

@@ -2,6 +2,8 @@
 fuzzers = {
   'batch': clos,
   'capture': capture,
+  'counters': [report, tracker],
+  'gnmi': [report, tracker],
   'ipfix': telemetry,
   'meter': flows,
   'mirror': telemetry,

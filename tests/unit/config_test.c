@@ -23,7 +23,8 @@ static const char every_key[] =
 	"{'api': {'listen': '[::1]:80'}, 'localizer': {'clear_after_s': 0.5}, 'state_dir': '/s',"
 	" 'kafka': {'properties': {'acks': 'all', 'linger.ms': 7, 'enable.idempotence': true}},"
 	" 'telemetry': {'listen': ['0.0.0.0:6343', '[::]:6343'], 'buffer_mib': 2, 'max_flows': 3,"
-	"  'interval_s': 100, 'cpu': 4, 'uet_port': 0, 'uet_protocol': 253, 'trimmed_dscp': [1, 63],"
+	"  'interval_s': 100, 'cpu': 4, 'uet_port': 0, 'uet_protocol': 253, 'trimmed_dscp': [1, "
+	"63],"
 	"  'csig_compact': '0x88b5', 'csig_wide': '88b6'},"
 	" 'prober': [{" PROBER0 ", 'cpu': 1, 'eal': ['-v']},"
 	"            {'port': '3b:00.0', 'address': '10.1.0.2/31', 'gateway': '10.1.0.3',"
@@ -144,7 +145,8 @@ START_TEST(reads_the_telemetry_keys)
 	ck_assert_uint_eq(telemetry->listeners[1].address.any.sa_family, AF_INET6);
 	ck_assert(telemetry->buffer_bytes == 2 << 20 && telemetry->max_flows == 3);
 	ck_assert(telemetry->interval_ns == 100 * NS_PER_S && telemetry->idle_ns == 200 * NS_PER_S);
-	ck_assert(telemetry->cpu == 4 && telemetry->uet_port == 0 && telemetry->uet_protocol == 253);
+	ck_assert(telemetry->cpu == 4 && telemetry->uet_port == 0 &&
+	          telemetry->uet_protocol == 253);
 	ck_assert_uint_eq(telemetry->trimmed_dscps, UINT64_C(1) << 63 | 2);
 	ck_assert(telemetry->csig_compact_type == 0x88b5 && telemetry->csig_wide_type == 0x88b6);
 	config_free(config);
@@ -166,7 +168,8 @@ static const char *const refusals[][2] = {
 	{"{'kafka': {'properties': {'acks': []}}}", "kafka.properties.acks: expected a string"},
 	{"{'telemetry': {'listen': ['6343']}}", "telemetry.listen[0]: \"6343\" is not an address"},
 	{"{'telemetry': {'listen': '[::]:6343'}}", "telemetry.listen: expected"},
-	{"{'telemetry': {'listen': ['[::1]:1', '[0::1]:1']}}", "telemetry.listen[1]: is listed twice"},
+	{"{'telemetry': {'listen': ['[::1]:1', '[0::1]:1']}}",
+         "telemetry.listen[1]: is listed twice"},
 	{"{'telemetry': {'interval_s': 5, 'idle_s': 9}}", "make it at least 10"},
 	{"{'telemetry': {'csig_wide': '0x800'}}", "telemetry.csig_wide: \"0x800\" is no tag's"},
 	{"{'prober': {'rat': 1}}", "prober: unknown key \"rat\"; did you mean \"rate\""},
@@ -244,6 +247,63 @@ START_TEST(damage_is_refused_or_harmless)
 	ck_assert(accepted > 50 && accepted < 1000);
 }
 
+START_TEST(reads_counters)
+{
+	struct config *config =
+		load(changed("{'kafka': {'properties': {'acks': 1}}, 'counters': {'stale_after_s': "
+	                     "30, 'max_series': 9,"
+	                     " 'gnmi': [{'file': 'g.json'}, {'pipe': '/p'}, {'topic': 't'},"
+	                     "          {'topic': 't', 'properties': {'fetch.min.bytes': 5}}],"
+	                     " 'aliases': {'b': ['sw2'], 'a:2': ['etp2', 77]},"
+	                     " 'mappings': [{'path': '{port}/X', 'counter': 'paused_us', 'scale': "
+	                     "0.5, 'bits': 32, 'priority': 3}]}}"));
+
+	ck_assert_msg(config, "%s", error.text);
+
+	const struct counter_settings *settings = &config->counters.settings;
+	const struct gnmi_input *inputs = config->counters.inputs;
+	const struct counter_mapping *mapping = settings->mappings;
+
+	ck_assert(settings->stale_ns == 30 * NS_PER_S && settings->max_series == 9);
+	ck_assert(inputs[0].kind == GNMI_FILE && inputs[1].kind == GNMI_PIPE);
+	ck_assert_contains(inputs[0].name, folder);
+	ck_assert(json_object_get(inputs[2].properties, "acks") &&
+	          !json_object_get(inputs[3].properties, "acks"));
+	ck_assert(settings->n_aliases == 3 && settings->aliases[0].link == NONE);
+	ck_assert_uint_eq(settings->aliases[2].link, topology_find_port(config->topology, "a:2"));
+	ck_assert_uint_eq(settings->aliases[2].index, 77);
+	ck_assert(mapping->meaning == READING_PAUSED_US && mapping->narrow);
+	ck_assert(mapping->scale == 0.5 && mapping->priorities == 8);
+	config_free(config);
+}
+
+#define MAPPING(members) "{'counters': {'mappings': [{" members "}]}}"
+
+static const char *const counter_refusals[][2] = {
+	{"{'counters': {'gnmi': [{}]}}", "counters.gnmi[0]: give exactly one"},
+	{"{'counters': {'gnmi': [{'file': 'a', 'pipe': 'b'}]}}", "give exactly one"},
+	{"{'counters': {'gnmi': [{'file': 'a'}, {'pipe': 'a'}]}}", "gnmi[1]: is listed twice"},
+	{"{'counters': {'gnmi': [{'topic': 't'}]}}", "no brokers"},
+	{"{'counters': {'gnmi': [{'topic': '^t.*'}]}}", "a topic's name"},
+	{"{'counters': {'gnmi': [{'file': 'a', 'properties': {}}]}}", "only a \"topic\""},
+	{"{'counters': {'aliases': {'10.1.1.1': ['a']}}}", "the topology's name comes first"},
+	{"{'counters': {'aliases': {'a': 'x'}}}", "aliases.a: expected an array"},
+	{"{'counters': {'aliases': {'a': ['x'], 'b': ['X']}}}", "another device"},
+	{"{'counters': {'aliases': {'a:1': [5], 'a:2': [5]}}}", "another port"},
+	{MAPPING("'path': '/a', 'counter': 'crc_error'"), "did you mean \"crc_errors\""},
+	{MAPPING("'path': '/a[name=x]/b', 'counter': 'crc_errors'"), "leave out the keys"},
+	{MAPPING("'path': '/a/*', 'counter': 'crc_errors'"), "no wildcards"},
+	{MAPPING("'path': '{port}/', 'counter': 'crc_errors'"), "empty element"},
+	{MAPPING("'path': 'a', 'counter': 'crc_errors', 'bits': 48"), "32 or 64"},
+	{MAPPING("'path': 'a', 'counter': 'crc_errors', 'unit': 'dbm'"), "only rx_power_nw"},
+};
+
+START_TEST(refuses_counters)
+{
+	ck_assert_ptr_null(load(changed(counter_refusals[_i][0])));
+	ck_assert_contains(error.text, counter_refusals[_i][1]);
+}
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_unchecked_fixture(tests, make_folder, remove_folder);
@@ -251,6 +311,8 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, reads_every_key);
 	tcase_add_test(tests, reads_the_telemetry_keys);
 	tcase_add_loop_test(tests, refuses_with_file_and_place, 0, ARRAY_SIZE(refusals));
+	tcase_add_test(tests, reads_counters);
+	tcase_add_loop_test(tests, refuses_counters, 0, ARRAY_SIZE(counter_refusals));
 	tcase_add_test(tests, reads_the_api_without_the_topology);
 	tcase_add_test(tests, damage_is_refused_or_harmless);
 }
