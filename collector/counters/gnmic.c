@@ -255,6 +255,8 @@ static int read_message(struct walk *walk, const json_t *message, struct error *
 		                 TAGS_MAX, PATH_WORD_MAX);
 	walk->leaf.tags = tags;
 	walk->leaf.time_ns = read_time_ns(json_object_get(message, "timestamp"));
+	if (!walk->leaf.time_ns && json_is_string(json_object_get(message, "timestamp")))
+		return error_set(error, EINVAL, "a message's \"timestamp\" is not a Unix time");
 	return values ? read_event(walk, tags, values, error)
 	              : read_updates(walk, message, updates, error);
 }
@@ -297,25 +299,37 @@ static json_t *parse_with_long_numbers(const char *text, size_t length, json_err
 	return root;
 }
 
-int gnmic_read(const char *text, size_t length, const struct gnmi_sink *sink, struct error *error)
+/* An array of messages, or of such arrays as `jq -s` makes. The first cause stands. */
+/* NOLINTNEXTLINE(misc-no-recursion): two deep */
+static int read_messages(struct walk *walk, const json_t *value, unsigned depth,
+                         struct error *error)
 {
-	json_error_t problem;
-	json_t *root = json_loadb(text, length, 0, &problem), *message;
-	struct walk walk;
+	const json_t *member;
 	struct error later;
 	size_t index;
 	int status = 0;
+
+	if (!json_is_array(value) || depth == 2)
+		return read_message(walk, value, error);
+	json_array_foreach(value, index, member)
+		if (read_messages(walk, member, depth + 1, status ? &later : error))
+			status = -EINVAL;
+	return status;
+}
+
+int gnmic_read(const char *text, size_t length, const struct gnmi_sink *sink, struct error *error)
+{
+	json_error_t problem;
+	json_t *root = json_loadb(text, length, 0, &problem);
+	struct walk walk = {.sink = sink};
 
 	if (!root && json_error_code(&problem) == json_error_numeric_overflow)
 		root = parse_with_long_numbers(text, length, &problem);
 	if (!root)
 		return error_set(error, EINVAL, "a message is not JSON: %s", problem.text);
-	walk.sink = sink;
-	if (json_is_object(root))
-		status = read_message(&walk, root, error);
-	json_array_foreach(root, index, message)
-		if (read_message(&walk, message, status ? &later : error))
-			status = -EINVAL;
+
+	int status = read_messages(&walk, root, 0, error);
+
 	json_decref(root);
 	return status;
 }

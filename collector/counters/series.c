@@ -4,6 +4,7 @@
 
 /* The same value with the same time is a duplicate if it comes sooner, and else a new sample. */
 #define REPEAT_MIN_NS (400 * NS_PER_MS)
+#define HEAP_NS (10 * NS_PER_MS)
 /* Devices read their counters on a schedule of their own, up to so long before they stamp them. */
 #define CACHED_MAX_S 10
 
@@ -25,7 +26,10 @@ static struct step time_step(const struct series *series, const struct total *to
 	/* A gap that the port's arrivals did not show: a backlog, or a clock set forward. */
 	if (passed_ns > stale_ns && waited_ns <= stale_ns && !series->restamped)
 		return (struct step){.kind = STEP_FIRST};
-	return (struct step){.kind = STEP_RISE, .interval_ns = MAX_OF(waited_ns, NS_PER_MS)};
+	/* Values that came in a heap, with no time of their own, have no rate. */
+	if (waited_ns < HEAP_NS)
+		return (struct step){.kind = STEP_FIRST};
+	return (struct step){.kind = STEP_RISE, .interval_ns = waited_ns};
 }
 
 struct step series_follow(struct series *series, const struct total *total, uint64_t stale_ns)

@@ -160,6 +160,7 @@ static const char *const refusals[][2] = {
 	{"{'values': {'a': 1,}}", "not JSON"},
 	{"{'update': {}}", "set gnmic's format"},
 	{"[1]", "neither"},
+	{"{'source': 'a', 'timestamp': 'n/a', 'updates': []}", "not a Unix time"},
 	{"{'values': {'a': 1}}", "names no device"},
 	{"{'tags': {'source': 'a'}, 'values': []}", "not an object"},
 	{"{'source': 'a', 'updates': [{'val': 1}]}", "updates[0] has no"},
@@ -173,7 +174,7 @@ START_TEST(names_the_cause)
 	ck_assert_int_lt(tracker_take_gnmi(rig.tracker, text, strlen(text), 1, &error), 0);
 	ck_assert_contains(error.text, refusals[_i][1]);
 	free(text);
-	gnmi("[{'sync-response': true}, {'tags': {'source': 'a'}, 'deletes': ['/x']}]");
+	gnmi("[[{'sync-response': true}], {'tags': {'source': 'a'}, 'deletes': ['/x']}]");
 	ck_assert(count_of(TRACKER_BAD_MESSAGES) == 1 && count_of(TRACKER_MESSAGES) == 1);
 }
 
@@ -265,6 +266,15 @@ START_TEST(an_old_stamp_that_repeats_is_a_fresh_zero)
 	ck_assert_str_eq(poll_with(errors, "8"), "[10s in_errors=5]");
 }
 
+START_TEST(values_without_a_time_go_by_their_arrival)
+{
+	send_at(errors, "1", 0);
+	send_at(errors, "900", 0);
+	ck_assert_str_eq(settle(2), "");
+	send_at(errors, "904", 0);
+	ck_assert_str_eq(settle(1), "[2s in_errors=4]");
+}
+
 START_TEST(each_pace_makes_a_reading)
 {
 	static const char drops[] = EVENT("@T", QUEUE_TAGS("a"), QUEUE "dropped-pkts': @V");
@@ -328,6 +338,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, goes_by_the_devices_time);
 	tcase_add_test(tests, recovers_from_a_clock_that_was_set_back);
 	tcase_add_test(tests, an_old_stamp_that_repeats_is_a_fresh_zero);
+	tcase_add_test(tests, values_without_a_time_go_by_their_arrival);
 	tcase_add_test(tests, each_pace_makes_a_reading);
 	tcase_add_test(tests, on_change_state_holds_while_the_port_is_heard);
 	tcase_add_test(tests, damage_is_refused_or_harmless);
