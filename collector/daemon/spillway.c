@@ -90,16 +90,15 @@ struct spill spillway_spill(struct spillway *spillway)
 }
 
 /* A frame's slots were published together. */
-static const uint8_t *join(struct spillway *spillway, const struct slot *first)
+static const uint8_t *join(struct spillway *spillway, const struct slot *slot)
 {
-	size_t bytes = first->frame_bytes;
+	size_t bytes = slot->frame_bytes, done = 0;
 
-	for (size_t done = 0; done < bytes; done += SPILLWAY_SLOT_FRAME_BYTES) {
-		const struct slot *slot = done ? ring_take(&spillway->slots) : first;
-
+	do {
 		memcpy(spillway->joined + done, slot->bytes,
 		       MIN_OF(bytes - done, sizeof(slot->bytes)));
-	}
+		done += sizeof(slot->bytes);
+	} while (done < bytes && (slot = ring_take(&spillway->slots)));
 	return spillway->joined;
 }
 
