@@ -67,7 +67,8 @@ static bool parallel_loss(const struct drawing *drawing)
 
 	drawing_at_link(drawing, "at");
 	drawing_set_text(drawing, "counted", crc ? "crc" : "discards");
-	if (crc || draw_chance(drawing->random, 0.5))
+	/* A black hole may take the very exports that tell of it. */
+	if (crc || drawing->scenario->telemetry.in_band || draw_chance(drawing->random, 0.5))
 		drawing_set(drawing, "share", drawing_between(drawing, 0.03, 0.5));
 	return true;
 }

@@ -11,6 +11,8 @@
 #define REST_PER_LINK_NS (4 * NS_PER_US)
 /* Lost probes are reported this much later than counters may show their cause to have ended. */
 #define LOSS_LAG_NS NS_PER_S
+#define STORM_PERIODS 3
+#define STORM_WAIT_MAX_NS (15 * NS_PER_S)
 #define LOST_TRAIL_CONFIDENCE 0.5
 
 int docket_init(struct docket *docket, const struct topology *topology, struct fault_sink sink,
@@ -69,7 +71,7 @@ static struct docket_entry *new_entry(struct docket *docket, enum basis basis,
 	*entry = (struct docket_entry){
 		.fault = {.id = inherits ? probed->open->fault.id : (*docket->next_id)++,
 	                  .first_seen_ns = UINT64_MAX,
-	                  .located_ns = inherits ? probed->open->fault.located_ns : docket->now_ns},
+	                  .located_ns = docket->now_ns},
 		.basis = basis};
 	if (probed)
 		probed->published = true;
@@ -183,8 +185,53 @@ static bool is_victim(const struct docket *docket, const struct probed_fault *pr
 	        probed->open->fault.first_seen_ns + margin_ns >= storm->since_ns);
 }
 
+static bool is_class_bound(const struct fault *fault)
+{
+	return fault->diagnosis.kind == KIND_BLACKHOLE &&
+	       fault->diagnosis.selection == SELECTS_DSCP;
+}
+
+/* Another published fault that takes the same class, and only that; one of a storm if there is one.
+ */
+static const struct probed_fault *fellow_of_class(struct docket *docket,
+                                                  const struct probed_fault *probed)
+{
+	const struct fault *fault = &probed->open->fault;
+	const struct probed_fault *other, *found = NULL;
+
+	for (uint32_t at = 0; is_class_bound(fault) && (other = next_probed(docket, &at));)
+		if (other != probed && is_class_bound(&other->open->fault) &&
+		    other->open->fault.diagnosis.detail == fault->diagnosis.detail &&
+		    other->entry && (!found || other->entry->basis == BASIS_STORM))
+			found = other;
+	return found;
+}
+
+/* Among many victims, probes can put a loss beside its place. Its class or its path then tells. */
+static uint32_t victim_beside(struct docket *docket, const struct probed_fault *probed)
+{
+	const struct fault *fault = &probed->open->fault;
+	const struct probed_fault *fellow = fellow_of_class(docket, probed);
+	const struct path *path = &fault->example.path;
+
+	if (fellow && fellow->anchor != NONE && is_victim(docket, probed, fellow->anchor))
+		return fellow->anchor;
+	for (unsigned i = 0; fault->has_example && !fault_is_total(fault) && i < path->n_hops;
+	     i++) {
+		struct link_span span =
+			path->hops[i].segment == NONE || fault->example.seen >> i
+				? (struct link_span){0}
+				: topology_segment_links(docket->topology, path->hops[i].segment);
+
+		for (uint32_t link = span.first; link < span.first + span.count; link++)
+			if (is_victim(docket, probed, link))
+				return link;
+	}
+	return NONE;
+}
+
 /* A switch that nothing can enter looks like one that lets nothing leave. */
-static uint32_t link_in_storm(const struct docket *docket, const struct probed_fault *probed)
+static uint32_t link_in_storm(struct docket *docket, const struct probed_fault *probed)
 {
 	const struct fault *fault = &probed->open->fault;
 	enum fault_kind kind = fault->diagnosis.kind;
@@ -202,7 +249,7 @@ static uint32_t link_in_storm(const struct docket *docket, const struct probed_f
 		    is_victim(docket, probed, reverse))
 			return reverse;
 	}
-	return NONE;
+	return victim_beside(docket, probed);
 }
 
 static bool join_storm(struct docket *docket, struct probed_fault *probed)
@@ -221,7 +268,8 @@ static bool join_storm(struct docket *docket, struct probed_fault *probed)
 static bool outlasts_its_cause(const struct docket *docket, struct probed_fault *probed)
 {
 	const struct link_signs *link = &docket->signs.links[probed->anchor];
-	uint64_t troubled_ns = stamp_ns(MAX_OF(link->paused.until, link->crowded)) + LOSS_LAG_NS;
+	uint64_t troubled_ns =
+		stamp_ns(MAX_OF(link->paused.until, link->crowded.until)) + LOSS_LAG_NS;
 	uint64_t loss_ns = probed->open->loss_ns;
 
 	if (probed->doubt_ns <= troubled_ns)
@@ -432,9 +480,35 @@ static bool is_part_of_more(struct docket *docket, struct probed_fault *probed)
 	return true;
 }
 
+static bool is_paused_at(const struct docket *docket, const struct suspects *suspects)
+{
+	for (struct suspect_walk walk = {0}; suspects_next_link(docket->topology, suspects, &walk);)
+		if (sign_value(&docket->signs.links[walk.link], SIGN_PAUSED, docket->now_ns) >=
+		    HELD_SHARE)
+			return true;
+	return false;
+}
+
+/*
+ * A storm takes a few periods to show in full, and would meanwhile open a fault for each victim. So
+ * a new fault waits if its link is paused already, or if it is not the first to take one class. A
+ * total black hole never waits.
+ */
+static bool awaits_a_storm(struct docket *docket, const struct probed_fault *probed)
+{
+	const struct fault *fault = &probed->open->fault;
+	if (probed->published || fault_is_total(fault) || !is_reviewed(docket, fault) ||
+	    !(docket->signs.tells_pauses || signs_are_starting(&docket->signs, docket->now_ns)) ||
+	    docket->now_ns >
+	            fault->located_ns + MIN_OF(STORM_PERIODS * signs_period_ns(&docket->signs),
+	                                       STORM_WAIT_MAX_NS))
+		return false;
+	return is_paused_at(docket, &fault->suspects) || fellow_of_class(docket, probed);
+}
+
 static void review_probed(struct docket *docket, struct probed_fault *probed, bool changed)
 {
-	if (!is_part_of_more(docket, probed))
+	if (!is_part_of_more(docket, probed) && !awaits_a_storm(docket, probed))
 		stand_alone(docket, probed, changed);
 }
 

@@ -9,6 +9,7 @@
 #define ERRORS_PER_LOSS_MIN 0.05
 /* Notices that began this long before the first lost probe have another cause. */
 #define NOTICE_LEAD_NS (3 * NS_PER_S)
+#define BLACKHOLE_SHARE 0.97
 #define NEWS_FACTOR 10
 
 #define BIT(kind) (1U << (kind))
@@ -226,4 +227,10 @@ void quotes_narrow(const struct signs *signs, struct fault *fault, uint64_t now_
 		return;
 	fault->quotes.narrowed_from = all->count;
 	fault->suspects = kept;
+	/* Probes over the sound ones made a black hole look like loss. */
+	if (kept.count == 1 && fault->diagnosis.kind == KIND_LOSS &&
+	    signs_share(&signs->links[kept.list[0].id], SIGN_DISCARDS, now_ns) > BLACKHOLE_SHARE) {
+		fault->diagnosis.kind = KIND_BLACKHOLE;
+		fault->loss = 1;
+	}
 }

@@ -113,18 +113,48 @@ bool signs_show_damage(const struct link_signs *link, uint64_t now_ns)
 	       elapsed_ns(now_ns, stamp_ns(link->damaged.until)) < SPELL_GAP_NS + span_ns;
 }
 
+static const enum sign crowd_signs[] = {SIGN_MARKS, SIGN_QUEUE_BYTES, SIGN_TRANSIT_NS,
+                                        SIGN_QUEUE_DROPS, SIGN_DISCARDS};
+
 /* Discards have many causes, so they count only on a link that is nearly full. */
+static bool tells_of_crowding(const struct link_signs *link, enum sign sign, uint64_t now_ns)
+{
+	return sign_stands_out(link, sign, now_ns) &&
+	       (sign != SIGN_DISCARDS || sign_stands_out(link, SIGN_LOAD, now_ns));
+}
+
 bool signs_show_crowding(const struct signs *signs, uint32_t id, uint64_t now_ns)
+{
+	for (unsigned i = 0; i < ARRAY_SIZE(crowd_signs); i++)
+		if (tells_of_crowding(&signs->links[id], crowd_signs[i], now_ns))
+			return true;
+	return signs_link_notices(signs, id, true, now_ns);
+}
+
+static stamp_t crowd_span(const struct link_signs *link)
+{
+	stamp_t span = MAX_OF(link->spans[SIGN_MARKS], link->spans[SIGN_SENT]);
+
+	return MAX_OF(span, GAUGE_SPAN_NS >> STAMP_SHIFT);
+}
+
+bool signs_show_congestion(const struct signs *signs, uint32_t id, uint64_t now_ns)
 {
 	const struct link_signs *link = &signs->links[id];
 
-	return sign_stands_out(link, SIGN_MARKS, now_ns) ||
-	       sign_stands_out(link, SIGN_QUEUE_BYTES, now_ns) ||
-	       sign_stands_out(link, SIGN_TRANSIT_NS, now_ns) ||
-	       sign_stands_out(link, SIGN_QUEUE_DROPS, now_ns) ||
-	       (sign_stands_out(link, SIGN_DISCARDS, now_ns) &&
-	        sign_stands_out(link, SIGN_LOAD, now_ns)) ||
-	       signs_link_notices(signs, id, true, now_ns);
+	return signs_show_crowding(signs, id, now_ns) &&
+	       (link->crowded.until - link->crowded.from > crowd_span(link) * 3 / 4 ||
+	        sign_stands_out(link, SIGN_DISCARDS, now_ns) ||
+	        sign_stands_out(link, SIGN_QUEUE_DROPS, now_ns) ||
+	        signs_link_notices(signs, id, true, now_ns));
+}
+
+/* Some of these signs are moments, so the spell runs from its first reading, not from before. */
+static void note_crowding(struct link_signs *link, stamp_t now)
+{
+	if (!link->crowded.until || now - link->crowded.until > crowd_span(link) * 3 / 2)
+		link->crowded.from = now;
+	link->crowded.until = now;
 }
 
 unsigned signs_outages(const struct link_signs *link, uint64_t now_ns)
@@ -148,11 +178,14 @@ static void note(struct signs *signs, uint32_t id, uint64_t now_ns)
 	signs->noted[signs->n_noted++] = id;
 }
 
+uint64_t signs_period_ns(const struct signs *signs)
+{
+	return signs->period_ns ? signs->period_ns : PERIOD_ASSUMED_NS;
+}
+
 bool signs_are_starting(const struct signs *signs, uint64_t now_ns)
 {
-	uint64_t period_ns = signs->period_ns ? signs->period_ns : PERIOD_ASSUMED_NS;
-
-	return signs->polled_ns && now_ns < signs->polled_ns + period_ns * 9 / 4;
+	return signs->polled_ns && now_ns < signs->polled_ns + signs_period_ns(signs) * 9 / 4;
 }
 
 void signs_prune(struct signs *signs, uint64_t now_ns)
@@ -378,10 +411,14 @@ void signs_add_reading(struct signs *signs, const struct port_reading *reading, 
 		signs->links[out].speed_bps = signs->links[in].speed_bps =
 			(float)reading->values[READING_SPEED_BPS];
 	take_as_sender(&update);
-	if (signs_show_crowding(signs, out, now_ns))
-		update.link->crowded = update.now;
+	for (const enum sign *sign = crowd_signs; sign < crowd_signs + ARRAY_SIZE(crowd_signs);
+	     sign++)
+		if (update.link->read[*sign] == update.now &&
+		    tells_of_crowding(update.link, *sign, now_ns))
+			note_crowding(update.link, update.now);
 	update.link = &signs->links[in];
 	take_as_receiver(&update);
+	signs->tells_pauses |= signs->links[out].read[SIGN_PAUSED] != 0;
 	note(signs, out, now_ns);
 	note(signs, in, now_ns);
 }
@@ -422,7 +459,7 @@ void signs_add_notice(struct signs *signs, const struct discard_notice *notice, 
 	}
 	count_notice(signs, notice_key(notice->out_link, of_buffers), notice, now_ns);
 	if (of_buffers && signs_link_notices(signs, notice->out_link, true, now_ns))
-		signs->links[notice->out_link].crowded = now_ns >> STAMP_SHIFT;
+		note_crowding(&signs->links[notice->out_link], now_ns >> STAMP_SHIFT);
 }
 
 const struct notices *signs_link_notices(const struct signs *signs, uint32_t link, bool of_buffers,

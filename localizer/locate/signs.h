@@ -56,8 +56,8 @@ struct link_signs {
 	float speed_bps, queue_limit_bytes;
 	float usual_packets; /* a second, when it was last free of pauses */
 	float errors;        /* in their spell */
-	struct spell damaged, paused, stalled;
-	stamp_t held, crowded;
+	struct spell damaged, crowded, paused, stalled;
+	stamp_t held;
 	/* Of the port that the link leaves. */
 	stamp_t heard, state_read, state_changed;
 	uint8_t state;   /* enum oper_state */
@@ -78,6 +78,7 @@ struct notices {
 struct signs {
 	const struct topology *topology;
 	bool any; /* some counter has been read; until then the tables are untouched */
+	bool tells_pauses;
 	uint64_t polled_ns,
 		period_ns; /* the first reading of any port, and the first intervals' longest */
 	struct link_signs *links; /* by link */
@@ -92,6 +93,7 @@ void signs_fini(struct signs *signs);
 
 void signs_add_reading(struct signs *signs, const struct port_reading *reading, uint64_t now_ns);
 void signs_add_notice(struct signs *signs, const struct discard_notice *notice, uint64_t now_ns);
+uint64_t signs_period_ns(const struct signs *signs);
 /* A port tells no rise before its second reading, so at first many only seem to have no counters.
  */
 bool signs_are_starting(const struct signs *signs, uint64_t now_ns);
@@ -119,6 +121,8 @@ bool sign_stands_out(const struct link_signs *link, enum sign sign, uint64_t now
 bool signs_show_damage(const struct link_signs *link, uint64_t now_ns);
 /* Whether its queue was full in the latest readings. */
 bool signs_show_crowding(const struct signs *signs, uint32_t link, uint64_t now_ns);
+/* Whether it also drops packets, or has been full for more than the one reading of a burst. */
+bool signs_show_congestion(const struct signs *signs, uint32_t link, uint64_t now_ns);
 /* How often its port has gone down lately. */
 unsigned signs_outages(const struct link_signs *link, uint64_t now_ns);
 

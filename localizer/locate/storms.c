@@ -108,15 +108,27 @@ static bool was_held(const struct trace *trace, uint32_t link)
 	return stamp_ns(trace->storms->signs->links[link].held) > trace->latest_ns;
 }
 
+/* A storm's first reading covers only its start, and so looks like mild pauses. */
+static bool has_just_begun(const struct link_signs *link, uint64_t now_ns)
+{
+	return sign_stands_out(link, SIGN_PAUSED, now_ns) &&
+	       stamp_ns(link->paused.until - link->paused.from) <=
+	               sign_span_ns(link, SIGN_PAUSED) * 3 / 2;
+}
+
 /* Ports report at different moments, so one that seems free may just not have told yet. */
 static bool awaits_readings(const struct trace *trace, const struct node *node)
 {
-	const struct storms *storms = trace->storms;
+	uint64_t now_ns = trace->storms->now_ns;
 
-	for (uint32_t link = node->first_link; link < node->first_link + node->n_links; link++)
-		if (sign_is_awaited(&storms->signs->links[link], SIGN_PAUSED, trace->since_ns,
-		                    storms->now_ns))
+	for (uint32_t id = node->first_link; id < node->first_link + node->n_links; id++) {
+		const struct link_signs *link = &trace->storms->signs->links[id];
+
+		if (sign_is_awaited(link, SIGN_PAUSED, trace->since_ns, now_ns) ||
+		    (!was_held(trace, id) && has_just_begun(link, now_ns) &&
+		     stamp_ns(link->paused.from) < trace->since_ns))
 			return true;
+	}
 	return false;
 }
 
@@ -350,14 +362,6 @@ void storm_suspects(const struct topology *topology, const struct storm *storm,
 		suspects_add(suspects, suspect_of_link(topology, storm->ends[i]));
 }
 
-/* A storm's first reading covers only its start, and so looks like mild pauses. */
-static bool has_settled(const struct link_signs *link, uint64_t now_ns)
-{
-	return stamp_ns(link->paused.until - link->paused.from) >
-	               sign_span_ns(link, SIGN_PAUSED) * 3 / 2 &&
-	       sign_value(link, SIGN_PAUSED, now_ns) < STALLED_SHARE;
-}
-
 /* What holds a switch up: a full queue that nothing pauses, or else its most paused link. */
 static uint32_t worst_exit(const struct signs *signs, uint32_t link, uint64_t now_ns)
 {
@@ -396,8 +400,9 @@ uint32_t storms_bottleneck(const struct storms *storms, uint32_t link, uint64_t 
 		if (sign_is_awaited(at, SIGN_PAUSED, since_ns, now_ns))
 			return NONE;
 		if (!sign_stands_out(at, SIGN_PAUSED, now_ns))
-			return signs_show_crowding(signs, link, now_ns) ? link : NONE;
-		if (!has_settled(at, now_ns))
+			return signs_show_congestion(signs, link, now_ns) ? link : NONE;
+		if (has_just_begun(at, now_ns) ||
+		    sign_value(at, SIGN_PAUSED, now_ns) >= STALLED_SHARE)
 			return NONE;
 
 		uint32_t next = topology_is_switch(signs->topology, signs->topology->links[link].to)
