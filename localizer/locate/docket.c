@@ -89,7 +89,7 @@ static bool is_news(const struct fault *shown, const struct fault *fault)
 	return !shown->revision || shown->diagnosis.kind != fault->diagnosis.kind ||
 	       shown->warning != fault->warning || shown->outages != fault->outages ||
 	       shown->pausing.origin != fault->pausing.origin ||
-	       fault->pausing.victims > shown->pausing.victims * 3 / 2 ||
+	       fault->pausing.victims > shown->pausing.victims * 5 / 4 ||
 	       !suspects_equal(&shown->suspects, &fault->suspects) ||
 	       quotes_are_news(&shown->quotes, &fault->quotes);
 }
@@ -694,7 +694,10 @@ static bool review_cable(struct docket *docket, struct docket_entry *entry)
 		return false;
 	}
 
-	bool lapsed = finding == PORTS_UNKNOWN ||
+	if (ports_are_down(&docket->signs, entry->link, docket->now_ns))
+entry->faulty_ns = docket->now_ns;
+
+bool lapsed = finding == PORTS_UNKNOWN ||
 	              ports_have_lapsed(&docket->signs, entry->link, docket->now_ns);
 
 	if (docket->now_ns <

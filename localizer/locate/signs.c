@@ -249,12 +249,16 @@ static double speed_of(const struct link_signs *link)
 }
 
 /* Frames only bound the time, since a pause can be lifted early. The traffic tells the rest. */
-static double estimate_pause(const struct link_signs *link, double frames, double packets)
+static double estimate_pause(const struct update *update, double frames, double packets)
 {
+	struct link_signs *link = update->link;
 	double most = fmin(frames * LONGEST_PAUSE_BITS / speed_of(link), 1);
 
 	if (frames < MANY_PAUSES)
 		return 0;
+	/* A chain must not be taken to end before a link that may well be stalled. */
+	if (most >= STALLED_SHARE)
+		link->held = update->now;
 	if (packets < PACKETS_PER_PAUSE_MIN * frames)
 		return most;
 	return fmin(most, fmax(1 - packets / link->usual_packets, UNMEASURED_PAUSE_SHARE));
@@ -302,7 +306,7 @@ static void take_pauses_received(const struct update *update)
 		return;
 	/* Some devices export a duration that they never count. */
 	if (share == 0)
-		share = estimate_pause(link, reading_rate(reading, READING_PFC_RECEIVED), packets);
+		share = estimate_pause(update, reading_rate(reading, READING_PFC_RECEIVED), packets);
 	link->sender_tells_pauses = true;
 	link->priorities = reading->priorities_received;
 	set_paused(update, link->watchdog ? 1 : share, packets);
@@ -319,7 +323,7 @@ static void take_pauses_sent(const struct update *update)
 		return;
 	link->sender_tells_pauses = link->watchdog = false;
 	link->priorities = update->reading->priorities_sent;
-	set_paused(update, estimate_pause(link, link->values[SIGN_PAUSES], packets), packets);
+	set_paused(update, estimate_pause(update, link->values[SIGN_PAUSES], packets), packets);
 }
 
 static void take_state(const struct update *update)

@@ -124,7 +124,7 @@ static bool awaits_readings(const struct trace *trace, const struct node *node)
 	for (uint32_t id = node->first_link; id < node->first_link + node->n_links; id++) {
 		const struct link_signs *link = &trace->storms->signs->links[id];
 
-		if (sign_is_awaited(link, SIGN_PAUSED, trace->since_ns, now_ns) ||
+		if (sign_is_awaited(link, SIGN_PAUSED, trace->since_ns + sign_span_ns(link, SIGN_PAUSED) / 2, now_ns) ||
 		    (!was_held(trace, id) && has_just_begun(link, now_ns) &&
 		     stamp_ns(link->paused.from) < trace->since_ns))
 			return true;
@@ -347,8 +347,8 @@ void storm_suspects(const struct topology *topology, const struct storm *storm,
 {
 	uint32_t origin = topology->links[storm->ends[0]].to;
 	bool is_switch = topology_is_switch(topology, origin);
-	bool whole =
-		is_switch ? storm->trail_lost || storm->n_ends > 1
+	/* A NIC that its switch pauses is no origin, and its link has no other name. */
+bool whole = is_switch ? storm->trail_lost || storm->n_ends > 1 || topology->links[storm->ends[0]].nic != NONE
 			  : storm->n_ends > 1 && storm->n_ends == topology->nodes[origin].n_links;
 
 	suspects->count = 0;
