@@ -147,12 +147,13 @@ struct drafts *drafts_new(const struct topology *topology, const struct counter_
 {
 	struct drafts *drafts = malloc(sizeof(*drafts));
 	uint64_t n_series = (uint64_t)SERIES_PER_LINK * topology->n_links;
-	struct waiting polled = {.key_bytes = sizeof(struct draft_key),
-	                         .entry_bytes = sizeof(struct draft),
-	                         .capacity = DRAFTS_MAX,
-	                         .wait_ns = TRACKER_GATHER_NS,
-	                         .release = finish,
-	                         .context = drafts};
+	struct waiting polled = {
+		.key_bytes = sizeof(struct draft_key),
+		.entry_bytes = sizeof(struct draft),
+		.capacity = MIN_OF(DRAFTS_MAX, READING_SOURCES * PACES * (topology->n_links + 1)),
+		.wait_ns = TRACKER_GATHER_NS,
+		.release = finish,
+		.context = drafts};
 
 	if (!drafts)
 		return NULL;

@@ -37,12 +37,14 @@ static void take_piece(void *context, const struct fuzz_packet *packet)
 
 void fuzz_one(const uint8_t *bytes, size_t length)
 {
-	struct run run = {.tracker = checked_tracker()};
+	static struct run run; /* a framer is slow to allocate under the sanitizer */
 
-	run.framer = framer_new(&(struct framer_sink){take_message, take_problem, &run});
+	if (!run.framer)
+		run.framer = framer_new(&(struct framer_sink){take_message, take_problem, &run});
+	run.tracker = checked_tracker();
 	fuzz_each_packet(bytes, length, take_piece, &run);
+	framer_end(run.framer);
 	tracker_tick(run.tracker, UINT64_MAX);
-	framer_free(run.framer);
 	tracker_free(run.tracker);
 }
 
