@@ -284,7 +284,11 @@ START_TEST(loss_that_outlasts_a_storm_is_published_again)
 	run(4);
 	the_open_fault(KIND_PFC_STORM, "leaf2:swp5");
 	calm_all();
-	run(CLEAR_AFTER_S + 3);
+	if (_i) {
+		silence("spine3");
+		silent[link_at("leaf2:swp3")] = true;
+	}
+	run(CLEAR_AFTER_S + 6);
 	ck_assert_uint_eq(the_open_fault(KIND_LOSS, "spine3:swp1")->id, 3);
 }
 END_TEST
@@ -396,7 +400,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, congestion_yields_to_a_bad_cable);
 	tcase_add_test(tests, one_burst_is_no_congestion);
 	tcase_add_loop_test(tests, a_storm_is_its_origin_whichever_port_reports_first, 0, 12);
-	tcase_add_test(tests, loss_that_outlasts_a_storm_is_published_again);
+	tcase_add_loop_test(tests, loss_that_outlasts_a_storm_is_published_again, 0, 2);
 	tcase_add_test(tests, a_trail_that_ends_at_a_silent_switch_says_so);
 	tcase_add_loop_test(tests, a_cycle_is_a_deadlock_unless_it_has_a_way_out, 0, 2);
 	tcase_add_test(tests, stale_counters_are_no_sign_of_repair);

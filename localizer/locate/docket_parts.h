@@ -1,0 +1,52 @@
+/* What the docket's own files share. */
+#pragma once
+
+#include "localizer/locate/docket.h"
+
+/* Lost probes are reported this much later than counters may show their cause to have ended. */
+#define LOSS_LAG_NS NS_PER_S
+
+/* docket_entries.c: the published faults, and which of the ledgers' each stands for. */
+
+/* Walks the ledgers' open faults. *at starts at 0. */
+struct probed_fault *docket_next_probed(struct docket *docket, uint32_t *at);
+bool docket_has_others(struct docket *docket, const struct probed_fault *probed);
+/* There is room for every ledger's fault, storm and cable at once. */
+struct docket_entry *docket_new_entry(struct docket *docket, enum basis basis,
+                                      struct probed_fault *probed);
+bool docket_reviews(const struct docket *docket, const struct fault *fault);
+/* Adds the counters' quotes to a verdict, and makes it the entry's next revision if it is news. */
+void docket_publish(struct docket *docket, struct docket_entry *entry, struct fault *fault,
+                    bool changed);
+void docket_close(struct docket *docket, struct docket_entry *entry, uint32_t merged_into,
+                  uint64_t closed_ns);
+/* Moves a ledger's fault to an entry, and closes the one that it leaves empty. */
+void docket_attach(struct docket *docket, struct probed_fault *probed, struct docket_entry *entry,
+                   uint32_t anchor);
+/* The entry that a ledger's fault has to itself, or else a new one. */
+struct docket_entry *docket_own_entry(struct docket *docket, struct probed_fault *probed,
+                                      enum basis basis);
+struct docket_entry *docket_find_congestion(const struct docket *docket, uint32_t queue);
+
+/* docket_jams.c: storms and congestion, which take over the faults of their victims. */
+
+bool docket_is_part_of_jam(struct docket *docket, struct probed_fault *probed);
+/*
+ * A storm takes a few periods to show in full, and would meanwhile open a fault for each victim. So
+ * a new fault waits if its link is paused already, or if it is not the first to take one class. A
+ * total black hole never waits.
+ */
+bool docket_awaits_storm(struct docket *docket, const struct probed_fault *probed);
+void docket_review_storms(struct docket *docket);
+
+/* docket_cables.c: cables that only their counters speak against. */
+
+/* What counters showed first keeps its id once probes confirm it. */
+void docket_take_over_cables(struct docket *docket, struct probed_fault *probed,
+                             const struct fault *fault);
+/* Probes pass again, but the fault stays open if the cable is still down or counting errors. */
+bool docket_falls_to_ports(struct docket *docket, struct docket_entry *entry);
+const struct probed_fault *docket_probed_on(const struct docket *docket, unsigned feed,
+                                            struct component component);
+struct docket_entry *docket_entry_of_cable(const struct docket *docket, uint32_t link);
+void docket_review_cables(struct docket *docket);
