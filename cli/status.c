@@ -125,7 +125,8 @@ static void print_unseen(const json_t *group)
 
 static void print_telemetry(const json_t *telemetry)
 {
-	static const char *const trouble[] = {"drop", "refused", "evicted", "not_", "early", NULL};
+	static const char *const trouble[] = {"drop",  "refused", "evicted", "not_",
+	                                      "early", "waiting", NULL};
 	json_t *counters = json_object_get(telemetry, "counters"), *exporter;
 	char counts[2048] = "", strangers[2048] = "";
 	size_t i;

@@ -223,6 +223,7 @@ static void send_report(struct ingester *ingester)
 	report->counts[INGEST_EXPORTERS_EVICTED] = metered.exporters_evicted;
 	report->counts[INGEST_FORGOTTEN_EARLY] = metered.forgotten_early;
 	report->metered_flows = metered.live;
+	report->sets_waiting = ingest_sets_waiting(ingester->ingest);
 	report->losses = ingested->losses;
 	memcpy(report->skipped, ingested->skipped, sizeof(report->skipped));
 	shipper_report(&ingester->shipper, report);

@@ -34,7 +34,7 @@ struct ingest_report {
 	uint64_t counts[INGEST_COUNT_KINDS];
 	uint64_t skipped[DROP_COUNT];
 	struct telemetry_losses losses;
-	uint64_t metered_flows; /* now */
+	uint64_t metered_flows, sets_waiting; /* now */
 };
 
 const char *ingest_count_name(enum ingest_count count);

@@ -20,6 +20,8 @@ void ingest_view_figures(const struct ingest_view *view, struct own_counter figu
 		{"flows", "Flows in its table", view->flows, true},
 		{"metered_flows", "Flows in the collector's meter", view->report.metered_flows,
 	         true},
+		{"sets_waiting", "IPFIX and NetFlow data sets that await their template",
+	         view->report.sets_waiting, true},
 		{"unknown_exporters", "Exporters that are no switch of the topology",
 	         view->n_unknown, true},
 	};

@@ -24,7 +24,7 @@ struct ingest_view {
 
 bool ingest_view_is_up(const struct ingest_view *view);
 
-#define INGEST_FIGURES (INGEST_COUNT_KINDS + 6)
+#define INGEST_FIGURES (INGEST_COUNT_KINDS + 7)
 
 /* Its counters and gauges, named once for status and metrics. */
 void ingest_view_figures(const struct ingest_view *view,

@@ -166,6 +166,11 @@ expect "nothing was dropped, and the evidence has no gap" '(.telemetry.counters 
 	.frames_dropped + .socket_drops + .records_refused + .not_telemetry == 0) and
 	.services[-1].counters.batch_gaps == 0 and .faults.open == 0' status
 
+at probe python3 -c 'import socket
+socket.socket(socket.AF_INET, socket.SOCK_DGRAM).sendto(
+    bytes.fromhex("000a0018 00000000 00000000 00000000 01000008 00000000"), ("127.0.0.1", 7001))'
+eventually "data without its template is seen to wait" '.telemetry.counters.sets_waiting == 1' status
+
 kill -STOP "$collector"
 at probe python3 -c 'import socket
 sender = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
