@@ -196,16 +196,19 @@ static uint32_t step_outward(struct explorer *explorer, uint32_t from)
 bool explorer_cross(struct explorer *explorer, uint32_t link, struct flow_key *key)
 {
 	const struct link *links = explorer->topology->links;
+	const uint8_t *distances = explorer->distances;
 	uint32_t middle = links[link].from;
 	uint32_t start = links[pick_link(explorer, middle)].to;
 
-	if (start == links[link].to || !decapsulates(explorer, start) || !decapsulates(explorer, middle) ||
-	    explorer->distances[start] < explorer->distances[middle] ||
-	    (links[link].nic == NONE && explorer->distances[links[link].to] < explorer->distances[middle]))
+	if (!decapsulates(explorer, start) ||
+	    !decapsulates(explorer, middle))
 		return false;
+	if (links[link].nic == NONE && distances[links[link].to] < distances[middle])
+		return start != links[link].to && make_key(explorer, NONE, start, middle, key);
 	while (link != NONE && links[link].nic == NONE)
 		link = step_outward(explorer, links[link].to);
-	return link != NONE && is_target(explorer, links[link].nic) &&
+	return distances[start] > distances[middle] && link != NONE &&
+	       is_target(explorer, links[link].nic) &&
 	       make_key(explorer, links[link].nic, start, middle, key);
 }
 

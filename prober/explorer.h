@@ -26,7 +26,7 @@ bool explorer_pass_through(struct explorer *explorer, uint32_t link, struct flow
 bool explorer_aim(struct explorer *explorer, uint32_t link, struct flow_key *key);
 
 /*
- * A probe to a host that comes to the link's sender from beyond it, and so tries that switch
- * without its links toward the prober.
+ * A probe that is tunnelled to the link's sender through a neighbour. It tries a link toward the
+ * prober without its reverse, and any other without the sender's links toward the prober.
  */
 bool explorer_cross(struct explorer *explorer, uint32_t link, struct flow_key *key);

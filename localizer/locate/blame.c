@@ -27,12 +27,17 @@ struct unseen {
 	double own, later;
 };
 
-static struct unseen unseen_at(const struct search *search, uint32_t node)
+static struct unseen unseen_at(const struct search *search, uint32_t node, uint32_t next)
 {
 	const struct health *health = search->health;
 
 	if (node == search->sighted || search->record->unplaced ||
 	    !topology_is_switch(health->topology, node))
+		return (struct unseen){1, 1};
+
+	/* Its copy goes the same way, and a fault that selects by size or pattern takes both. */
+	if (search->with_payload && next != NONE && topology_is_switch(health->topology, next) &&
+	    health->depths[next] < health->depths[node])
 		return (struct unseen){1, 1};
 
 	double missed = health_copy_miss(health, node, search->record, search->with_payload);
@@ -72,9 +77,10 @@ static void advance(struct front *front, uint32_t known, uint32_t node, double c
 static void fan_out(struct search *search, uint32_t from, uint32_t to, double chance,
                     struct front *next)
 {
-	struct unseen unseen = unseen_at(search, from);
 	uint32_t ways[BLAMED_LINKS_MAX], known = next->count;
 	uint32_t n_ways = routes_next_links(search->routes, from, to, ways, BLAMED_LINKS_MAX);
+	struct unseen unseen = unseen_at(
+		search, from, n_ways ? search->health->topology->links[ways[0]].to : NONE);
 
 	for (uint32_t i = 0; i < MIN_OF(n_ways, BLAMED_LINKS_MAX); i++) {
 		add(search, ways[i], chance * unseen.own / n_ways, n_ways > 1);
@@ -86,7 +92,7 @@ static void fan_out(struct search *search, uint32_t from, uint32_t to, double ch
 static bool has_silent_switch(const struct search *search, const struct front *front)
 {
 	for (uint32_t i = 0; i < front->count; i++)
-		if (unseen_at(search, front->entries[i].node).later > SILENT_MISS)
+		if (unseen_at(search, front->entries[i].node, NONE).later > SILENT_MISS)
 			return true;
 	return false;
 }
@@ -132,7 +138,8 @@ static double cross_unknown(struct search *search, uint32_t from, uint32_t to, d
 static double cross_known(struct search *search, uint32_t from, uint32_t segment, double chance)
 {
 	struct link_span span = topology_segment_links(search->health->topology, segment);
-	struct unseen unseen = unseen_at(search, from);
+	struct unseen unseen =
+		unseen_at(search, from, search->health->topology->links[span.first].to);
 
 	if (chance * unseen.own >= NEGLIGIBLE)
 		for (uint32_t i = 0; i < span.count; i++)

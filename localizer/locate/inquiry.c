@@ -21,7 +21,7 @@
 /* Background loss makes faint leads all the time, so they must cost little. */
 #define FAINT_LOG_ODDS (-5.0)
 #define FAINT_INTERVAL_NS (200 * NS_PER_MS)
-#define SOLE_BLAME_MIN 0.45
+#define SURE_WEIGHT 0.9
 #define SEED_WEIGHT_MIN 0.1
 #define SEED_LOSSES_MAX 256
 #define WEAK_LEADS_WATCHED 4
@@ -77,28 +77,43 @@ static void add_owned(struct inquiry *inquiry, struct open_fault *owner, struct 
 	evidence_keep(&inquiry->evidence);
 }
 
-/* A fault that routing has gone around has no claim on a loss that merely may have met it. */
-static bool is_accused(const struct inquiry *inquiry, uint32_t link, double weight)
+static bool is_accused(const struct inquiry *inquiry, uint32_t link)
 {
 	struct component holders[COMPONENTS_PER_LINK];
 
-	for (unsigned i = components_of_link(inquiry->health->topology, link, holders); i-- > 0;) {
-		const struct open_fault *entry = ledger_holder(inquiry->ledger, holders[i]);
-
-		if (entry && (!entry->routed_around ||
-		              weight >= inquiry->evidence.draft.total_weight * SOLE_BLAME_MIN))
+	for (unsigned i = components_of_link(inquiry->health->topology, link, holders); i-- > 0;)
+		if (ledger_holder(inquiry->ledger, holders[i]))
 			return true;
+	return false;
+}
+
+static bool implicates_several_faults(const struct ledger *ledger, const struct loss *loss)
+{
+	const struct open_fault *first = NULL;
+
+	for (const struct hit *hit = loss->hits; hit < loss->hits + loss->n_hits; hit++) {
+		const struct open_fault *entry = ledger_holder(ledger, hit->component);
+
+		if (entry && first && entry != first)
+			return true;
+		first = entry ? entry : first;
 	}
 	return false;
 }
 
-/* A loss that a fault or an outdated path accounts for casts no doubt on other links. */
+/*
+ * A loss that a fault or an outdated path accounts for casts no doubt on other links, nor on an
+ * accused one that it merely may have taken instead of another.
+ */
 static void note_blamed(struct inquiry *inquiry, const struct blame *blame, bool accounted_for)
 {
+	const struct loss *draft = &inquiry->evidence.draft;
+	bool contested = accounted_for && implicates_several_faults(inquiry->ledger, draft);
+
 	for (const struct blamed_link *blamed = blame->links; blamed < blame->links + blame->count;
 	     blamed++)
-		if (blamed->weight >= BLAMED_WEIGHT_MIN * inquiry->evidence.draft.top_weight &&
-		    (!accounted_for || is_accused(inquiry, blamed->link, blamed->weight)))
+		if (blamed->weight >= BLAMED_WEIGHT_MIN * draft->top_weight &&
+		    (!accounted_for || (!(contested && blamed->weight < SURE_WEIGHT) && is_accused(inquiry, blamed->link))))
 			inquiry->evidence.blamed[blamed->link]++;
 }
 

@@ -309,6 +309,14 @@ static struct open_fault *open_after_blips(struct ledger *ledger, struct fault *
 	return entry;
 }
 
+/* Some losses near a place that passes nothing are a cause of their own, or no cause at all. */
+static bool outranks(const struct ledger *ledger, const struct open_fault *entry,
+                     const struct fault *verdict)
+{
+	return fault_is_total(&entry->fault) && !is_outage(verdict) &&
+	       (entry->fault.diagnosis.kind == KIND_FLAP || ledger_is_active(ledger, entry));
+}
+
 struct open_fault *ledger_file(struct ledger *ledger, const struct fault *verdict, double rate,
                                uint64_t now_ns)
 {
@@ -331,6 +339,8 @@ struct open_fault *ledger_file(struct ledger *ledger, const struct fault *verdic
 		    !suspects_share_link(ledger->health->topology, &entry->fault.suspects,
 		                         &widened.suspects))
 			continue;
+		if (outranks(ledger, entry, verdict) && verdict->diagnosis.kind != KIND_MISCABLED)
+			return entry;
 		if (!kept) {
 			kept = entry;
 			continue;

@@ -39,7 +39,8 @@ static bool is_usable(const struct ledger *ledger, uint32_t id)
 {
 	const struct link *link = &ledger->health->topology->links[id];
 
-	return link->nic == NONE &&
+	return link->nic == NONE && !is_gone(ledger, (struct component){COMPONENT_LINK, id}) &&
+	       !is_gone(ledger, (struct component){COMPONENT_LINK, link->reverse}) &&
 	       !is_gone(ledger, component_cable(ledger->health->topology, id)) &&
 	       !is_gone(ledger, (struct component){COMPONENT_SWITCH, link->to});
 }

@@ -22,7 +22,8 @@ static struct passes passes_since_first(struct solver *solver, const struct cand
 
 static bool are_parallel(const struct topology *topology, struct component a, struct component b)
 {
-	return a.type <= COMPONENT_CABLE && topology->links[a.id].bundle == topology->links[b.id].bundle;
+	return a.type <= COMPONENT_CABLE &&
+	       topology->links[a.id].bundle == topology->links[b.id].bundle;
 }
 
 /*
@@ -41,8 +42,9 @@ static bool cleared_by_passes_alone(struct solver *solver, const struct candidat
 		return false;
 	uint64_t passed = passes_total(passes_since_first(solver, best));
 
-return passes_total(passes_since_first(solver, rival)) < 3 * passed + 8 ||
-(passed > best->n_local && are_parallel(solver->health->topology, best->component, rival->component));
+	return passes_total(passes_since_first(solver, rival)) < 3 * passed + 8 ||
+	       (passed > best->n_local &&
+	        are_parallel(solver->health->topology, best->component, rival->component));
 }
 
 /* Of the claimed losses, how many a link or cable explains about as well as a switch does. */
@@ -77,6 +79,20 @@ bool rivals_undercut(struct solver *solver, const struct candidate *wide)
 	return false;
 }
 
+/* A wider rival pays for all its passes, so it must be allowed its other losses too. */
+static bool explains_more(struct solver *solver, const struct candidate *best,
+                          const struct candidate *rival)
+{
+	double needed = best->fit.log_odds - SEPARATION -
+	                likelihood_log_prior(best->component.type) +
+	                likelihood_log_prior(rival->component.type);
+
+	return rival->n_local >= COVERED_SHARE * best->n_local && rival->count > rival->n_local &&
+	       rival->fit.log_odds >= needed &&
+	       (!rival->stale ||
+	        candidates_fit(solver, rival, false, solver->otherwise).log_odds >= needed);
+}
+
 static bool is_rival(struct solver *solver, const struct candidate *best,
                      const struct candidate *rival)
 {
@@ -84,7 +100,8 @@ static bool is_rival(struct solver *solver, const struct candidate *best,
 	if (best->local.trait != TRAIT_ANY && !solver->health->tunnels &&
 	    rival->component.type == COMPONENT_CABLE)
 		return false;
-	if (log_likelihood(rival) >= log_likelihood(best) - SEPARATION)
+	if (log_likelihood(rival) >= log_likelihood(best) - SEPARATION ||
+	    explains_more(solver, best, rival))
 		return !rivals_undercut(solver, rival);
 	if (best->local.rate > 0.9 && rival->n_local >= COVERED_SHARE * best->n_local &&
 	    ties_in_series(solver->health, best->component, rival->component) &&

@@ -65,27 +65,6 @@ static bool is_silent(const struct health *health, uint32_t link, uint64_t now_n
 	return (double)quiet_ns * 1e-9 * rate > SILENT_AFTER_PASSES || quiet_ns > UNSEEN_AFTER_NS;
 }
 
-/* Whether a switch is unheard because its copies, like the probes that it returns, are lost. */
-static bool sends_into_black_hole(const struct vigil *vigil, uint32_t id, uint64_t now_ns)
-{
-	const struct node *node = &vigil->health->topology->nodes[id];
-
-	if (vigil->health->streams[id].heard_ns + SILENT_AFTER_NS > now_ns)
-		return false;
-
-	for (uint32_t link = node->first_link; link < node->first_link + node->n_links; link++) {
-		const struct open_fault *entry =
-			vigil->health->topology->links[link].nic == NONE
-				? ledger_holder(vigil->ledger,
-		                                (struct component){COMPONENT_LINK, link})
-				: NULL;
-
-		if (entry && fault_is_total(&entry->fault))
-			return true;
-	}
-	return false;
-}
-
 /* A switch that fell silent with the link was mirroring for as long as probes came to it. */
 static bool would_mirror(const struct health *health, uint32_t node, uint32_t link, uint64_t now_ns)
 {
@@ -173,13 +152,15 @@ static bool is_worth_watching(struct vigil *vigil, uint32_t uplink, uint64_t now
 {
 	const struct health *health = vigil->health;
 	const struct link *link = &health->topology->links[uplink];
-	bool held = ledger_holder(vigil->ledger, component_cable(health->topology, uplink)) ||
-	            ledger_holder(vigil->ledger, (struct component){COMPONENT_SWITCH, link->to});
+	bool held =
+		ledger_covering(vigil->ledger, (struct component){COMPONENT_LINK, uplink}) ||
+		ledger_covering(vigil->ledger, (struct component){COMPONENT_LINK, link->reverse}) ||
+		ledger_holder(vigil->ledger, (struct component){COMPONENT_SWITCH, link->to});
 
 	return (would_be_seen(health, uplink, now_ns) ||
 	        would_be_seen(health, link->reverse, now_ns)) &&
 	       !is_accounted_for(vigil, uplink) &&
-	       (held || !sends_into_black_hole(vigil, link->to, now_ns)) &&
+
 	       (held || reach_expects(&vigil->reach, vigil->ledger, uplink));
 }
 
