@@ -200,8 +200,7 @@ bool explorer_cross(struct explorer *explorer, uint32_t link, struct flow_key *k
 	uint32_t middle = links[link].from;
 	uint32_t start = links[pick_link(explorer, middle)].to;
 
-	if (!decapsulates(explorer, start) ||
-	    !decapsulates(explorer, middle))
+	if (!decapsulates(explorer, start) || !decapsulates(explorer, middle))
 		return false;
 	if (links[link].nic == NONE && distances[links[link].to] < distances[middle])
 		return start != links[link].to && make_key(explorer, NONE, start, middle, key);

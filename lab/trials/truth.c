@@ -87,8 +87,9 @@ static void add_uplinks(const struct scenario *scenario, const struct defect *de
 	const struct switch_traits *traits = scenario->switches;
 
 	/* Spraying varies a tunnel's way, but not the fields by which a fault selects. */
-bool tunnels_vary = (scenario->settings.balancing != BALANCE_ECMP && defect->flow_share == 1) ||
-	                    scenario->settings.hash_inner || scenario->planes[0].n_sources > 1;
+	bool tunnels_vary =
+		(scenario->settings.balancing != BALANCE_ECMP && defect->flow_share == 1) ||
+		scenario->settings.hash_inner || scenario->planes[0].n_sources > 1;
 
 	if (link->to < link->from ||
 	    (traits[link->from].decap && traits[link->to].decap && tunnels_vary))

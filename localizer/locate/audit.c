@@ -15,8 +15,8 @@ static bool outdates(const struct fault *fresh, enum readiness readiness, const 
 	    old->diagnosis.kind == KIND_DOWN)
 		return false;
 	if (readiness == VERDICT_OVERDUE && same_place)
-return old->diagnosis.kind == KIND_LOSS && fault_is_total(fresh);
-if (readiness == VERDICT_OVERDUE)
+		return old->diagnosis.kind == KIND_LOSS && fault_is_total(fresh);
+	if (readiness == VERDICT_OVERDUE)
 		return suspects_within(&fresh->suspects, &old->suspects);
 	if (!same_place && fault_is_total(old) && !fault_is_total(fresh))
 		return false;
@@ -84,7 +84,7 @@ static bool audit_is_due(const struct open_fault *entry, uint64_t now_ns)
 	uint64_t span_ns = elapsed_ns(now_ns, entry->audit_ns);
 
 	/* The search for a size sends probes that tell little of the place. */
-return ledger_is_from_losses(entry) && (!entry->search.ends_ns || entry->search.ended) &&
+	return ledger_is_from_losses(entry) && (!entry->search.ends_ns || entry->search.ended) &&
 	       ((entry->audit_losses >= AUDIT_LOSSES && span_ns >= AUDIT_SPAN_NS / 4) ||
 	        (entry->audit_losses >= AUDIT_LOSSES_MIN && span_ns >= AUDIT_SPAN_NS));
 }

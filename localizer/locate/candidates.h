@@ -39,7 +39,7 @@ struct solver {
 	struct entry entries[HITS_MAX];
 	float otherwise[LOSS_SET_MAX];
 	float shares[LEADS_MAX][LOSS_SET_MAX]; /* what each lead adds to `otherwise` */
-bool claimed[LOSS_SET_MAX]; /* by the lead being examined */
+	bool claimed[LOSS_SET_MAX];            /* by the lead being examined */
 	struct observation observations[LOSS_SET_MAX];
 	const struct entry *observed[LOSS_SET_MAX];
 };

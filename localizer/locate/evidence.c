@@ -101,7 +101,8 @@ struct loss *evidence_draft(struct evidence *evidence, const struct path_record 
 {
 	struct loss *draft = &evidence->draft;
 
-	*draft = (struct loss){.record = *record, .hits = evidence->draft_hits, .background_link = NONE};
+	*draft = (struct loss){
+		.record = *record, .hits = evidence->draft_hits, .background_link = NONE};
 	for (uint32_t i = 0; i < blame->count; i++) {
 		const struct blamed_link *blamed = &blame->links[i];
 		struct component holders[COMPONENTS_PER_LINK];
@@ -220,12 +221,13 @@ void evidence_gather(struct evidence *evidence, struct component component, uint
 
 		if (passes_total(passes_between(hit->passes, now)) > FORGIVEN_AFTER_PASSES)
 			return;
-if (n == depth || set->count == LOSS_SET_MAX) {
-if (n == DEPTH_FULL && open > DEPTH_FULL / 2 && set->n_horizons < LOSS_SET_HORIZONS_MAX)
-set->horizons[set->n_horizons++] = hit;
-return;
-}
-open += loss->fault == fault;
+		if (n == depth || set->count == LOSS_SET_MAX) {
+			if (n == DEPTH_FULL && open > DEPTH_FULL / 2 &&
+			    set->n_horizons < LOSS_SET_HORIZONS_MAX)
+				set->horizons[set->n_horizons++] = hit;
+			return;
+		}
+		open += loss->fault == fault;
 		if (loss->fault == fault && loss->gathered != evidence->gathering) {
 			loss->gathered = evidence->gathering;
 			set->losses[set->count++] = loss;
@@ -242,11 +244,15 @@ static int compare_losses(const void *left, const void *right)
 }
 
 /* Its other losses of that time are missing, so these few would seem to have narrower causes. */
-static bool is_beyond_horizon(const struct evidence *evidence, const struct loss_set *set, const struct loss *loss)
+static bool is_beyond_horizon(const struct evidence *evidence, const struct loss_set *set,
+                              const struct loss *loss)
 {
 	for (uint32_t i = 0; i < set->n_horizons; i++) {
 		const struct hit *horizon = set->horizons[i];
-		const struct hit *hit = loss->first_hit <= evidence_loss(evidence, horizon->loss)->first_hit ? loss_find_hit(loss, horizon->component) : NULL;
+		const struct hit *hit =
+			loss->first_hit <= evidence_loss(evidence, horizon->loss)->first_hit
+				? loss_find_hit(loss, horizon->component)
+				: NULL;
 
 		if (hit && hit->weight >= BLAMED_WEIGHT_MIN * loss->top_weight)
 			return true;

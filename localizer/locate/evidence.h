@@ -38,8 +38,8 @@ struct loss {
 	float total_weight, top_weight; /* over the blamed links */
 	float explained;                /* its chance under the faults of its time */
 	uint32_t fault;                 /* the id of the fault that explains it, BLIP_ID or 0 */
-	uint32_t background_link; /* where it counts as background loss, or NONE */
-enum retry_result retry;
+	uint32_t background_link;       /* where it counts as background loss, or NONE */
+	enum retry_result retry;
 	uint64_t suspected_ns;   /* when it first backed a suspicion, or 0 */
 	uint64_t believed_ns;    /* when it first backed a strong one, or 0 */
 	uint64_t previous_alike; /* the number of an earlier loss of its retry bucket, plus one */

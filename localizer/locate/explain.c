@@ -167,23 +167,26 @@ static double chance_just_beyond(const struct ledger *ledger, const struct hit *
 		return 0;
 
 	uint32_t next = ledger->health->topology->links[hit->component.id].to;
-	const struct open_fault *entry = ledger_holder(ledger, (struct component){COMPONENT_SWITCH, next});
+	const struct open_fault *entry =
+		ledger_holder(ledger, (struct component){COMPONENT_SWITCH, next});
 
-	return entry && ledger_is_active(ledger, entry) ? fmin(CHANCE_MARGIN * hit->weight, 1) * entry->rate * entry->rate : 0;
+	return entry && ledger_is_active(ledger, entry)
+	               ? fmin(CHANCE_MARGIN * hit->weight, 1) * entry->rate * entry->rate
+	               : 0;
 }
 
 double explain_loss(const struct ledger *ledger, struct routes *routes, const struct loss *loss,
                     struct open_fault **owner)
 {
 	double chance = chance_of_hidden_damage(ledger, routes, loss), likeliest = 0;
-bool repeats = loss->record.probe.retries && !loss->record.unstable;
+	bool repeats = loss->record.probe.retries && !loss->record.unstable;
 
 	*owner = NULL;
 	for (const struct hit *hit = loss->hits; hit < loss->hits + loss->n_hits; hit++) {
 		struct open_fault *entry = ledger_holder(ledger, hit->component);
 
 		chance += chance_just_beyond(ledger, hit);
-if (!entry || !ledger_is_active(ledger, entry))
+		if (!entry || !ledger_is_active(ledger, entry))
 			continue;
 
 		double rate = harm(
@@ -192,9 +195,11 @@ if (!entry || !ledger_is_active(ledger, entry))
 			hit->payload_weight > 0);
 
 		chance += fmin(CHANCE_MARGIN * hit->weight, 1) * rate;
-/* A retry takes the same way, so a black hole that may have taken its probe takes it too. */
-if (repeats && hit->guessed && hit->weight >= BLAMED_WEIGHT_MIN && (rate > DOOMING_RATE || entry->fault.diagnosis.selection == SELECTS_FLOWS))
-chance = fmax(chance, 1);
+		/* A retry takes the same way, so a black hole that may have taken its probe takes
+		 * it too. */
+		if (repeats && hit->guessed && hit->weight >= BLAMED_WEIGHT_MIN &&
+		    (rate > DOOMING_RATE || entry->fault.diagnosis.selection == SELECTS_FLOWS))
+			chance = fmax(chance, 1);
 		if (EXPLAINED_MARGIN * hit->weight >= loss->top_weight &&
 		    hit->weight * rate > likeliest) {
 			likeliest = hit->weight * rate;

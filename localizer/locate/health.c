@@ -358,7 +358,7 @@ void health_add_stray_loss(struct health *health, uint32_t link, double share, u
 	fade_background(health, now_ns);
 	double *lost = &health->background[health->segments[link].bucket].lost;
 
-*lost = fmax(*lost + share, 0);
+	*lost = fmax(*lost + share, 0);
 }
 
 static int compare_rates(const void *left, const void *right)

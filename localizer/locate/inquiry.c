@@ -113,7 +113,8 @@ static void note_blamed(struct inquiry *inquiry, const struct blame *blame, bool
 	for (const struct blamed_link *blamed = blame->links; blamed < blame->links + blame->count;
 	     blamed++)
 		if (blamed->weight >= BLAMED_WEIGHT_MIN * draft->top_weight &&
-		    (!accounted_for || (!(contested && blamed->weight < SURE_WEIGHT) && is_accused(inquiry, blamed->link))))
+		    (!accounted_for || (!(contested && blamed->weight < SURE_WEIGHT) &&
+		                        is_accused(inquiry, blamed->link))))
 			inquiry->evidence.blamed[blamed->link]++;
 }
 
@@ -142,7 +143,8 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 		return;
 
 	draft->explained = explained;
-	note_blamed(inquiry, &blame, owner || explained > 0.01 || (record->outdated && !record->unstable));
+	note_blamed(inquiry, &blame,
+	            owner || explained > 0.01 || (record->outdated && !record->unstable));
 	if (owner) {
 		add_owned(inquiry, owner, draft, now_ns);
 		return;
@@ -151,10 +153,11 @@ void inquiry_add_path(struct inquiry *inquiry, const struct path_record *record,
 		draft->record.damaged =
 			!explain_damaged_copy(inquiry->ledger, inquiry->routes, record);
 	/* A loss with no clear place says as little about the background as about any link. */
-	if (explained == 0 && record->probe.retries == 0 && draft->total_weight < CLEAR_WEIGHT_MAX) {
-draft->background_link = blame.links[0].link;
+	if (explained == 0 && record->probe.retries == 0 &&
+	    draft->total_weight < CLEAR_WEIGHT_MAX) {
+		draft->background_link = blame.links[0].link;
 		health_add_stray_loss(inquiry->health, draft->background_link, 1, now_ns);
-}
+	}
 	evidence_keep(&inquiry->evidence);
 }
 
@@ -264,10 +267,11 @@ static void stamp_losses(struct inquiry *inquiry, uint64_t now_ns)
 /* A loss whose cause is known after all must not raise the background, which hides weak faults. */
 static void assign(struct inquiry *inquiry, struct loss *loss, uint32_t fault)
 {
-loss->fault = fault;
-if (loss->background_link != NONE)
-health_add_stray_loss(inquiry->health, loss->background_link, -1, inquiry->solved_ns);
-loss->background_link = NONE;
+	loss->fault = fault;
+	if (loss->background_link != NONE)
+		health_add_stray_loss(inquiry->health, loss->background_link, -1,
+		                      inquiry->solved_ns);
+	loss->background_link = NONE;
 }
 
 /* Hands a fault the lead's losses, and its share of the others since the first of them. */
@@ -285,7 +289,7 @@ static void settle_losses(struct inquiry *inquiry, unsigned number, uint32_t fau
 		if (inquiry->leads.lead_of[i] != number)
 			continue;
 		assign(inquiry, loss, fault);
-first_ns = MIN_OF(first_ns, MIN_OF(loss->record.probe.sent_ns, loss->suspected_ns));
+		first_ns = MIN_OF(first_ns, MIN_OF(loss->record.probe.sent_ns, loss->suspected_ns));
 		last_ns = MAX_OF(last_ns, loss->record.probe.sent_ns);
 	}
 	for (uint64_t at = evidence->next_loss; at-- > evidence->oldest_loss;) {
@@ -302,7 +306,7 @@ first_ns = MIN_OF(first_ns, MIN_OF(loss->record.probe.sent_ns, loss->suspected_n
 		loss->explained += fmin(weight, 1) * (fault == BLIP_ID ? 1 : lead->rate);
 		if (weight >= loss->top_weight ||
 		    explain_is_doomed(inquiry->ledger, inquiry->routes, &loss->record))
-assign(inquiry, loss, fault);
+			assign(inquiry, loss, fault);
 	}
 }
 

@@ -13,8 +13,10 @@
 /* The rates that are tried, each with log(1 - rate) and the log of its prior chance. */
 static const struct rate {
 	double rate, pass_cost, log_prior;
-} rates[] = {{0.999, -6.907755, -1.204}, {0.7, -1.203973, -2.659}, {0.4, -0.510826, -2.659}, {0.2, -0.223144, -2.659}, {0.1, -0.105361, -2.659}, {0.05, -0.051293, -2.659},
-             {0.02, -0.020203, -2.659},  {0.01, -0.01005, -2.659}, {0.005, -0.005013, -2.659}, {0.002, -0.002002, -2.659}, {0.001, -0.001001, -2.659}};
+} rates[] = {{0.999, -6.907755, -1.204}, {0.7, -1.203973, -2.659},  {0.4, -0.510826, -2.659},
+             {0.2, -0.223144, -2.659},   {0.1, -0.105361, -2.659},  {0.05, -0.051293, -2.659},
+             {0.02, -0.020203, -2.659},  {0.01, -0.01005, -2.659},  {0.005, -0.005013, -2.659},
+             {0.002, -0.002002, -2.659}, {0.001, -0.001001, -2.659}};
 
 /* A fault that selects by a trait takes most probes that have it, so it has the first few rates. */
 #define SELECTIVE_RATES 3
@@ -71,7 +73,7 @@ static struct fit fit_rate(const struct observation *observations, uint32_t coun
 			exponent += LOG_RESCALE;
 
 		double least = scale == 0 && odds < 1 ? LOG_NEGLIGIBLE : LOG_VANISHING;
-double survival = exponent >= 0 ? 1 : exponent < least ? 0 : exp(exponent);
+		double survival = exponent >= 0 ? 1 : exponent < least ? 0 : exp(exponent);
 
 		odds *= survival;
 		for (; scale > 0 && odds < 1; scale--)

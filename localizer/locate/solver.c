@@ -194,7 +194,8 @@ static bool examine(struct solver *solver, struct candidate *best, struct lead *
 	return true;
 }
 
-static void note_claims(struct solver *solver, const struct candidate *best, struct solution *solution, unsigned number)
+static void note_claims(struct solver *solver, const struct candidate *best,
+                        struct solution *solution, unsigned number)
 {
 	uint32_t count = solver->set->count;
 
@@ -217,14 +218,15 @@ static void adopt_lead(struct solver *solver, const struct candidate *best,
 		struct candidate *candidate = &solver->candidates[i];
 
 		candidate->stale |= candidate->n_local > 0;
-		candidate->out |= candidate->n_local > 0 &&
-		                  suspects_contain(&solution->leads[number].suspects,
-		                                   candidate->component);
+		candidate->out |=
+			candidate->n_local > 0 &&
+			suspects_contain(&solution->leads[number].suspects, candidate->component);
 	}
 }
 
 /* Lets the lead's losses be only as surprising as the other strong leads leave them. */
-static bool set_against_others(struct solver *solver, const struct solution *solution, unsigned number, const float *otherwise)
+static bool set_against_others(struct solver *solver, const struct solution *solution,
+                               unsigned number, const float *otherwise)
 {
 	bool contested = false;
 
@@ -234,24 +236,29 @@ static bool set_against_others(struct solver *solver, const struct solution *sol
 			continue;
 		for (uint32_t i = 0; i < solver->set->count; i++) {
 			solver->otherwise[i] += solver->shares[other][i];
-			contested |= other > number && solution->lead_of[i] == number && solver->shares[other][i] > CONTESTING_SHARE;
+			contested |= other > number && solution->lead_of[i] == number &&
+			             solver->shares[other][i] > CONTESTING_SHARE;
 		}
 	}
 	return contested;
 }
 
 /* The first lead took every loss that it could, also those that a later one explains. */
-static void reexamine(struct solver *solver, struct solution *solution, unsigned number, const float *otherwise)
+static void reexamine(struct solver *solver, struct solution *solution, unsigned number,
+                      const float *otherwise)
 {
 	struct lead *lead = &solution->leads[number], revised;
 
-	if (lead->log_odds < CONTESTING_LOG_ODDS || !set_against_others(solver, solution, number, otherwise))
+	if (lead->log_odds < CONTESTING_LOG_ODDS ||
+	    !set_against_others(solver, solution, number, otherwise))
 		return;
-	for (struct candidate *candidate = solver->candidates; candidate < solver->candidates + solver->n_candidates; candidate++) {
+	for (struct candidate *candidate = solver->candidates;
+	     candidate < solver->candidates + solver->n_candidates; candidate++) {
 		uint32_t shared = 0;
 
 		for (uint32_t i = 0; i < candidate->count; i++)
-			shared += solution->lead_of[solver->entries[candidate->first + i].loss] == number;
+			shared += solution->lead_of[solver->entries[candidate->first + i].loss] ==
+			          number;
 		candidate->out = 4 * shared < lead->n_losses;
 		candidate->stale = true;
 		candidate->fit.log_odds = HUGE_VAL;
@@ -351,7 +358,7 @@ void solver_run(struct solver *solver, const struct loss_set *set, const float *
 		best->out = true;
 	}
 	for (unsigned i = 0; i + 1 < solution->n_leads; i++)
-reexamine(solver, solution, i, otherwise);
-join_directions(solver, solution);
+		reexamine(solver, solution, i, otherwise);
+	join_directions(solver, solution);
 	solution->work = solver->work;
 }
