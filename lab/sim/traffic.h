@@ -48,4 +48,4 @@ struct traffic {
 int traffic_init(struct traffic *traffic, const struct fabric *fabric, bool noisy, uint64_t now_ns);
 void traffic_fini(struct traffic *traffic);
 
-const struct traffic_link *traffic_read(struct traffic *traffic, uint32_t link, uint64_t now_ns);
+const struct traffic_link *traffic_read(struct traffic *traffic, uint32_t id, uint64_t now_ns);

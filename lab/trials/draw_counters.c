@@ -1,6 +1,4 @@
 /* The switches' telemetry in a trial, and the cases that only counters can tell. */
-#include <math.h>
-
 #include "lab/trials/drawing.h"
 
 #define TELEMETRY_CHANCE 0.25
@@ -73,14 +71,6 @@ static bool parallel_loss(const struct drawing *drawing)
 	return true;
 }
 
-static bool parallel_down(const struct drawing *drawing)
-{
-	drawing_at_link(drawing, "at");
-	drawing_set_text(drawing, "effect", "dead");
-	drawing_set(drawing, "reroute_ms", round(drawing_between(drawing, 2, 200)));
-	return true;
-}
-
 static bool congestion(const struct drawing *drawing)
 {
 	bool incast = draw_chance(drawing->random, 0.3);
@@ -139,7 +129,7 @@ static const struct {
 	{{"crc-loss", crc_loss, 1, false, false}, NEEDS_NOTHING},
 	{{"decay", decay, 1, false, true}, NEEDS_SHORT_PERIOD},
 	{{"parallel-loss", parallel_loss, 1, false, false}, NEEDS_HIDDEN_MEMBERS},
-	{{"parallel-down", parallel_down, 1, false, false}, NEEDS_HIDDEN_MEMBERS},
+	{{"parallel-down", drawing_down, 1, false, false}, NEEDS_HIDDEN_MEMBERS},
 	{{"congestion", congestion, 2, false, false}, NEEDS_NOTHING},
 	{{"lossless-congestion", lossless_congestion, 1, true, false}, NEEDS_NOTHING},
 	{{"nic-storm", nic_storm, 1, true, false}, NEEDS_NOTHING},

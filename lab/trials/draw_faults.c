@@ -142,7 +142,7 @@ static bool dead_host(const struct drawing *drawing)
 	return topology->nodes[topology->nics[nic].host].n_nics > 1;
 }
 
-static bool down(const struct drawing *drawing)
+bool drawing_down(const struct drawing *drawing)
 {
 	drawing_at_link(drawing, "at");
 	drawing_set_text(drawing, "effect", "dead");
@@ -156,7 +156,7 @@ static bool flap(const struct drawing *drawing)
 	bool rerouted = draw_chance(drawing->random, 0.5);
 	double outage_s = drawing_between(drawing, rerouted ? 1 : 0.5, 2);
 
-	down(drawing);
+	drawing_down(drawing);
 	if (!rerouted)
 		json_object_del(drawing->fault, "reroute_ms");
 	drawing_set(drawing, "outage_s", outage_s);
@@ -236,7 +236,7 @@ static const struct fault_case catalogue[] = {
 	{"dead-switch", dead_switch, 1, false, true},
 	{"dead-nic", dead_nic, 1, false, true},
 	{"dead-host", dead_host, 1, false, true},
-	{"down", down, 1, false, false},
+	{"down", drawing_down, 1, false, false},
 	{"flap", flap, 1, false, false},
 	{"loop", loop, 1, false, false},
 	{"miscabled", miscabled, 1, false, false},

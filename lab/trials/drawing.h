@@ -18,6 +18,9 @@ uint32_t drawing_at_link(const struct drawing *drawing, const char *key);
 /* A NIC of a host that answers through each of its NICs, or NONE. */
 uint32_t drawing_answering_nic(const struct drawing *drawing);
 
+/* A cable that routing goes around. */
+bool drawing_down(const struct drawing *drawing);
+
 struct fault_case {
 	const char *name;
 	bool (*draw)(

@@ -136,6 +136,7 @@ void docket_tick(struct docket *docket, uint64_t now_ns)
 	docket->review_ns = now_ns + REVIEW_INTERVAL_NS + docket->signs.n_noted * REST_PER_LINK_NS;
 	signs_prune(&docket->signs, now_ns);
 	docket_review_storms(docket);
+	docket_review_queues(docket);
 	for (uint32_t at = 0; (probed = docket_next_probed(docket, &at));)
 		review_probed(docket, probed, false);
 	docket_review_cables(docket);

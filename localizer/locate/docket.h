@@ -12,7 +12,9 @@
 #define DOCKET_LEDGERS 2
 /* Further cables that only their counters speak against wait for one of these to close. */
 #define DOCKET_CABLES_MAX 256
-#define DOCKET_ENTRIES_MAX (DOCKET_LEDGERS * OPEN_FAULTS_MAX + STORMS_MAX + DOCKET_CABLES_MAX)
+#define DOCKET_QUEUES_MAX 64 /* likewise for full queues that pause their senders */
+#define DOCKET_ENTRIES_MAX \
+	(DOCKET_LEDGERS * OPEN_FAULTS_MAX + STORMS_MAX + DOCKET_CABLES_MAX + DOCKET_QUEUES_MAX)
 
 enum basis {
 	BASIS_PROBES,     /* one fault of a ledger */
@@ -25,7 +27,7 @@ struct docket_entry {
 	struct fault fault; /* id 0 marks a free entry */
 	enum basis basis;
 	uint32_t link;      /* the full queue, or the cable of BASIS_PORTS */
-	uint64_t faulty_ns; /* when its ports last showed the fault */
+	uint64_t faulty_ns; /* when counters last showed the fault by themselves, or 0 */
 };
 
 /* A ledger's fault, and where it is published. */

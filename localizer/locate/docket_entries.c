@@ -22,7 +22,8 @@ bool docket_has_others(struct docket *docket, const struct probed_fault *probed)
 	for (uint32_t at = 0; (other = docket_next_probed(docket, &at));)
 		if (other != probed && other->entry == probed->entry)
 			return true;
-	return false;
+	return probed->entry && probed->entry->basis == BASIS_CONGESTION &&
+	       probed->entry->faulty_ns;
 }
 
 struct docket_entry *docket_new_entry(struct docket *docket, enum basis basis,
@@ -125,6 +126,7 @@ struct docket_entry *docket_own_entry(struct docket *docket, struct probed_fault
 	    (entry->basis == BASIS_CONGESTION && docket_has_others(docket, probed)))
 		return docket_new_entry(docket, basis, probed);
 	entry->basis = basis;
+	entry->faulty_ns = 0;
 	return entry;
 }
 

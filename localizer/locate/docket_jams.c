@@ -5,6 +5,7 @@
 
 #define STORM_PERIODS 3
 #define STORM_WAIT_MAX_NS (15 * NS_PER_S)
+#define PAUSES_LAST_NS (3 * NS_PER_S)
 #define LOST_TRAIL_CONFIDENCE 0.5
 
 static bool cable_is_to_blame(const struct docket *docket, const struct fault *fault)
@@ -142,7 +143,8 @@ static void publish_congestion(struct docket *docket, const struct probed_fault 
 	struct fault fault = entry->fault;
 	bool delays = found->diagnosis.kind == KIND_LATENCY;
 	/* Loss tells more than delay, and the first of several like faults speaks for them. */
-	bool leads = fault.diagnosis.kind != KIND_CONGESTION || (!delays && fault.loss == 0);
+	bool leads = fault.diagnosis.kind != KIND_CONGESTION || (!delays && fault.loss == 0) ||
+	             (found->has_example && !fault.has_example);
 
 	if (leads) {
 		fault = *found;
@@ -199,12 +201,40 @@ static bool find_holdup(const struct docket *docket, const struct fault *fault,
 	       (!of_switch || (holdup->n_held > 1 && 8 * holdup->n_held >= holdup->n_links));
 }
 
+/* Several delays on one path blur their places, so a slow probe's whole path counts. */
+static bool find_holdup_beside(const struct docket *docket, const struct fault *fault,
+                               struct holdup *holdup)
+{
+	const struct path *path = &fault->example.path;
+
+	for (unsigned i = 0; fault->diagnosis.kind == KIND_LATENCY && i < path->n_hops; i++) {
+		if (path->hops[i].segment == NONE)
+			continue;
+
+		struct link_span span =
+			topology_segment_links(docket->topology, path->hops[i].segment);
+
+		for (uint32_t link = span.first; link < span.first + span.count; link++) {
+			*holdup = (struct holdup){.queue = NONE};
+			look_for_queue(docket, fault, link, holdup);
+
+			const struct docket_entry *entry =
+				docket_find_congestion(docket, holdup->queue);
+
+			if (entry && entry->faulty_ns)
+				return true;
+		}
+	}
+	return false;
+}
+
 static bool join_congestion(struct docket *docket, struct probed_fault *probed)
 {
 	struct holdup holdup;
 
 	if (!may_be_congestion(&probed->open->fault) ||
-	    !find_holdup(docket, &probed->open->fault, &holdup))
+	    !(find_holdup(docket, &probed->open->fault, &holdup) ||
+	      find_holdup_beside(docket, &probed->open->fault, &holdup)))
 		return false;
 
 	struct docket_entry *entry = docket_find_congestion(docket, holdup.queue);
@@ -319,5 +349,87 @@ void docket_review_storms(struct docket *docket)
 			docket_close(docket, *entry, 0, docket->now_ns);
 			*entry = NULL;
 		}
+	}
+}
+
+/* The full queue that has paused a link for three readings or more, or NONE. */
+static uint32_t lasting_bottleneck(const struct docket *docket, uint32_t id)
+{
+	const struct link_signs *link = &docket->signs.links[id];
+
+	if (!(sign_value(link, SIGN_PAUSED, docket->now_ns) >= HARMED_SHARE) ||
+	    storms_holding(&docket->storms, id) ||
+	    stamp_ns(link->paused.until - link->paused.from) <
+	            MAX_OF(PAUSES_LAST_NS, sign_span_ns(link, SIGN_PAUSED) * 5 / 2))
+		return NONE;
+
+	uint32_t queue =
+		storms_bottleneck(&docket->storms, id, stamp_ns(link->paused.from), docket->now_ns);
+
+	return queue == NONE || sign_stands_out(&docket->signs.links[queue], SIGN_PAUSED,
+	                                        docket->now_ns)
+	               ? NONE
+	               : queue;
+}
+
+static void publish_queue(struct docket *docket, struct docket_entry *entry, uint32_t victim)
+{
+	struct fault fault = entry->fault;
+
+	if (!fault.revision)
+		fault = (struct fault){
+			.diagnosis.kind = KIND_CONGESTION,
+			.confidence = COUNTERS_CONFIDENCE,
+			.suspects = {{suspect_of_link(docket->topology, entry->link)}, 1},
+			.first_seen_ns = stamp_ns(docket->signs.links[victim].paused.from)};
+	fault.quotes = (struct quotes){0};
+	quotes_gather_link(&docket->signs, victim, &fault, docket->now_ns);
+	entry->faulty_ns = docket->now_ns;
+	docket_publish(docket, entry, &fault, false);
+}
+
+/* It stays open for as long as it stands for a ledger's fault. */
+static void retire_queue(struct docket *docket, struct docket_entry *entry)
+{
+	const struct storm *storm = storms_holding(&docket->storms, entry->link);
+	const struct docket_entry *successor =
+		storm ? docket->of_storms[storm - docket->storms.list] : NULL;
+
+	if (!successor && docket->now_ns < entry->faulty_ns + docket->clear_after_ns)
+		return;
+	entry->faulty_ns = 0;
+	if (docket_has_others(docket, &(struct probed_fault){.entry = entry}))
+		return;
+	entry->fault.lapsed = !successor && !sign_is_live(&docket->signs.links[entry->link],
+	                                                  SIGN_SENT, docket->now_ns);
+	docket_close(docket, entry, successor ? successor->fault.id : 0, docket->now_ns);
+}
+
+/* Pauses hold up all that shares the paused links, whether or not probes are slow enough to tell.
+ */
+void docket_review_queues(struct docket *docket)
+{
+	const struct signs *signs = &docket->signs;
+	uint32_t count = 0;
+
+	for (struct docket_entry *entry = docket->entries;
+	     entry < docket->entries + docket->n_entries; entry++) {
+		if (entry->fault.id && entry->basis == BASIS_CONGESTION && entry->faulty_ns) {
+			retire_queue(docket, entry);
+			count++;
+		}
+	}
+	for (const uint32_t *link = signs->noted; link < signs->noted + signs->n_noted; link++) {
+		uint32_t queue = lasting_bottleneck(docket, *link);
+		struct docket_entry *entry =
+			queue == NONE ? NULL : docket_find_congestion(docket, queue);
+		bool counted = entry && entry->faulty_ns;
+
+		if (queue == NONE ||
+		    (counted ? entry->faulty_ns == docket->now_ns : count++ >= DOCKET_QUEUES_MAX))
+			continue;
+		entry = entry ? entry : docket_new_entry(docket, BASIS_CONGESTION, NULL);
+		entry->link = queue;
+		publish_queue(docket, entry, *link);
 	}
 }

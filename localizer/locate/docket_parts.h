@@ -10,6 +10,7 @@
 
 /* Walks the ledgers' open faults. *at starts at 0. */
 struct probed_fault *docket_next_probed(struct docket *docket, uint32_t *at);
+/* Whether its entry stands for more than it: another fault, or counters by themselves. */
 bool docket_has_others(struct docket *docket, const struct probed_fault *probed);
 /* There is room for every ledger's fault, storm and cable at once. */
 struct docket_entry *docket_new_entry(struct docket *docket, enum basis basis,
@@ -38,6 +39,7 @@ bool docket_is_part_of_jam(struct docket *docket, struct probed_fault *probed);
  */
 bool docket_awaits_storm(struct docket *docket, const struct probed_fault *probed);
 void docket_review_storms(struct docket *docket);
+void docket_review_queues(struct docket *docket);
 
 /* docket_cables.c: cables that only their counters speak against. */
 

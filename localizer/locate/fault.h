@@ -120,7 +120,9 @@ struct pausing {
 
 struct fault {
 	uint32_t id, revision;
-	bool open;
+	bool open, has_example;
+	bool warning; /* counters show damaged frames, and probes have not confirmed a loss */
+	bool lapsed;  /* it closed because its counters fell silent, which is no sign of repair */
 	struct diagnosis diagnosis;
 	/* Of a telemetry fault: what cannot be seen, which accuses nothing. */
 	struct suspects suspects;
@@ -139,9 +141,6 @@ struct fault {
 	struct component probed_at; /* what the proof is of, for congestion and a pfc-storm */
 	struct quotes quotes;
 	struct pausing pausing;
-	bool warning; /* counters show damaged frames, and probes have not confirmed a loss */
-	bool lapsed;  /* it closed because its counters fell silent, which is no sign of repair */
-	bool has_example;
 	struct path_record example; /* a probe that it harmed */
 };
 

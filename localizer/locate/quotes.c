@@ -143,7 +143,8 @@ void quotes_keep(const struct topology *topology, const struct quotes *earlier, 
 		const struct quote *old = &earlier->list[kind];
 
 		if (!quotes_have(earlier, kind) || BIT(kind) & PASSING ||
-		    !(suspects_have_link(topology, &fault->suspects, old->link) ||
+		    !(fault_is_of_traffic(fault) ||
+		      suspects_have_link(topology, &fault->suspects, old->link) ||
 		      (kind == QUOTE_OUTAGES &&
 		       suspects_have_link(topology, &fault->suspects,
 		                          topology->links[old->link].reverse))) ||

@@ -167,7 +167,7 @@ static bool is_notable(const struct link_signs *link, uint64_t now_ns)
 {
 	return link->state == OPER_DOWN || signs_outages(link, now_ns) ||
 	       signs_show_damage(link, now_ns) ||
-	       sign_value(link, SIGN_PAUSED, now_ns) >= STALLED_SHARE;
+	       sign_value(link, SIGN_PAUSED, now_ns) >= HARMED_SHARE;
 }
 
 static void note(struct signs *signs, uint32_t id, uint64_t now_ns)
@@ -306,7 +306,8 @@ static void take_pauses_received(const struct update *update)
 		return;
 	/* Some devices export a duration that they never count. */
 	if (share == 0)
-		share = estimate_pause(update, reading_rate(reading, READING_PFC_RECEIVED), packets);
+		share = estimate_pause(update, reading_rate(reading, READING_PFC_RECEIVED),
+		                       packets);
 	link->sender_tells_pauses = true;
 	link->priorities = reading->priorities_received;
 	set_paused(update, link->watchdog ? 1 : share, packets);

@@ -10,6 +10,7 @@
 
 /* Shares of the time that a link is paused. */
 #define PAUSED_SHARE 0.05
+#define HARMED_SHARE 0.15
 #define HELD_SHARE 0.35
 #define STALLED_SHARE 0.8
 
@@ -82,7 +83,8 @@ struct signs {
 	uint64_t polled_ns,
 		period_ns; /* the first reading of any port, and the first intervals' longest */
 	struct link_signs *links; /* by link */
-	/* The links that are stalled, down, flapping or counting errors, so that none is swept. */
+	/* The links that are much paused, down, flapping or counting errors, so that none is swept.
+	 */
 	uint32_t *noted, n_noted;
 	struct notices notices[NOTICE_SLOTS];
 };
@@ -142,6 +144,6 @@ enum link_warning {
 	LINK_WARNINGS,
 };
 
-enum link_warning signs_warning(const struct signs *signs, uint32_t link, uint64_t now_ns);
+enum link_warning signs_warning(const struct signs *signs, uint32_t id, uint64_t now_ns);
 /* NULL for WARNING_NONE. */
 const char *link_warning_name(enum link_warning warning);

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #define STALL_MIN_NS (900 * NS_PER_MS)
-#define HARMFUL_PAUSE_SHARE 0.15
 #define DEADLOCKED_SHARE 0.95
 #define DEADLOCKED_LINKS_MAX 256
 #define CHAIN_LINKS_MAX SUSPECTS_MAX
@@ -105,7 +104,12 @@ struct trace {
 
 static bool was_held(const struct trace *trace, uint32_t link)
 {
-	return stamp_ns(trace->storms->signs->links[link].held) > trace->latest_ns;
+	const struct link_signs *signs = &trace->storms->signs->links[link];
+
+	/* Its latest reading stands until the next, which may be late or lost. */
+	return stamp_ns(signs->held) > trace->latest_ns ||
+	       (signs->held == signs->read[SIGN_PAUSED] &&
+	        sign_is_live(signs, SIGN_PAUSED, trace->storms->now_ns));
 }
 
 /* A storm's first reading covers only its start, and so looks like mild pauses. */
@@ -124,7 +128,9 @@ static bool awaits_readings(const struct trace *trace, const struct node *node)
 	for (uint32_t id = node->first_link; id < node->first_link + node->n_links; id++) {
 		const struct link_signs *link = &trace->storms->signs->links[id];
 
-		if (sign_is_awaited(link, SIGN_PAUSED, trace->since_ns + sign_span_ns(link, SIGN_PAUSED) / 2, now_ns) ||
+		if (sign_is_awaited(link, SIGN_PAUSED,
+		                    trace->since_ns + sign_span_ns(link, SIGN_PAUSED) / 2,
+		                    now_ns) ||
 		    (!was_held(trace, id) && has_just_begun(link, now_ns) &&
 		     stamp_ns(link->paused.from) < trace->since_ns))
 			return true;
@@ -279,7 +285,8 @@ static void gather_cycles(const struct storms *storms, struct storm *storm)
 
 	for (const uint32_t *link = signs->noted;
 	     link < signs->noted + signs->n_noted && count < DEADLOCKED_LINKS_MAX; link++)
-		if (links[*link].nic == NONE && storms_holding(storms, *link) == storm &&
+		if (links[*link].nic == NONE && storms_holding(storms, *link) &&
+		    storms->links[*link].storm == storm - storms->list &&
 		    paused_share(storms, *link) >= DEADLOCKED_SHARE)
 			list[count++] = *link;
 	do {
@@ -348,7 +355,9 @@ void storm_suspects(const struct topology *topology, const struct storm *storm,
 	uint32_t origin = topology->links[storm->ends[0]].to;
 	bool is_switch = topology_is_switch(topology, origin);
 	/* A NIC that its switch pauses is no origin, and its link has no other name. */
-bool whole = is_switch ? storm->trail_lost || storm->n_ends > 1 || topology->links[storm->ends[0]].nic != NONE
+	bool whole =
+		is_switch ? storm->trail_lost || storm->n_ends > 1 ||
+				    topology->links[storm->ends[0]].nic != NONE
 			  : storm->n_ends > 1 && storm->n_ends == topology->nodes[origin].n_links;
 
 	suspects->count = 0;
@@ -411,8 +420,7 @@ uint32_t storms_bottleneck(const struct storms *storms, uint32_t link, uint64_t 
 
 		/* A few pauses with no full queue behind them are what healthy links show. */
 		if (next == NONE)
-			return sign_value(at, SIGN_PAUSED, now_ns) >= HARMFUL_PAUSE_SHARE ? link
-			                                                                  : NONE;
+			return sign_value(at, SIGN_PAUSED, now_ns) >= HARMED_SHARE ? link : NONE;
 		link = next;
 	}
 	return NONE;

@@ -96,8 +96,10 @@ static void say_congestion(struct sentence *sentence, const struct fault *fault)
 	if (fault->diagnosis.detail)
 		say(sentence, "is congested, and packets wait about %.2f ms",
 		    (double)fault->diagnosis.detail / NS_PER_MS);
-	else
+	else if (fault->loss > 0)
 		say(sentence, "is congested, and %.3g%% of probes are lost", 100 * fault->loss);
+	else
+		say(sentence, "is congested, and pauses the links that feed it");
 }
 
 static void say_storm(struct sentence *sentence, const struct fault *fault)

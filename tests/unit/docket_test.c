@@ -243,6 +243,26 @@ START_TEST(congestion_yields_to_a_bad_cable)
 }
 END_TEST
 
+START_TEST(lasting_pauses_are_congestion_at_their_queue)
+{
+	run(3);
+	sender("spine2:swp1")->values[READING_ECN_MARKS] = PACKETS / 2;
+	run(6);
+	ck_assert_uint_eq(count_open(), 0);
+	pause_link("leaf3:swp1", 0.4);
+	run(5);
+	lose_at("leaf3:swp1", NULL);
+	run(2);
+	assert_reads(the_open_fault(KIND_CONGESTION, "spine2:swp1"),
+	             "leaf3:swp1 was paused about 40%");
+	ledger_close(&ledgers[0], &ledgers[0].entries[0], now_ns);
+	ck_assert(shown[1].open);
+	calm_all();
+	run(CLEAR_AFTER_S + 2);
+	ck_assert_uint_eq(count_open(), 0);
+}
+END_TEST
+
 START_TEST(one_burst_is_no_congestion)
 {
 	run(3);
@@ -398,6 +418,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, errors_narrow_parallel_links_for_good);
 	tcase_add_test(tests, drop_notices_narrow_and_are_quoted);
 	tcase_add_test(tests, congestion_yields_to_a_bad_cable);
+	tcase_add_test(tests, lasting_pauses_are_congestion_at_their_queue);
 	tcase_add_test(tests, one_burst_is_no_congestion);
 	tcase_add_loop_test(tests, a_storm_is_its_origin_whichever_port_reports_first, 0, 12);
 	tcase_add_loop_test(tests, loss_that_outlasts_a_storm_is_published_again, 0, 2);
