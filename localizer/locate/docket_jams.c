@@ -271,12 +271,29 @@ bool docket_is_part_of_jam(struct docket *docket, struct probed_fault *probed)
 	return true;
 }
 
-static bool is_paused_at(const struct docket *docket, const struct suspects *suspects)
+static bool knows_of_jam(const struct docket *docket)
 {
-	for (struct suspect_walk walk = {0}; suspects_next_link(docket->topology, suspects, &walk);)
-		if (sign_value(&docket->signs.links[walk.link], SIGN_PAUSED, docket->now_ns) >=
-		    HELD_SHARE)
+	for (uint32_t i = 0; i < docket->n_entries; i++)
+		if (docket->entries[i].fault.id && fault_is_of_traffic(&docket->entries[i].fault))
 			return true;
+	return false;
+}
+
+/* Beside a known storm or full queue, it is enough that a link may turn out to be paused. */
+static bool may_be_paused(const struct docket *docket, const struct fault *fault)
+{
+	bool jammed = knows_of_jam(docket);
+
+	for (struct suspect_walk walk = {0};
+	     suspects_next_link(docket->topology, &fault->suspects, &walk);) {
+		const struct link_signs *link = &docket->signs.links[walk.link];
+
+		if (sign_value(link, SIGN_PAUSED, docket->now_ns) >=
+		            (jammed ? PAUSED_SHARE : HELD_SHARE) ||
+		    (jammed &&
+		     sign_is_awaited(link, SIGN_PAUSED, fault->first_seen_ns, docket->now_ns)))
+			return true;
+	}
 	return false;
 }
 
@@ -289,7 +306,7 @@ bool docket_awaits_storm(struct docket *docket, const struct probed_fault *probe
 	            fault->located_ns + MIN_OF(STORM_PERIODS * signs_period_ns(&docket->signs),
 	                                       STORM_WAIT_MAX_NS))
 		return false;
-	return is_paused_at(docket, &fault->suspects) || fellow_of_class(docket, probed);
+	return may_be_paused(docket, fault) || fellow_of_class(docket, probed);
 }
 
 /* Its probes are those of the victim that lost the most. */
