@@ -131,7 +131,8 @@ static void add_only_way_in(const struct scenario *scenario, const struct defect
 
 	if (visible_is_total(defect) && place.type == COMPONENT_SWITCH)
 		add_series(scenario, defect, place.id, suspects);
-	if (visible_is_total(defect) && place.type == COMPONENT_CABLE) {
+	if ((visible_is_total(defect) || defect->effect == EFFECT_DELAY) &&
+	    place.type == COMPONENT_CABLE) {
 		add_series(scenario, defect, scenario->topology->links[place.id].from, suspects);
 		add_series(scenario, defect, scenario->topology->links[place.id].to, suspects);
 	}

@@ -42,17 +42,19 @@ static struct unseen unseen_at(const struct search *search, uint32_t node, uint3
 
 	double missed = health_copy_miss(health, node, search->record, search->with_payload);
 
+	/* A link on the probe's way back that selects by pattern takes the earlier copies too. */
+	bool taken_later =
+		search->with_payload && health_lacks_pattern(health, node, &search->record->probe);
+
 	/* A port that drops a packet may do so before it makes an egress copy. */
-	return (struct unseen){health->streams[node].egress ? 1 : missed, missed};
+	return (struct unseen){health->streams[node].egress ? 1 : missed, taken_later ? 1 : missed};
 }
 
-static void add(const struct search *search, uint32_t link, double weight, bool guessed)
+static void add(const struct search *search, struct blamed_link blamed)
 {
-	struct blame *blame = search->blame;
-
-	if (blame->count < BLAMED_LINKS_MAX)
-		blame->links[blame->count++] =
-			(struct blamed_link){link, weight, guessed, search->with_payload};
+	blamed.with_payload = search->with_payload;
+	if (search->blame->count < BLAMED_LINKS_MAX)
+		search->blame->links[search->blame->count++] = blamed;
 }
 
 /* Only the first `known` entries can hold the node already. */
@@ -83,7 +85,9 @@ static void fan_out(struct search *search, uint32_t from, uint32_t to, double ch
 		search, from, n_ways ? search->health->topology->links[ways[0]].to : NONE);
 
 	for (uint32_t i = 0; i < MIN_OF(n_ways, BLAMED_LINKS_MAX); i++) {
-		add(search, ways[i], chance * unseen.own / n_ways, n_ways > 1);
+		add(search, (struct blamed_link){.link = ways[i],
+		                                 .weight = chance * unseen.own / n_ways,
+		                                 .guessed = n_ways > 1});
 		advance(next, known, search->health->topology->links[ways[i]].to,
 		        chance * unseen.later / n_ways);
 	}
@@ -143,8 +147,10 @@ static double cross_known(struct search *search, uint32_t from, uint32_t segment
 
 	if (chance * unseen.own >= NEGLIGIBLE)
 		for (uint32_t i = 0; i < span.count; i++)
-			add(search, span.first + i, chance * unseen.own / span.count,
-			    span.count > 1);
+			add(search, (struct blamed_link){.link = span.first + i,
+			                                 .weight = chance * unseen.own / span.count,
+			                                 .guessed = span.count > 1,
+			                                 .in_bundle = span.count > 1});
 	search->sighted = NONE;
 	return chance * unseen.later;
 }

@@ -17,6 +17,7 @@ struct blamed_link {
 	uint32_t link;
 	float weight;
 	bool guessed;      /* the probe's path here is not known; routing merely allows it */
+	bool in_bundle;    /* though it is known to have taken this link or a parallel one */
 	bool with_payload; /* a reply has none */
 };
 

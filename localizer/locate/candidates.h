@@ -20,6 +20,7 @@ struct candidate {
 	struct fit local;
 	uint32_t n_local;
 	bool all_guessed;
+	uint32_t n_in_bundle;
 	double local_weight;
 };
 

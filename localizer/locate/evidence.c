@@ -58,6 +58,7 @@ static void implicate(struct evidence *evidence, struct component component,
 
 	hit->weight += blamed->weight;
 	hit->guessed &= blamed->guessed;
+	hit->in_bundle |= blamed->in_bundle;
 	if (!blamed->with_payload || health->view == VIEW_DELAYS)
 		return;
 	if (hit->payload_weight == 0) {

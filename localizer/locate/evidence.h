@@ -20,9 +20,10 @@ struct hit {
 	struct passes large, alike; /* likewise of large probes, and of those with its pattern */
 	float weight;               /* summed over the component's blamed links */
 	float payload_weight;       /* over those on which the probe had its payload */
-	bool guessed;               /* all of them were */
-	uint64_t loss;              /* its number */
-	uint64_t previous;          /* the number of the component's previous hit, or 0 */
+	bool in_bundle;    /* one of its blamed links was guessed among its parallels only */
+	bool guessed;      /* all of them were guessed */
+	uint64_t loss;     /* its number */
+	uint64_t previous; /* the number of the component's previous hit, or 0 */
 };
 
 enum retry_result {

@@ -319,14 +319,14 @@ static double share_missed(struct miss_rate rate)
 	return (rate.missed + 0.1) / (rate.due + 0.1);
 }
 
-/* A link that selects on the pattern drops the copies that carry it too. */
-static bool lacks_pattern(const struct stream_health *stream, unsigned pattern, uint64_t since_ns)
+bool health_lacks_pattern(const struct health *health, uint32_t node, const struct outcome *probe)
 {
 	unsigned heard = 0;
 
 	for (unsigned i = 0; i < PROBE_PATTERNS; i++)
-		heard |= (stream->pattern_ns[i] >= since_ns) << i;
-	return heard && !(heard >> pattern % PROBE_PATTERNS & 1);
+		heard |= (health->streams[node].pattern_ns[i] >= probe->sent_ns + COPY_DELAY_NS)
+		         << i;
+	return heard && !(heard >> probe->variant.pattern % PROBE_PATTERNS & 1);
 }
 
 double health_copy_miss(const struct health *health, uint32_t node,
@@ -339,8 +339,7 @@ double health_copy_miss(const struct health *health, uint32_t node,
 	bool large = with_payload && variant->ip_bytes > SMALL_PROBE_BYTES;
 
 	/* The fault that took the probe may have taken the stream too, before any rate shows it. */
-	if (stream->heard_ns < due_ns ||
-	    (with_payload && lacks_pattern(stream, variant->pattern, due_ns)))
+	if (stream->heard_ns < due_ns)
 		return 1;
 	/* Not even the first switch's copy fitted the way to the collector. */
 	if (large && !record->seen)

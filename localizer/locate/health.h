@@ -7,6 +7,8 @@
 #include "localizer/locate/sampler.h"
 
 #define BACKGROUND_BUCKETS 16
+/* It takes this long to learn the paths, and which parallel links the copies name. */
+#define LEARNING_NS (2 * NS_PER_S)
 
 /* Against losses, the sampled passes count; against delays, the timely ones. */
 enum health_view {
@@ -127,6 +129,8 @@ unsigned health_answering_nics(const struct health *health, uint32_t host);
 
 /* Whether most copies of the latest answered probes through a switch were missing. */
 bool health_stream_is_failing(const struct health *health, uint32_t node);
+/* Whether a switch's copies since the probe have had other patterns only. */
+bool health_lacks_pattern(const struct health *health, uint32_t node, const struct outcome *probe);
 /* An upper estimate of the chance that a switch's copy of a probe did not reach us. */
 double health_copy_miss(const struct health *health, uint32_t node,
                         const struct path_record *record, bool with_payload);

@@ -108,7 +108,8 @@ static bool implicates_several_faults(const struct ledger *ledger, const struct 
 static void note_blamed(struct inquiry *inquiry, const struct blame *blame, bool accounted_for)
 {
 	const struct loss *draft = &inquiry->evidence.draft;
-	bool contested = accounted_for && implicates_several_faults(inquiry->ledger, draft);
+	bool contested = accounted_for && !draft->record.unstable &&
+	                 implicates_several_faults(inquiry->ledger, draft);
 
 	for (const struct blamed_link *blamed = blame->links; blamed < blame->links + blame->count;
 	     blamed++)

@@ -81,13 +81,14 @@ static struct turning_switch *entry_for(struct loops *loops, uint32_t node, uint
 
 /* Lost copies make a few probes point at the culprit's neighbour, or at any switch that is silent.
  */
-static bool is_outvoted(const struct loops *loops, const struct turning_switch *entry)
+static bool is_outvoted(const struct loops *loops, const struct turning_switch *entry, bool sprayed)
 {
 	bool unheard = loops->health->streams[entry->node].heard_ns < entry->last_ns;
 
 	for (const struct turning_switch *other = loops->switches;
 	     other < loops->switches + LOOPS_MAX; other++)
-		if (other->count > 3 * entry->count && other->last_ns + NS_PER_S > entry->last_ns &&
+		if (other->count > (sprayed ? 1 : 3) * entry->count &&
+		    other->last_ns + NS_PER_S > entry->last_ns &&
 		    (unheard || topology_segment_between(loops->health->topology, other->node,
 		                                         entry->node) != NONE))
 			return true;
@@ -110,7 +111,7 @@ void loops_add(struct loops *loops, const struct path_record *record, uint64_t n
 	if (open)
 		ledger_note_loss(loops->ledger, open);
 	if (open || entry->count < PROBES_MIN || entry->last_ns < entry->first_ns + PERSISTENT_NS ||
-	    is_outvoted(loops, entry))
+	    is_outvoted(loops, entry, record->unstable))
 		return;
 
 	uint32_t passed = loops->health->switch_passed[culprit.id] - entry->passed;

@@ -38,7 +38,9 @@ static bool cleared_by_passes_alone(struct solver *solver, const struct candidat
 	    !best->all_guessed || !rival->all_guessed || rival->n_local < best->n_local ||
 	    rival->component.type != best->component.type)
 		return false;
-	if (rival->local_weight < LIKE_WEIGHT * best->local_weight)
+	if (rival->local_weight < LIKE_WEIGHT * best->local_weight ||
+	    (2 * best->n_in_bundle > best->n_local &&
+	     !are_parallel(solver->health->topology, best->component, rival->component)))
 		return false;
 	uint64_t passed = passes_total(passes_since_first(solver, best));
 

@@ -108,11 +108,13 @@ static void fit_claimed(struct solver *solver)
 			candidates_observe(solver, candidate, TRAIT_ANY, true, solver->otherwise);
 		candidate->all_guessed = true;
 		candidate->local_weight = 0;
+		candidate->n_in_bundle = 0;
 		for (uint32_t j = 0; j < candidate->n_local; j++) {
 			const struct hit *hit = solver->observed[j]->hit;
 
 			candidate->all_guessed &= hit->guessed || hit->weight < 0.1;
 			candidate->local_weight += hit->weight;
+			candidate->n_in_bundle += hit->in_bundle;
 		}
 	}
 }

@@ -3,8 +3,6 @@
 /* Below this rate, a sprayed link's lack of passes would take too long to show. */
 #define SPRAYED_RATE_MIN 0.15
 #define SPRAYED_LOSSES_MIN 16
-/* It takes this long to learn which parallel links the copies name. */
-#define LEARNING_NS (2 * NS_PER_S)
 #define LASTING_LOSSES 64
 #define STOPS_COPIES_RATE 0.9
 

@@ -85,21 +85,21 @@ static void narrow_cables(const struct topology *topology, const struct symptoms
 	}
 }
 
-/* Drops what says nothing beside another suspect: a cable beside one of its own links. */
+/* Beside a link a cable is named as its two directions; otherwise it stands for them. */
 static void tidy(const struct topology *topology, const struct suspects *all, struct suspects *kept)
 {
-	struct component best = all->list[0];
+	bool by_links = all->list[0].type == COMPONENT_LINK;
 
 	kept->count = 0;
 	for (uint32_t i = 0; i < all->count; i++) {
 		struct component suspect = all->list[i];
 
-		if (suspect.type == COMPONENT_CABLE && best.type != COMPONENT_CABLE) {
+		if (suspect.type == COMPONENT_CABLE && by_links) {
 			suspects_add(kept, (struct component){COMPONENT_LINK, suspect.id});
 			suspects_add(kept, (struct component){COMPONENT_LINK,
 			                                      topology->links[suspect.id].reverse});
-		} else if (suspect.type != COMPONENT_LINK || best.type != COMPONENT_CABLE ||
-		           !component_has_link(topology, best, suspect.id)) {
+		} else if (suspect.type != COMPONENT_LINK || by_links ||
+		           !suspects_contain(all, component_cable(topology, suspect.id))) {
 			suspects_add(kept, suspect);
 		}
 	}
@@ -300,6 +300,10 @@ static bool is_ripe(const struct hearing *hearing, const struct lead *lead,
 		return false;
 	if (fault_is_total(fault))
 		return true;
+	/* Until paths are learned, a few bad links and their switch look alike. */
+	if (lead->suspects.list[0].type == COMPONENT_SWITCH &&
+	    hearing->now_ns < hearing->health->first_pass_ns + LEARNING_NS)
+		return false;
 	/* Rerouting ends an outage within this time, and leaves it looking like heavy loss. */
 	if (heavy && symptoms->span_ns < HEAVY_LOSS_SPAN_NS && symptoms->lost < 4 * PATIENCE_LOSSES)
 		return false;
