@@ -8,6 +8,12 @@
 #define PAUSES_LAST_NS (3 * NS_PER_S)
 #define LOST_TRAIL_CONFIDENCE 0.5
 
+/* Its first lost probe may be a stray one from long before. */
+static uint64_t onset_ns(const struct fault *fault)
+{
+	return MAX_OF(fault->first_seen_ns, elapsed_ns(fault->located_ns, LOSS_LAG_NS));
+}
+
 static bool cable_is_to_blame(const struct docket *docket, const struct fault *fault)
 {
 	for (struct suspect_walk walk = {0};
@@ -26,7 +32,7 @@ static bool is_victim(const struct docket *docket, const struct probed_fault *pr
 	/* What is older than the storm has another cause, unless that was the storm gathering. */
 	return storm && docket->of_storms[storm - docket->storms.list] &&
 	       (probed->anchor != NONE ||
-	        probed->open->fault.first_seen_ns + margin_ns >= storm->since_ns);
+	        onset_ns(&probed->open->fault) + margin_ns >= storm->since_ns);
 }
 
 static bool is_class_bound(const struct fault *fault)
@@ -167,8 +173,7 @@ struct holdup {
 static void look_for_queue(const struct docket *docket, const struct fault *fault, uint32_t link,
                            struct holdup *holdup)
 {
-	uint32_t queue =
-		storms_bottleneck(&docket->storms, link, fault->first_seen_ns, docket->now_ns);
+	uint32_t queue = storms_bottleneck(&docket->storms, link, onset_ns(fault), docket->now_ns);
 
 	holdup->n_held += queue != NONE;
 	if (queue != NONE && holdup->queue == NONE) {
@@ -186,8 +191,8 @@ static bool find_holdup(const struct docket *docket, const struct fault *fault,
 	*holdup = (struct holdup){.queue = NONE};
 	for (struct suspect_walk walk = {0};
 	     suspects_next_link(docket->topology, &fault->suspects, &walk);) {
-		if (sign_is_awaited(&docket->signs.links[walk.link], SIGN_ERRORS,
-		                    fault->first_seen_ns, docket->now_ns))
+		if (sign_is_awaited(&docket->signs.links[walk.link], SIGN_ERRORS, onset_ns(fault),
+		                    docket->now_ns))
 			return false;
 		holdup->n_links++;
 		look_for_queue(docket, fault, walk.link, holdup);
@@ -290,8 +295,7 @@ static bool may_be_paused(const struct docket *docket, const struct fault *fault
 
 		if (sign_value(link, SIGN_PAUSED, docket->now_ns) >=
 		            (jammed ? PAUSED_SHARE : HELD_SHARE) ||
-		    (jammed &&
-		     sign_is_awaited(link, SIGN_PAUSED, fault->first_seen_ns, docket->now_ns)))
+		    (jammed && sign_is_awaited(link, SIGN_PAUSED, onset_ns(fault), docket->now_ns)))
 			return true;
 	}
 	return false;
