@@ -170,11 +170,24 @@ struct holdup {
 	uint32_t n_links, n_held;
 };
 
+static bool counts_harm(const struct docket *docket, uint32_t id)
+{
+	const struct link_signs *link = &docket->signs.links[id];
+
+	return sign_stands_out(link, SIGN_DISCARDS, docket->now_ns) ||
+	       sign_stands_out(link, SIGN_QUEUE_DROPS, docket->now_ns) ||
+	       sign_value(link, SIGN_PAUSED, docket->now_ns) >= HARMED_SHARE ||
+	       signs_link_notices(&docket->signs, id, true, docket->now_ns);
+}
+
 static void look_for_queue(const struct docket *docket, const struct fault *fault, uint32_t link,
                            struct holdup *holdup)
 {
 	uint32_t queue = storms_bottleneck(&docket->storms, link, onset_ns(fault), docket->now_ns);
 
+	/* A whole class is not lost at a queue that counts no drops and is not paused. */
+	if (queue == link && is_class_bound(fault) && !counts_harm(docket, link))
+		return;
 	holdup->n_held += queue != NONE;
 	if (queue != NONE && holdup->queue == NONE) {
 		holdup->anchor = link;
@@ -191,7 +204,8 @@ static bool find_holdup(const struct docket *docket, const struct fault *fault,
 	*holdup = (struct holdup){.queue = NONE};
 	for (struct suspect_walk walk = {0};
 	     suspects_next_link(docket->topology, &fault->suspects, &walk);) {
-		if (sign_is_awaited(&docket->signs.links[walk.link], SIGN_ERRORS, onset_ns(fault),
+		if (fault->diagnosis.kind != KIND_LATENCY &&
+		    sign_is_awaited(&docket->signs.links[walk.link], SIGN_ERRORS, onset_ns(fault),
 		                    docket->now_ns))
 			return false;
 		holdup->n_links++;

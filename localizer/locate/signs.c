@@ -144,7 +144,7 @@ bool signs_show_congestion(const struct signs *signs, uint32_t id, uint64_t now_
 
 	return signs_show_crowding(signs, id, now_ns) &&
 	       (link->crowded.until - link->crowded.from > crowd_span(link) * 3 / 4 ||
-	        sign_stands_out(link, SIGN_DISCARDS, now_ns) ||
+	        tells_of_crowding(link, SIGN_DISCARDS, now_ns) ||
 	        sign_stands_out(link, SIGN_QUEUE_DROPS, now_ns) ||
 	        signs_link_notices(signs, id, true, now_ns));
 }
