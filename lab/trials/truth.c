@@ -158,6 +158,35 @@ static void allow_for_counters(const struct scenario *scenario, const struct def
 	truth->counts_from_ns += defect->ramp_ns;
 }
 
+/*
+ * Without tunnels, all that enters a switch with two neighbours leaves toward the other one. Only
+ * the switch's own clock could tell on which side of it a delay lies.
+ */
+static void add_other_side(const struct scenario *scenario, const struct defect *defect,
+                           uint32_t node, struct suspects *suspects)
+{
+	const struct topology *topology = scenario->topology;
+	const struct node *device = &topology->nodes[node];
+	const struct link *slow = &topology->links[defect->component.id],
+			  *first = &topology->links[device->first_link];
+	uint32_t parallel = topology_segment_links(topology, first->bundle).count;
+
+	if (scenario->switches[node].decap || scenario->switches[node].format == MIRROR_ERSPAN3 ||
+	    device->n_links != 2 * parallel)
+		return;
+	for (uint32_t id = device->first_link; id < device->first_link + device->n_links; id++) {
+		const struct link *link = &topology->links[id];
+
+		if (link->to != slow->from && link->to != slow->to)
+			suspects_add(suspects,
+			             defect->component.type == COMPONENT_CABLE
+			                     ? component_cable(topology, id)
+			                     : (struct component){
+						       COMPONENT_LINK,
+						       slow->to == node ? id : link->reverse});
+	}
+}
+
 struct truth truth_of(const struct scenario *scenario, const struct defect *defect)
 {
 	const struct topology *topology = scenario->topology;
@@ -185,6 +214,12 @@ struct truth truth_of(const struct scenario *scenario, const struct defect *defe
 		add_parallel(scenario, defect, &truth.suspects);
 		add_uplinks(scenario, defect, &truth.suspects);
 		add_only_way_in(scenario, defect, &truth.suspects);
+	}
+	if (defect->effect == EFFECT_DELAY && defect->component.type <= COMPONENT_CABLE) {
+		add_other_side(scenario, defect, topology->links[defect->component.id].from,
+		               &truth.suspects);
+		add_other_side(scenario, defect, topology->links[defect->component.id].to,
+		               &truth.suspects);
 	}
 	if (defect->period_ns)
 		truth.counts_from_ns += (FLAP_OUTAGES_STATED - 1) * defect->period_ns +

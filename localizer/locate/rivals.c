@@ -67,7 +67,7 @@ bool rivals_undercut(struct solver *solver, const struct candidate *wide)
 	float weights[LOSS_SET_MAX] = {0};
 
 	if (wide->component.type != COMPONENT_SWITCH || wide->n_local < COVERED_LOSSES_MIN ||
-	    passes_total(passes_since_first(solver, wide)) <= wide->n_local / 32)
+	    is_nearly_total(passes_total(passes_since_first(solver, wide)), wide->n_local))
 		return false;
 	for (uint32_t i = 0; i < wide->n_local; i++)
 		weights[solver->observed[i]->loss] = solver->observations[i].weight;

@@ -27,6 +27,12 @@ struct lead {
 	struct passes passed_since; /* since its latest loss */
 };
 
+/* Whether so few passes beside so many losses are only probes that were wrongly credited. */
+static inline bool is_nearly_total(uint64_t passed, uint32_t lost)
+{
+	return passed <= lost / 32;
+}
+
 struct solution {
 	struct lead leads[LEADS_MAX]; /* the strongest first */
 	uint32_t n_leads;

@@ -14,6 +14,8 @@
 #define DAMAGED_SHARE_MIN 0.15
 #define PART_WEIGHT_MIN 0.1
 #define TOTAL_LOSS_MIN 0.85
+/* Sprayed, a flow that was never answered counts when it passes but not when it is lost. */
+#define SPRAYED_TOTAL_LOSS_MIN 0.7
 /* Five-tuples fall unevenly on parallel links. */
 #define MEMBER_LOSS_MIN 0.6
 
@@ -222,9 +224,9 @@ static bool diagnose_member(const struct symptoms *symptoms, double loss,
 		diagnosis->kind = KIND_BLACKHOLE;
 	if (diagnosis->kind != KIND_LOSS || !symptoms->pathless)
 		return true;
-	if (loss > TOTAL_LOSS_MIN)
+	if (loss > SPRAYED_TOTAL_LOSS_MIN)
 		diagnosis->kind = KIND_BLACKHOLE;
-	return fabs(loss - TOTAL_LOSS_MIN) > margin;
+	return fabs(loss - SPRAYED_TOTAL_LOSS_MIN) > margin;
 }
 
 bool symptoms_diagnose(const struct symptoms *symptoms, const struct lead *lead, uint32_t sharing,
@@ -238,12 +240,12 @@ bool symptoms_diagnose(const struct symptoms *symptoms, const struct lead *lead,
 		*diagnosis = (struct diagnosis){.kind = KIND_CORRUPTION};
 		return symptoms->damaged_bounces > 0 || symptoms->damaged >= DAMAGED_COPIES_MIN;
 	}
-	if (passed > symptoms->lost / 32) {
+	if (!is_nearly_total(passed, symptoms->lost)) {
 		bool certain = diagnose_partial(symptoms,
 		                                symptoms->lost / (double)(symptoms->lost + passed),
 		                                n_dscps, diagnosis);
 
-		if (lead->passed.exact <= symptoms->lost / 32)
+		if (is_nearly_total(lead->passed.exact, symptoms->lost))
 			certain &= diagnose_member(symptoms,
 			                           symptoms_loss(symptoms, lead->passed, sharing),
 			                           diagnosis);

@@ -43,7 +43,7 @@ static bool parts_agree(const struct health *health, const struct lead *lead,
 {
 	struct component whole = lead->suspects.list[0];
 	/* Behind a total fault, it may be that no probe is left to try the other parts alone. */
-	bool total = passes_total(lead->passed) <= symptoms->lost / 32;
+	bool total = is_nearly_total(passes_total(lead->passed), symptoms->lost);
 
 	switch (whole.type) {
 	case COMPONENT_HOST:
@@ -183,7 +183,7 @@ static void write_up(const struct hearing *hearing, unsigned number,
 	const struct lead *lead = &hearing->solution->leads[number];
 
 	tidy(hearing->health->topology, &lead->suspects, &fault->suspects);
-	if (passes_total(lead->passed) > symptoms->lost / 32)
+	if (!is_nearly_total(passes_total(lead->passed), symptoms->lost))
 		narrow_cables(hearing->health->topology, symptoms, &fault->suspects);
 	fault->confidence = RIGHT_AFTER_BURST * lead->share_named;
 	fault->loss = loss_of(hearing, lead, symptoms, fault);
@@ -260,8 +260,8 @@ static bool has_stopped(const struct lead *lead, const struct symptoms *symptoms
 /* A black hole that has just been repaired must not pass for partial loss. */
 static bool may_be_repaired(const struct lead *lead, const struct symptoms *symptoms)
 {
-	return symptoms->passed_early <= symptoms->lost / 32 &&
-	       passes_total(lead->passed) > symptoms->lost / 32;
+	return is_nearly_total(symptoms->passed_early, symptoms->lost) &&
+	       !is_nearly_total(passes_total(lead->passed), symptoms->lost);
 }
 
 static bool is_own_link(const struct hearing *hearing, struct component suspect)
