@@ -189,8 +189,11 @@ static bool follow(struct trace *trace, uint32_t link, unsigned length)
 	if (closes_cycle(trace, length) || storms->nodes[to].traced == storms->review)
 		return false;
 	storms->nodes[to].traced = storms->review;
-	for (uint32_t out = node->first_link; out < node->first_link + node->n_links; out++) {
-		if (!was_held(trace, out))
+	/* The stalled links go first, so that the first cycle found is one of theirs. */
+	for (uint32_t i = 0; i < 2 * node->n_links; i++) {
+		uint32_t out = node->first_link + i % node->n_links;
+
+		if (!was_held(trace, out) || is_stalled(storms, out) != (i < node->n_links))
 			continue;
 		held = true;
 		if (length < CHAIN_LINKS_MAX && follow(trace, out, length))
