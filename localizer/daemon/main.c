@@ -10,6 +10,7 @@
 #include "localizer/daemon/flow_keeper.h"
 #include "localizer/export/exporter.h"
 #include "localizer/export/flow_export.h"
+#include "localizer/store/live_pairs.h"
 #include "localizer/store/path_log.h"
 #include "localizer/store/store.h"
 
@@ -28,6 +29,7 @@ struct localizer {
 	struct tracer *tracer;
 	struct detector *detector;
 	struct live_flows *flows;
+	struct live_pairs *pairs;
 	struct flow_export *flow_export; /* NULL without Kafka */
 	struct flow_keeper *flow_keeper;
 	struct counter_keeper *counter_keeper;
@@ -168,6 +170,8 @@ static bool start_flows(struct localizer *localizer, const struct config *config
 		error_format(error, "out of memory; lower telemetry.max_flows, or add memory");
 		return false;
 	}
+	observers[n_observers++] =
+		(struct flow_observer){live_pairs_see, live_pairs_tick, localizer->pairs};
 	if (config->kafka_properties) {
 		localizer->flow_export =
 			flow_export_new(config->kafka_properties, &localizer->reporter, error);
@@ -209,8 +213,9 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                               bus_sink(localizer->trace_sender), bus_new_epoch());
 	localizer->paths = path_log_new();
 	localizer->handoff = handoff_new();
+	localizer->pairs = live_pairs_new(config->topology, HEARD_PAIRS_DEFAULT);
 	if (reporter_init(&localizer->reporter, config->topology, (int64_t)clock_to_unix_ns(0)) ||
-	    !localizer->paths || !localizer->handoff || !localizer->tracer) {
+	    !localizer->paths || !localizer->pairs || !localizer->handoff || !localizer->tracer) {
 		error_format(error, "out of memory");
 		return false;
 	}
@@ -290,6 +295,7 @@ static void stop(struct localizer *localizer)
 	flow_export_close(localizer->flow_export);
 	live_flows_free(localizer->flows);
 	store_close(localizer->store);
+	live_pairs_free(localizer->pairs);
 	tracer_free(localizer->tracer);
 	bus_sender_free(localizer->trace_sender);
 	handoff_free(localizer->handoff);

@@ -1,5 +1,5 @@
 store_lib = static_library('store',
-  'fault_log.c', 'job_table.c', 'live_flows.c', 'packing.c', 'path_log.c',
+  'fault_log.c', 'job_table.c', 'live_flows.c', 'live_pairs.c', 'packing.c', 'path_log.c',
   'state_file.c', 'store.c',
   dependencies: [report, jobs, service, threads])
 store = declare_dependency(link_with: store_lib, dependencies: [report, jobs, service, threads])

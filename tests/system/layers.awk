@@ -23,7 +23,7 @@ BEGIN {
 	edge("collector/daemon", hosted " common/port collector collector/*")
 	core("localizer/locate", "common/base common/model")
 	core("localizer/counts", "common/base common/model localizer/locate")
-	core("localizer/jobs", "common/base common/model localizer/locate")
+	core("localizer/jobs", plain " localizer/locate")
 	core("localizer/advise", "common/base common/model localizer/locate localizer/jobs")
 	core("localizer/report", plain " localizer/locate localizer/jobs localizer/advise")
 	core("localizer/trace", plain " localizer/report")
