@@ -80,6 +80,7 @@ static bool create_meter(struct ingester *ingester)
 		.recent = METER_RECENT_DEFAULT,
 		.interval_ns = telemetry->interval_ns,
 		.idle_ns = telemetry->idle_ns,
+		.burst_gap_ns = FLOW_BURST_GAP_NS,
 		.seed = bus_new_epoch(),
 		.emit = shipper_take,
 		.context = &ingester->shipper};

@@ -69,6 +69,7 @@ struct flow {
 	bool paired : 1, was_paired : 1;
 	bool has_rivals : 1; /* other flows between its hosts have used its PSNs */
 	uint8_t votes : 2;
+	bool has_gaps : 1, bursts_merged : 1, resumed : 1;
 	struct hop hop; /* the first; the others follow it */
 	struct tally tally;
 	struct window windows[SEQUENCE_SPACES];

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 
 #include "collector/flows/account.h"
+#include "collector/flows/gaps.h"
 #include "collector/flows/pairing.h"
 #include "collector/flows/summary.h"
 #include "common/base/random.h"
 
 /* Observations wait in a short queue while the memory that they need is fetched. */
 #define QUEUE_LENGTH 32
+#define GAPS_MIN 65536
 #define RECENT_MIN 64
 #define RECENT_MAX (1U << 26)
 
@@ -25,6 +27,7 @@ struct meter {
 	struct flow_table table;
 	struct recent recent;
 	struct pairing pairing;
+	struct gaps gaps;
 	struct exporters exporters;
 	uint32_t sweep_at;
 	uint32_t n_queued;
@@ -47,6 +50,8 @@ struct meter *meter_new(const struct meter_config *config)
 	if (!flow_table_init(&meter->table, config->flows, config->seed) &&
 	    !recent_init(&meter->recent,
 	                 round_up_pow2(CLAMP(config->recent, RECENT_MIN, RECENT_MAX))) &&
+	    !gaps_init(&meter->gaps, &meter->table,
+	               config->gaps ? config->gaps : MAX_OF(config->flows / 3, GAPS_MIN)) &&
 	    !pairing_init(&meter->pairing, &meter->table) &&
 	    !exporters_init(&meter->exporters,
 	                    config->exporters ? config->exporters : EXPORTERS_MAX, config->seed))
@@ -62,6 +67,7 @@ void meter_free(struct meter *meter)
 		return;
 	flow_table_fini(&meter->table);
 	recent_fini(&meter->recent);
+	gaps_fini(&meter->gaps);
 	pairing_fini(&meter->pairing);
 	exporters_fini(&meter->exporters);
 	free(meter);
@@ -74,11 +80,14 @@ static void report(struct meter *meter, struct flow *flow, enum flow_ending endi
 	if (!flow->feeds)
 		return;
 	summary_write(&meter->table, flow, &meter->exporters, &record);
+	if (meter->config.burst_gap_ns)
+		gaps_write_bursts(&meter->gaps, flow, &record);
 	record.ending = ending;
 	record.made_ns = now_ns;
 	if (!meter->config.dialect.trimmed_dscps)
 		record.known &= ~(1U << COUNT_TRIMMED);
 	meter->config.emit(meter->config.context, &record);
+	gaps_clear(&meter->gaps, flow);
 	summary_reset(&meter->table, flow);
 }
 
@@ -107,10 +116,12 @@ static struct hop *visit(struct meter *meter, struct flow *flow, const struct va
 
 	if ((flow->tally.packets | flow->samples) >= INTERVAL_COUNT_MAX)
 		report(meter, flow, ENDING_INTERVAL, vantage->now_ns);
-	if (!flow->feeds)
+	if (!flow->feeds) {
 		flow->first_ns = flow->last_ns = vantage->now_ns;
-	else if (!flow_is_whole(flow) && flow_feed_is_whole(vantage->feed))
+	} else if (!flow_is_whole(flow) && flow_feed_is_whole(vantage->feed)) {
 		summary_clear_counts(&meter->table, flow); /* counting replaces estimating */
+		gaps_clear(&meter->gaps, flow);
+	}
 	flow->first_ns = MIN_OF(flow->first_ns, vantage->now_ns);
 	flow->last_ns = MAX_OF(flow->last_ns, vantage->now_ns);
 	flow->feeds |= 1U << vantage->feed;
@@ -152,11 +163,30 @@ static void pair(struct meter *meter, struct flow *flow, const struct observatio
 		pairing_note_answer(&meter->pairing, flow, &seen->packet);
 }
 
+/* Inside a message nothing may be mirrored for long, so only a new message can end a gap. */
+static void follow_bursts(struct meter *meter, struct flow *flow, const struct observation *seen)
+{
+	const struct rdma_header *rdma = &seen->packet.rdma;
+	bool whole = flow_feed_is_whole(seen->vantage.feed);
+
+	if (rdma->role == RDMA_OTHER || rdma->role >= RDMA_ACK)
+		return;
+	if (!flow->feeds)
+		flow->resumed = whole && !rdma->starts_message;
+	else if (whole == flow_is_whole(flow) && (!whole || rdma->starts_message) &&
+	         elapsed_ns(seen->vantage.now_ns, flow->last_ns) >= meter->config.burst_gap_ns)
+		gaps_add(&meter->gaps, flow, seen->vantage.now_ns);
+}
+
 static void account(struct meter *meter, const struct observation *seen)
 {
 	const struct dissection *packet = &seen->packet;
 	const struct vantage *vantage = &seen->vantage;
 	struct flow *flow = find_or_add(meter, &packet->key, seen->hash, vantage->now_ns);
+
+	if (meter->config.burst_gap_ns)
+		follow_bursts(meter, flow, seen);
+
 	struct hop *hop = visit(meter, flow, vantage, packet->rank);
 
 	if (!flow_feed_is_whole(vantage->feed)) {

@@ -15,9 +15,11 @@ struct meter_config {
 	uint32_t flows;     /* 1 to METER_FLOWS_MAX; past it a long idle one is reported and goes */
 	uint32_t recent;    /* packets remembered to match copies; rounded up to a power of two */
 	uint32_t exporters; /* 0 for the most, 65,536; past it a long silent one goes */
-	uint64_t interval_ns; /* meter_sweep() reports a flow this long after its interval began */
-	uint64_t idle_ns;     /* and forgets one that has been silent this long */
-	uint64_t seed;        /* of the table's hash */
+	uint64_t interval_ns;  /* meter_sweep() reports a flow this long after its interval began */
+	uint64_t idle_ns;      /* and forgets one that has been silent this long */
+	uint64_t burst_gap_ns; /* a silence this long ends a burst; with 0, records have none */
+	uint32_t gaps;         /* between bursts, of all flows together; 0 for a third of `flows` */
+	uint64_t seed;         /* of the table's hash */
 	/* The record is valid during the call, which must not use the meter. */
 	void (*emit)(void *context, const struct flow_record *record);
 	void *context;

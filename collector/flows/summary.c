@@ -149,6 +149,9 @@ void summary_write(const struct flow_table *table, struct flow *flow,
 	record->completions = flow->completions;
 	record->acknowledged = flow->was_paired ? answers->acknowledged : no_answers.acknowledged;
 	record->path_cut = flow->path_cut;
+	record->n_bursts = 0;
+	record->bursts_merged = flow->bursts_merged;
+	record->resumed = flow->resumed;
 	record->unscaled = flow->unscaled;
 	write_counts(&flow->tally, answers, record->counts);
 	memcpy(record->bottlenecks, labels->bottlenecks, sizeof(record->bottlenecks));

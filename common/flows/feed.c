@@ -6,9 +6,10 @@
 
 _Static_assert(offsetof(struct flow_record, hops) % WORD_BYTES == 0 &&
                        sizeof(struct flow_hop) % WORD_BYTES == 0 &&
-                       offsetof(struct flow_record, hops[FLOW_HOPS_MAX]) ==
+                       sizeof(struct flow_burst) % WORD_BYTES == 0 &&
+                       offsetof(struct flow_record, bursts[FLOW_BURSTS_MAX]) ==
                                sizeof(struct flow_record),
-               "a record must be whole words, and end with its hops");
+               "a record must be whole words, and end with its hops and bursts");
 
 #define X(symbol, name, help) {name, help},
 static const struct {
@@ -26,24 +27,28 @@ const char *ingest_count_help(enum ingest_count count)
 	return counts[count].help;
 }
 
-static void put_words(struct batch_writer *writer, enum record_type type, const void *bytes,
-                      size_t n_bytes)
+static void *make_room(struct batch_writer *writer, enum record_type type, size_t n_bytes)
 {
 	unsigned n_words = n_bytes / WORD_BYTES;
 
 	if (writer->batch.header.count + n_words > writer->capacity)
 		batch_begin(writer, type);
-	memcpy(batch_append_some(writer, type, &n_words), bytes, n_bytes);
+	return batch_append_some(writer, type, &n_words);
 }
 
 void feed_put_flow(struct batch_writer *writer, const struct flow_record *record)
 {
-	put_words(writer, RECORD_FLOW_WORD, record, flow_record_bytes(record->n_hops));
+	size_t front = flow_record_bytes(record->n_hops);
+	size_t back = record->n_bursts * sizeof(*record->bursts);
+	uint8_t *at = make_room(writer, RECORD_FLOW_WORD, front + back);
+
+	memcpy(at, record, front);
+	memcpy(at + front, record->bursts, back);
 }
 
 void feed_put_report(struct batch_writer *writer, const struct ingest_report *report)
 {
-	put_words(writer, RECORD_INGEST_WORD, report, sizeof(*report));
+	memcpy(make_room(writer, RECORD_INGEST_WORD, sizeof(*report)), report, sizeof(*report));
 	batch_flush(writer);
 }
 
@@ -57,6 +62,9 @@ static bool is_valid(const struct flow_record *record)
 {
 	for (uint32_t i = 0; i < record->n_hops; i++)
 		if (record->hops[i].feed >= FEED_COUNT)
+			return false;
+	for (uint32_t i = 0; i < record->n_bursts; i++)
+		if (record->bursts[i].start_ns > record->bursts[i].end_ns)
 			return false;
 	return is_ip_version(record->key.version) && record->key.transport <= FLOW_UET &&
 	       record->feed < FEED_COUNT && record->underlay.kind <= TUNNEL_IPIP &&
@@ -73,10 +81,16 @@ int feed_take_flow(const struct batch *batch, uint32_t *word, struct flow_record
 	if (left < head)
 		return -EINVAL;
 	memcpy(record, at, head);
-	if (record->n_hops > FLOW_HOPS_MAX || left < flow_record_bytes(record->n_hops))
+
+	size_t front = flow_record_bytes(record->n_hops);
+	size_t back = record->n_bursts * sizeof(*record->bursts);
+
+	if (record->n_hops > FLOW_HOPS_MAX || record->n_bursts > FLOW_BURSTS_MAX ||
+	    left < front + back)
 		return -EINVAL;
 	memcpy(record->hops, at + head, record->n_hops * sizeof(*record->hops));
-	*word += flow_record_bytes(record->n_hops) / WORD_BYTES;
+	memcpy(record->bursts, at + front, back);
+	*word += (front + back) / WORD_BYTES;
 	return is_valid(record) ? 1 : -EINVAL;
 }
 

@@ -40,7 +40,7 @@ struct ingest_report {
 const char *ingest_count_name(enum ingest_count count);
 const char *ingest_count_help(enum ingest_count count);
 
-/* A record without the hops that it does not use. */
+/* A record without its bursts and the hops that it does not use. */
 static inline size_t flow_record_bytes(uint32_t n_hops)
 {
 	return offsetof(struct flow_record, hops) + n_hops * sizeof(struct flow_hop);

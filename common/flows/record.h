@@ -1,12 +1,15 @@
 /* What is known of one flow over one interval. docs/flows.md defines each figure. */
 #pragma once
 
+#include "common/base/units.h"
 #include "common/telemetry/observed.h"
 #include "common/wire/csig.h"
 #include "common/wire/tunnel.h"
 
 #define FLOW_ADDRESS_BYTES 16
 #define FLOW_HOPS_MAX 32
+#define FLOW_BURSTS_MAX 32
+#define FLOW_BURST_GAP_NS (500 * NS_PER_US)
 
 enum flow_transport {
 	FLOW_PLAIN,
@@ -84,12 +87,22 @@ enum hop_clock {
 };
 
 struct flow_hop {
-	struct ip_address exporter;
 	uint64_t packets;
 	uint32_t port;    /* the latest index that the exporter gave, or NONE */
 	int32_t delay_ns; /* the mean, after the first timed hop */
+	struct ip_address exporter;
 	uint8_t feed, clock, ttl;
 	bool egress;
+};
+
+/*
+ * A run of RDMA messages, from the first packet of one to the last packet of another. Of an
+ * estimate: a run of samples, often just one.
+ */
+struct flow_burst {
+	uint64_t start_ns, end_ns;
+	uint64_t bytes;              /* of payload, also if only first and last packets were seen */
+	uint32_t packets, ecn_marks; /* that were seen: copies or samples */
 };
 
 struct flow_record {
@@ -109,9 +122,13 @@ struct flow_record {
 	struct flow_completions acknowledged; /* to the ACK that covers it */
 	uint32_t peer;                        /* the opposite flow's selector, or NONE */
 	struct csig bottlenecks[CSIG_TYPES];
-	bool path_cut; /* more switches saw it than there was room for */
+	bool path_cut;      /* more switches saw it than there was room for */
+	bool bursts_merged; /* there was no room for them all, so the closest were joined */
+	bool resumed;       /* the first burst begins inside a message of the interval before */
+	uint8_t n_bursts;   /* 0 if the flow carried no RDMA payload, or the meter keeps none */
 	uint32_t n_hops;
-	struct flow_hop hops[FLOW_HOPS_MAX]; /* in the order of travel */
+	struct flow_hop hops[FLOW_HOPS_MAX];       /* in the order of travel */
+	struct flow_burst bursts[FLOW_BURSTS_MAX]; /* in the order of time */
 };
 
 static inline bool flow_feed_is_whole(enum flow_feed feed)

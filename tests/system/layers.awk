@@ -4,7 +4,7 @@
 BEGIN {
 	plain = "common/base common/wire common/model common/telemetry common/flows"
 	hosted = plain " common/service common/bus"
-	cores = "prober collector localizer/locate localizer/jobs localizer/advise localizer/report"
+	cores = "prober collector localizer/locate localizer/jobs localizer/advise localizer/report localizer/iterations"
 
 	# A folder may use itself and those listed. "x/*" stands for any folder below x.
 	core("common/base", "")
@@ -24,16 +24,18 @@ BEGIN {
 	core("localizer/locate", "common/base common/model")
 	core("localizer/counts", "common/base common/model localizer/locate")
 	core("localizer/jobs", plain " localizer/locate")
+	core("localizer/iterations", plain)
 	core("localizer/advise", "common/base common/model localizer/locate localizer/jobs")
-	core("localizer/report", plain " localizer/locate localizer/jobs localizer/advise")
+	core("localizer/report", plain " localizer/locate localizer/jobs localizer/advise localizer/iterations")
 	core("localizer/trace", plain " localizer/report")
-	adapter = hosted " localizer/locate localizer/jobs localizer/advise localizer/report"
+	adapter = hosted " localizer/locate localizer/jobs localizer/advise localizer/report localizer/iterations"
 	edge("localizer/api", adapter " localizer/trace")
 	edge("localizer/export", adapter)
 	edge("localizer/store", adapter)
 	edge("localizer/daemon", hosted " localizer/*")
 	core("lab", plain)
 	core("lab/sim", plain " lab collector/counters " cores)
+	core("lab/training", plain " lab/sim localizer/jobs collector/flows")
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
 	edge("cli", hosted " lab lab/* collector/counters collector/flows localizer/counts localizer/trace " cores)

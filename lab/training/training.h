@@ -1,0 +1,122 @@
+/*
+ * Training jobs on a fabric, modelled as flows: docs/training-simulator.md. The model tells what
+ * truly happened; lab/training/taps.h turns that into what switches would export. A seed fixes
+ * everything.
+ */
+#pragma once
+
+#include "lab/sim/defect.h"
+#include "localizer/jobs/job.h"
+
+#define TRAINING_JOBS_MAX 64
+#define TRAINING_PATH_MAX 8
+#define TRAINING_PAYLOAD_BYTES 4096
+#define TRAINING_DSCP 26
+#define TRAINING_NEVER UINT64_MAX
+
+/* What a job does in a step. Start from workload_default(). */
+struct workload {
+	uint64_t start_ns;
+	uint32_t steps;      /* after which it ends; 0 for never */
+	uint64_t compute_ns; /* of one GPU in one step */
+	double jitter;       /* each piece of compute is longer by up to this share */
+	uint32_t micro_batches;
+	uint32_t buckets;     /* of gradients; all but the last overlap the backward pass */
+	uint32_t queue_pairs; /* for each of the job's flows */
+	/* What one flow carries: once a step, or for each micro-batch in each pass. */
+	uint64_t gradient_bytes, pipeline_bytes, expert_bytes, context_bytes;
+
+	uint32_t warm_up_steps; /* the first takes twice its compute, and the rest ever less */
+	uint32_t checkpoint_every;
+	uint64_t checkpoint_bytes; /* from each host to storage, while the GPUs wait */
+	uint32_t pause_every;      /* steps, on average, between waits for data */
+	uint64_t pause_ns;
+
+	uint32_t slow_rank; /* or NONE; its tensor-parallel group waits for it */
+	double slow_factor;
+	uint64_t slow_from_ns;
+	uint32_t swapped_ranks[2]; /* or NONE: each runs where the other was declared */
+	uint32_t silent_flow;      /* or NONE: an index into job->flows that never sends */
+
+	uint64_t retry_ns; /* between tries of a message that gets nowhere; seven end the job */
+};
+
+struct training_settings {
+	double link_bits_per_s; /* 0 for 400 Gb/s */
+	/* Transfers a second, of 64 KB to 16 MB, between any two NICs and at random times. */
+	double background_per_s;
+	uint64_t seed;
+};
+
+enum training_purpose {
+	PURPOSE_JOB,
+	PURPOSE_CHECKPOINT,
+	PURPOSE_BACKGROUND,
+};
+
+/* One direction of a queue pair. */
+struct training_flow {
+	enum training_purpose purpose;
+	uint32_t job;                  /* as added, or NONE */
+	const struct job_flow *origin; /* its ranks and role; NULL unless PURPOSE_JOB */
+	uint32_t source, destination;  /* NICs */
+	uint32_t qp, psn;              /* the number of its next packet */
+	uint16_t source_port;
+	uint8_t n_links;                   /* 0 if there is no route */
+	uint32_t links[TRAINING_PATH_MAX]; /* from NIC to NIC, as routed now */
+	uint64_t sent_bytes, free_ns;      /* so far, and when the latest message ends */
+};
+
+/* One message. It is told before it starts, and the messages of a flow come in order. */
+struct training_message {
+	const struct training_flow *flow;
+	uint64_t start_ns, end_ns; /* TRAINING_NEVER for a try that gets nowhere */
+	uint64_t bytes;
+	uint32_t psn;
+	uint8_t links_passed;
+	float marked; /* the share of its packets with an ECN mark */
+};
+
+struct training_step {
+	uint32_t job, number;      /* from 1 */
+	uint64_t start_ns, end_ns; /* of the last message of the step before, and of its own */
+	bool warm_up, checkpoint, pause; /* it began with one */
+};
+
+/* Either may be NULL. What they are given is valid during the call. */
+struct training_observer {
+	void (*message)(void *context, const struct training_message *message);
+	void (*step)(void *context, const struct training_step *step);
+	void *context;
+};
+
+struct training;
+
+/* Steps of about half a second, with no mishap. */
+struct workload workload_default(void);
+/* Random sizes and times, with no mishap. */
+struct workload workload_draw(struct random *random);
+
+/* The topology must outlive it. NULL when out of memory. */
+struct training *training_new(const struct topology *topology,
+                              const struct training_settings *settings,
+                              struct training_observer observer);
+/* Accepts NULL. */
+void training_free(struct training *training);
+
+/* The job needs a layout, and must outlive the model. Returns its index, -EINVAL, -ENOSPC, -ENOMEM.
+ */
+int training_add_job(struct training *training, const struct job *job,
+                     const struct workload *workload);
+/* Returns 0, or -ENOSPC beyond DEFECTS_MAX. */
+int training_add_defect(struct training *training, const struct defect *defect);
+
+/* Tells every message that starts before that time, and some that start later. */
+void training_run_until(struct training *training, uint64_t until_ns);
+
+/* A job's queue pairs, with those for its checkpoints last. */
+const struct training_flow *training_flows(const struct training *training, uint32_t job,
+                                           size_t *n_flows);
+uint32_t training_steps_done(const struct training *training, uint32_t job);
+/* Whether it has done its steps, or has run out of retries. */
+bool training_has_ended(const struct training *training, uint32_t job);
