@@ -317,12 +317,38 @@ static bool outranks(const struct ledger *ledger, const struct open_fault *entry
 	       (entry->fault.diagnosis.kind == KIND_FLAP || ledger_is_active(ledger, entry));
 }
 
+static bool overlaps(const struct ledger *ledger, const struct open_fault *entry,
+                     struct component component)
+{
+	return suspects_share_link(ledger->health->topology, &entry->fault.suspects,
+	                           &(struct suspects){.list = {component}, .count = 1});
+}
+
+/* No probe can clear a rival that lies partly behind another fault, so it says nothing. */
+static void drop_hidden_rivals(const struct ledger *ledger, struct suspects *suspects)
+{
+	for (const struct open_fault *entry = ledger->entries;
+	     entry < ledger->entries + ledger->n_entries; entry++) {
+		uint32_t kept = 1;
+
+		if (!ledger_is_from_losses(entry) || !fault_is_total(&entry->fault) ||
+		    !ledger_is_active(ledger, entry) || overlaps(ledger, entry, suspects->list[0]))
+			continue;
+		for (uint32_t i = 1; i < suspects->count; i++)
+			if (suspects->list[i].type < COMPONENT_HOST ||
+			    !overlaps(ledger, entry, suspects->list[i]))
+				suspects->list[kept++] = suspects->list[i];
+		suspects->count = kept;
+	}
+}
+
 struct open_fault *ledger_file(struct ledger *ledger, const struct fault *verdict, double rate,
                                uint64_t now_ns)
 {
 	struct fault widened = *verdict;
 	struct open_fault *kept = NULL;
 
+	drop_hidden_rivals(ledger, &widened.suspects);
 	for (uint32_t i = 0; i < widened.suspects.count; i++) {
 		struct component *suspect = &widened.suspects.list[i];
 
