@@ -1,16 +1,32 @@
 /* Where a flow record's addresses and indexes lie in the topology. Each gives NONE if nowhere. */
 #pragma once
 
+#include <string.h>
+
+#include "common/base/random.h"
 #include "common/flows/record.h"
 #include "common/model/topology.h"
+
+/* Of topology->switch_by_alias. */
+static inline uint64_t flow_alias_key(const struct ip_address *address)
+{
+	uint64_t words[2];
+
+	memcpy(words, address->bytes, sizeof(words));
+	return random_mix(random_mix(words[0] + address->version) + words[1]);
+}
 
 /* These accept a NULL topology. */
 static inline uint32_t flow_find_switch(const struct topology *topology,
                                         const struct ip_address *exporter)
 {
-	return topology && exporter->version == 4
-	               ? intmap_get(&topology->switch_by_address, load_be32(exporter->bytes))
-	               : NONE;
+	uint32_t node = NONE;
+
+	if (topology && topology->switch_by_alias.entries)
+		node = intmap_get(&topology->switch_by_alias, flow_alias_key(exporter));
+	if (topology && node == NONE && exporter->version == 4)
+		node = intmap_get(&topology->switch_by_address, load_be32(exporter->bytes));
+	return node;
 }
 
 static inline uint32_t flow_find_nic(const struct topology *topology, uint8_t version,
@@ -54,7 +70,12 @@ static inline struct hop_place flow_find_hop(const struct topology *topology,
 {
 	struct hop_place place = {flow_find_switch(topology, &hop->exporter), NONE, NONE};
 
-	if (place.node != NONE && hop->port != NONE)
+	if (place.node == NONE || hop->port == NONE)
+		return place;
+	if (topology->link_by_alias.entries)
+		place.port = intmap_get(&topology->link_by_alias,
+		                        topology_index_key(place.node, hop->port));
+	if (place.port == NONE)
 		place.port = topology_link_by_index(topology, place.node, hop->port);
 	if (place.port != NONE)
 		place.link = hop->egress ? place.port : topology->links[place.port].reverse;

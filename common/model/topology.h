@@ -68,6 +68,9 @@ struct topology {
 	struct intmap switch_by_address;
 	struct intmap nic_by_address;
 	struct intmap link_by_index; /* see topology_link_by_index() */
+	/* What else exporters of flows call switches and ports. Zeroed unless a service's file
+	 * says. */
+	struct intmap switch_by_alias, link_by_alias;
 	uint32_t *nodes_by_name;
 	struct name_block *names;
 };

@@ -490,6 +490,8 @@ void topology_free(struct topology *topology)
 	intmap_fini(&topology->switch_by_address);
 	intmap_fini(&topology->nic_by_address);
 	intmap_fini(&topology->link_by_index);
+	intmap_fini(&topology->switch_by_alias);
+	intmap_fini(&topology->link_by_alias);
 	pages_free(topology->nodes);
 	free(topology->nodes_by_name);
 	pages_free(topology->links);

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/base/text.h"
+#include "common/flows/places.h"
 #include "common/service/config.h"
 #include "common/service/config_values.h"
 
@@ -200,7 +202,29 @@ static void read_aliases_of(const struct field *list, const struct topology *top
 	}
 }
 
-static void read_aliases(const struct field *object, const struct topology *topology,
+/* Flow records name switches by address and ports by ifIndex. Returns false without memory. */
+static bool index_aliases(const struct counter_settings *settings, struct topology *topology)
+{
+	if (intmap_init(&topology->switch_by_alias, settings->n_aliases) ||
+	    intmap_init(&topology->link_by_alias, settings->n_aliases))
+		return false;
+	for (uint32_t i = 0; i < settings->n_aliases; i++) {
+		const struct counter_alias *alias = &settings->aliases[i];
+		struct ip_address address = {0};
+
+		if (!alias->name)
+			intmap_add(&topology->link_by_alias,
+			           topology_index_key(alias->node, alias->index), alias->link);
+		else if (alias->link == NONE && topology_is_switch(topology, alias->node))
+			address.version = text_to_ip(alias->name, address.bytes);
+		if (address.version)
+			intmap_add(&topology->switch_by_alias, flow_alias_key(&address),
+			           alias->node);
+	}
+	return true;
+}
+
+static void read_aliases(const struct field *object, struct topology *topology,
                          struct counter_settings *settings)
 {
 	struct field aliases = field_member(object, "aliases");
@@ -220,6 +244,8 @@ static void read_aliases(const struct field *object, const struct topology *topo
 
 		read_aliases_of(&list, topology, settings);
 	}
+	if (settings->n_aliases && !field_failed(&aliases) && !index_aliases(settings, topology))
+		field_fail(&aliases, "out of memory");
 }
 
 void config_read_counters(const struct field *root, const char *file, struct config *config)

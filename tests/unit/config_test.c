@@ -1,6 +1,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/base/text.h"
+#include "common/flows/places.h"
 #include "common/service/config.h"
 #include "tests/unit/json_text.h"
 
@@ -277,6 +279,33 @@ START_TEST(reads_counters)
 	config_free(config);
 }
 
+static struct hop_place place_of(const struct config *config, const char *exporter, uint32_t index)
+{
+	struct flow_hop hop = {.port = index};
+
+	hop.exporter.version = text_to_ip(exporter, hop.exporter.bytes);
+	return flow_find_hop(config->topology, &hop);
+}
+
+START_TEST(aliases_name_the_exporters_of_flows)
+{
+	struct config *config =
+		load(changed("{'counters': {'aliases': {'a': ['2001:DB8:0::1', 'sw1'], 'a:2': [77],"
+	                     " 'b': ['192.0.2.2'], 'probe': ['192.0.2.3']}}}"));
+
+	ck_assert_msg(config, "%s", error.text);
+	ck_assert_uint_eq(place_of(config, "2001:db8::1", 77).port,
+	                  topology_find_port(config->topology, "a:2"));
+	ck_assert_uint_eq(place_of(config, "10.9.0.1", 77).port,
+	                  topology_find_port(config->topology, "a:2"));
+	ck_assert_uint_eq(place_of(config, "192.0.2.2", 77).node,
+	                  topology_find_node(config->topology, "b"));
+	ck_assert_uint_eq(place_of(config, "192.0.2.2", 77).port, NONE);
+	ck_assert_uint_eq(place_of(config, "192.0.2.3", 77).node, NONE);
+	ck_assert_uint_eq(place_of(config, "2001:db8::2", 77).node, NONE);
+	config_free(config);
+}
+
 #define MAPPING(members) "{'counters': {'mappings': [{" members "}]}}"
 
 static const char *const counter_refusals[][2] = {
@@ -312,6 +341,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, reads_the_telemetry_keys);
 	tcase_add_loop_test(tests, refuses_with_file_and_place, 0, ARRAY_SIZE(refusals));
 	tcase_add_test(tests, reads_counters);
+	tcase_add_test(tests, aliases_name_the_exporters_of_flows);
 	tcase_add_loop_test(tests, refuses_counters, 0, ARRAY_SIZE(counter_refusals));
 	tcase_add_test(tests, reads_the_api_without_the_topology);
 	tcase_add_test(tests, damage_is_refused_or_harmless);
