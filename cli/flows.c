@@ -52,7 +52,8 @@ static void print_summary(const struct listing *listing, const struct ingest_cou
 	tell(metered.evicted, "evicted",
 	     "The table was full, so a flow may have several lines; raise --max-flows");
 	tell(metered.hops_refused, "hops_refused", "The flow's path had no room for the switch");
-	tell(metered.exporters_evicted, "exporters_evicted", "The table of exporters was full");
+	tell(metered.exporters_evicted, "exporters_refused",
+	     "The table of exporters was full, so one that was long silent gave way");
 	tell(metered.forgotten_early, "forgotten_early",
 	     "The packet was forgotten within 10 ms, so a later copy would count again");
 	if (listing->n_estimates && !listing->json)
