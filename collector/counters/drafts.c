@@ -401,6 +401,8 @@ void drafts_take(struct drafts *drafts, const struct update *update)
 		take_counter(drafts, update, series, &step);
 		return;
 	}
+	if (update->watermark && update->value && !changed)
+		return;
 	if (update->meaning < READINGS)
 		add_gauge(&draft_at(drafts, update, 0)->reading, update->meaning, update->value);
 	else if (update->meaning != LEAF_LAST_CLEAR)

@@ -15,6 +15,7 @@ struct update {
 	uint16_t speaker; /* tells apart a source's agents, if several report one port */
 	bool narrow;      /* it wraps at 32 bits */
 	bool any_wrap;    /* a reset would show in another counter, so every decrease is a wrap */
+	bool watermark;   /* see struct counter_mapping */
 	uint64_t id;      /* tells apart a port's counters */
 	uint64_t value;   /* an enum oper_state for the two states */
 	double scale;     /* of a rise; 0 stands for 1 */

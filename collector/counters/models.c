@@ -53,7 +53,7 @@ const struct counter_mapping model_mappings[] = {
 	MAP(ETHERNET "counters/out-mac-pause-frames", READING_PFC_SENT, 2),
 	MAP(QUEUE "dropped-pkts", READING_QUEUE_DROPS, 2),
 	MAP(QUEUE "ecn-marked-pkts", READING_ECN_MARKS, 2),
-	MAP(QUEUE "max-queue-len", READING_QUEUE_BYTES, 2),
+	MAP(QUEUE "max-queue-len", READING_QUEUE_BYTES, 2, .watermark = true),
 	MAP(TRANSCEIVER "state/fec-corrected-blocks", READING_FEC_CORRECTED, 3),
 	MAP(TRANSCEIVER "state/fec-uncorrectable-blocks", READING_FEC_UNCORRECTABLE, 3),
 	MAP(TRANSCEIVER "physical-channels/channel/state/input-power/instant", READING_RX_POWER_NW,
@@ -90,7 +90,7 @@ const struct counter_mapping model_mappings[] = {
 	MAP(SAI_QUEUE "DROPPED_PACKETS", READING_QUEUE_DROPS, 1),
 	MAP(SAI_QUEUE "WRED_ECN_MARKED_PACKETS", READING_ECN_MARKS, 1),
 	MAP(SAI_QUEUE "CURR_OCCUPANCY_BYTES", READING_QUEUE_BYTES, 1),
-	MAP(SAI_QUEUE "SHARED_WATERMARK_BYTES", READING_QUEUE_BYTES, 1),
+	MAP(SAI_QUEUE "SHARED_WATERMARK_BYTES", READING_QUEUE_BYTES, 1, .watermark = true),
 	MAP(WATCHDOG "DEADLOCK_DETECTED", READING_PFC_STORMS, 1),
 	MAP(WATCHDOG "DEADLOCK_RESTORED", READING_PFC_RESTORED, 1),
 

@@ -229,6 +229,7 @@ static void take_value(struct tracker *tracker, const struct gnmi_leaf *leaf,
 	update->meaning = mapping->meaning;
 	update->rank = mapping->rank;
 	update->narrow = mapping->narrow;
+	update->watermark = mapping->watermark;
 	update->scale = mapping->scale;
 	update->priorities = leaf_priorities(leaf, mapping);
 	update->id = random_mix((uint64_t)match->number << 32 | place.queue) +

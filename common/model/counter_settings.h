@@ -39,10 +39,11 @@ struct counter_mapping {
 	/* A port's leaves of one meaning are summed if their rank is equal. Else the lowest counts.
 	 */
 	uint8_t rank;
-	uint8_t unit;             /* enum leaf_unit */
-	uint8_t priorities;       /* the bit of the one that a PFC counter is for, or 0 */
-	bool narrow;              /* it wraps at 32 bits */
-	double scale;             /* 0 stands for 1 */
+	uint8_t unit;       /* enum leaf_unit */
+	uint8_t priorities; /* the bit of the one that a PFC counter is for, or 0 */
+	bool narrow;        /* it wraps at 32 bits */
+	bool watermark;     /* a peak that may last until it is cleared, so only a change is news */
+	double scale;       /* 0 stands for 1 */
 	const char *port_key;     /* as gnmic tags it; NULL for OpenConfig's */
 	const char *priority_key; /* or NULL */
 };

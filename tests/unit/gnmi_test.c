@@ -286,6 +286,17 @@ START_TEST(each_pace_makes_a_reading)
 	ck_assert_str_eq(poll_with(errors, "1"), "[10s queue_drops=50] [1s in_errors=1]");
 }
 
+START_TEST(a_watermark_that_stands_is_no_deep_queue)
+{
+	static const char peak[] = EVENT("@T", QUEUE_TAGS("a"), QUEUE "max-queue-len': @V");
+
+	ck_assert_str_eq(poll_with(peak, "5000000"), "");
+	ck_assert_str_eq(poll_with(peak, "6000000"), "[0s queue_bytes=6000000]");
+	ck_assert_str_eq(poll_with(peak, "6000000"), "");
+	ck_assert_str_eq(poll_with(peak, "0"), "[0s queue_bytes=0]");
+	ck_assert_str_eq(poll_with(peak, "0"), "[0s queue_bytes=0]");
+}
+
 START_TEST(on_change_state_holds_while_the_port_is_heard)
 {
 	poll_with(state, "UP");
@@ -340,6 +351,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, an_old_stamp_that_repeats_is_a_fresh_zero);
 	tcase_add_test(tests, values_without_a_time_go_by_their_arrival);
 	tcase_add_test(tests, each_pace_makes_a_reading);
+	tcase_add_test(tests, a_watermark_that_stands_is_no_deep_queue);
 	tcase_add_test(tests, on_change_state_holds_while_the_port_is_heard);
 	tcase_add_test(tests, damage_is_refused_or_harmless);
 }
