@@ -17,6 +17,7 @@
 /* A later lead makes an earlier one be weighed again, if it is this strong and explains so much. */
 #define CONTESTING_LOG_ODDS 4.0
 #define CONTESTING_SHARE 0.02
+#define CONTESTING_SPAN_NS (40 * NS_PER_MS)
 #define SPLIT_PARTS_MAX 8
 #define ROUNDS_MAX (3 * LEADS_MAX)
 
@@ -226,6 +227,24 @@ static void adopt_lead(struct solver *solver, const struct candidate *best,
 	}
 }
 
+/* A report tells its passes first, so its own losses always look like a black hole's beginning. */
+static bool has_lasted(const struct solver *solver, const struct solution *solution,
+                       unsigned number)
+{
+	uint64_t first_ns = 0;
+
+	for (uint32_t i = 0; i < solver->set->count; i++) {
+		uint64_t sent_ns = solver->set->losses[i]->record.probe.sent_ns;
+
+		if (solution->lead_of[i] != number)
+			continue;
+		first_ns = first_ns ? first_ns : sent_ns;
+		if (sent_ns > first_ns + CONTESTING_SPAN_NS)
+			return true;
+	}
+	return false;
+}
+
 /* Lets the lead's losses be only as surprising as the other strong leads leave them. */
 static bool set_against_others(struct solver *solver, const struct solution *solution,
                                unsigned number, const float *otherwise)
@@ -234,7 +253,8 @@ static bool set_against_others(struct solver *solver, const struct solution *sol
 
 	memcpy(solver->otherwise, otherwise, solver->set->count * sizeof(*otherwise));
 	for (unsigned other = 0; other < solution->n_leads; other++) {
-		if (other == number || solution->leads[other].log_odds < CONTESTING_LOG_ODDS)
+		if (other == number || solution->leads[other].log_odds < CONTESTING_LOG_ODDS ||
+		    (other > number && !has_lasted(solver, solution, other)))
 			continue;
 		for (uint32_t i = 0; i < solver->set->count; i++) {
 			solver->otherwise[i] += solver->shares[other][i];
