@@ -17,8 +17,9 @@ static json_t *describe(const struct job *job)
 	json_t *parallel = job->has_parallel ? json_object() : json_null();
 
 	for (enum job_axis axis = 0; job->has_parallel && axis < JOB_AXES; axis++)
-		parallel =
-			report_set(parallel, job_axis_name(axis), json_integer(job->sizes[axis]));
+		if (job->sizes[axis] > 1 || (axis != JOB_CP && axis != JOB_EP))
+			parallel = report_set(parallel, job_axis_name(axis),
+			                      json_integer(job->sizes[axis]));
 	return json_pack("{ss ss si si si sI so}", "name", job->name, "state", "active", "hosts",
 	                 job->n_hosts, "gpus_per_host", job->gpus_per_host, "ranks", job->n_ranks,
 	                 "pairs", (json_int_t)job->n_pairs, "parallel", parallel);
