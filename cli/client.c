@@ -63,6 +63,11 @@ static void make_url(struct call *call, const struct invocation *invocation,
 	snprintf(url, URL_SIZE, "%s/api/v1/%s", call->base, query->route);
 	if (query->operand)
 		append_escaped(call, url, query->operand);
+	if (query->job) {
+		text_append(url, URL_SIZE, "?job=");
+		append_escaped(call, url, query->job);
+		separator = '&';
+	}
 	for (size_t i = ARRAY_SIZE(shared); options[i].name; i++) {
 		if (!invocation->values[i])
 			continue;

@@ -20,6 +20,7 @@ struct query {
 	const char *method;  /* NULL means GET */
 	const char *route;   /* below /api/v1/ */
 	const char *operand; /* appended to the route, or NULL */
+	const char *job;     /* the parameter of that name, or NULL */
 	const json_t *body;
 	const char *body_name; /* for complaints about it */
 	/* Shows the answer to people. Returns 0 or -ENOMEM. */

@@ -19,7 +19,7 @@ programs += {'faultline': [
     'flows.c',
     'gnmi_check.c',
     'gnmi_file.c',
-    'jobs.c',
+    'job_versions.c', 'jobs.c',
     'lab.c',
     'lab_break.c',
     'lab_up.c',

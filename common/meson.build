@@ -1,5 +1,6 @@
 base_lib = static_library('base',
-  'base/document.c', 'base/error.c', 'base/intmap.c', 'base/pages.c', 'base/text.c',
+  'base/document.c', 'base/error.c', 'base/intmap.c', 'base/moment.c', 'base/pages.c',
+  'base/text.c',
   'base/text_place.c',
   include_directories: top, dependencies: jansson)
 base = declare_dependency(link_with: base_lib, include_directories: top,

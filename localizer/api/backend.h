@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/shadow.h"
+#include "localizer/jobs/version.h"
 #include "localizer/report/flow_report.h"
 #include "localizer/report/ingest_report.h"
 #include "localizer/report/port_table.h"
@@ -18,6 +19,9 @@ struct api_backend {
 	int (*put_job)(void *context, json_t *document, json_t **description, struct error *error);
 	/* Returns 0, -ENOENT or -EIO. */
 	int (*remove_job)(void *context, const char *name, struct error *error);
+	int (*end_job)(void *context, const char *job, json_t **description, struct error *error);
+	/* Those valid at any time between two Unix times. The caller frees the set. */
+	struct job_set *(*versions)(void *context, uint64_t from_ns, uint64_t until_ns);
 	/* A reason of PATH_REASONS means any. */
 	json_t *(*paths)(void *context, enum path_reason reason, size_t offset, size_t limit,
 	                 size_t *total);

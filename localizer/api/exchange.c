@@ -1,10 +1,29 @@
 #include "localizer/api/exchange.h"
 
+#include <errno.h>
 #include <microhttpd.h>
 #include <stdarg.h>
 #include <string.h>
 
+#include "common/base/moment.h"
 #include "common/base/text.h"
+#include "common/service/clock.h"
+
+unsigned exchange_status_for(int code)
+{
+	switch (-code) {
+	case EINVAL:
+		return MHD_HTTP_BAD_REQUEST;
+	case ENOENT:
+		return MHD_HTTP_NOT_FOUND;
+	case ENOMEM:
+		return MHD_HTTP_SERVICE_UNAVAILABLE;
+	case E2BIG:
+		return MHD_HTTP_CONFLICT;
+	default:
+		return MHD_HTTP_INSUFFICIENT_STORAGE;
+	}
+}
 
 FILE *exchange_open(struct exchange *exchange, const char *content_type)
 {
@@ -58,6 +77,17 @@ uint32_t exchange_uint(struct exchange *exchange, const char *name, uint32_t max
 	exchange_fail(exchange, MHD_HTTP_BAD_REQUEST,
 	              "%s takes a whole number from 0 to %u, not \"%.64s\"", name, max, text);
 	return fallback;
+}
+
+uint64_t exchange_time(struct exchange *exchange, const char *name)
+{
+	const char *text = exchange_text(exchange, name);
+	uint64_t unix_ns = 0;
+
+	if (text && moment_parse(text, MOMENT_UTC, clock_to_unix_ns(clock_now_ns()), &unix_ns))
+		exchange_fail(exchange, MHD_HTTP_BAD_REQUEST,
+		              "%s: \"%.64s\" is not a time; write " MOMENT_FORMS, name, text);
+	return unix_ns;
 }
 
 unsigned exchange_choice(struct exchange *exchange, const char *name, const char *const *choices,

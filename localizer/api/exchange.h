@@ -26,6 +26,9 @@ void exchange_answer(struct exchange *exchange, unsigned status, json_t *json);
 void exchange_fail(struct exchange *exchange, unsigned status, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* The HTTP status for a -errno. */
+unsigned exchange_status_for(int code);
+
 /* For an answer that is not JSON: write to the stream, unless it is NULL, and close it. */
 FILE *exchange_open(struct exchange *exchange, const char *content_type);
 
@@ -33,6 +36,8 @@ FILE *exchange_open(struct exchange *exchange, const char *content_type);
 const char *exchange_text(const struct exchange *exchange, const char *name);
 uint32_t exchange_uint(struct exchange *exchange, const char *name, uint32_t max,
                        uint32_t fallback);
+/* A Unix time, or 0. */
+uint64_t exchange_time(struct exchange *exchange, const char *name);
 /* The place of its value in a NULL-ended list. */
 unsigned exchange_choice(struct exchange *exchange, const char *name, const char *const *choices,
                          unsigned fallback);

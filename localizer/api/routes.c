@@ -6,13 +6,15 @@
 #include "common/base/text.h"
 #include "common/service/clock.h"
 #include "localizer/api/flow_query.h"
+#include "localizer/api/job_routes.h"
 #include "localizer/api/metrics.h"
 #include "localizer/api/page.h"
+#include "localizer/api/window.h"
+#include "localizer/report/job_report.h"
 #include "localizer/report/path_report.h"
 #include "localizer/report/status_report.h"
 #include "localizer/trace/answer.h"
 
-#define LIMIT_MAX 10000
 #define LIMIT_DEFAULT 2048
 #define LIMIT_DEFAULT_BRIEF 100
 #define SNAPSHOT_REUSE_NS (20 * NS_PER_MS)
@@ -55,34 +57,6 @@ static void release_snapshot(struct api_routes *routes)
 	pthread_mutex_unlock(&routes->snapshot_lock);
 }
 
-/* The part of a list that the client asked for. */
-struct window {
-	size_t offset, limit;
-	size_t total;
-};
-
-static struct window read_window(struct exchange *exchange, uint32_t default_limit)
-{
-	return (struct window){.offset = exchange_uint(exchange, "offset", UINT32_MAX, 0),
-	                       .limit = exchange_uint(exchange, "limit", LIMIT_MAX, default_limit)};
-}
-
-/* Counts one more member of the list, and tells whether it is in the window. */
-static bool window_takes(struct window *window)
-{
-	size_t at = window->total++;
-
-	return at >= window->offset && at - window->offset < window->limit;
-}
-
-static void answer_list(struct exchange *exchange, const char *name, json_t *list,
-                        const struct window *window)
-{
-	exchange_answer(exchange, MHD_HTTP_OK,
-	                json_pack("{so sI sI}", name, list, "total", (json_int_t)window->total,
-	                          "offset", (json_int_t)window->offset));
-}
-
 /* Takes the reference to `all`. A state of NULL means any. */
 static json_t *select_by_state(json_t *all, const char *state, struct window *window)
 {
@@ -99,11 +73,34 @@ static json_t *select_by_state(json_t *all, const char *state, struct window *wi
 	return list;
 }
 
-static json_t *open_faults(struct api_routes *routes)
+/* Takes the reference. */
+static json_t *dearest_first(json_t *faults)
+{
+	size_t count = json_array_size(faults);
+	json_t **sorted = calloc(count + 1, sizeof(json_t *));
+	json_t *list = faults && sorted ? json_array() : NULL;
+
+	for (size_t i = 0; list && i < count; i++)
+		sorted[i] = json_array_get(faults, i);
+	if (list)
+		qsort(sorted, count, sizeof(json_t *), report_compare_costs);
+	for (size_t i = 0; list && i < count; i++)
+		list = report_append(list, json_incref(sorted[i]));
+	free(sorted);
+	json_decref(faults);
+	return list;
+}
+
+static json_t *faults_in_state(struct api_routes *routes, const char *state)
 {
 	struct window window = {.limit = SIZE_MAX};
 
-	return select_by_state(routes->backend.faults(routes->backend.context), "open", &window);
+	return select_by_state(routes->backend.faults(routes->backend.context), state, &window);
+}
+
+static json_t *open_faults(struct api_routes *routes)
+{
+	return dearest_first(faults_in_state(routes, "open"));
 }
 
 static json_t *describe_counts(const struct own_counter *counters, size_t count)
@@ -166,12 +163,14 @@ static void get_status(struct api_routes *routes, struct exchange *exchange)
 static void get_faults(struct api_routes *routes, struct exchange *exchange)
 {
 	static const char *const states[] = {"open", "closed", "all", NULL};
+	static const char *const orders[] = {"cost", "latest", NULL};
 	const char *state = states[exchange_choice(exchange, "state", states, 0)];
-	struct window window = read_window(exchange, LIMIT_DEFAULT);
-	json_t *list = select_by_state(routes->backend.faults(routes->backend.context),
-	                               strcmp(state, "all") == 0 ? NULL : state, &window);
+	bool by_cost = exchange_choice(exchange, "sort", orders, strcmp(state, "open") != 0) == 0;
+	struct window window = window_read(exchange, LIMIT_DEFAULT);
+	json_t *all = faults_in_state(routes, strcmp(state, "all") == 0 ? NULL : state);
+	json_t *list = select_by_state(by_cost ? dearest_first(all) : all, NULL, &window);
 
-	answer_list(exchange, "faults", list, &window);
+	window_answer(&window, exchange, "faults", list);
 }
 
 static void get_fault(struct api_routes *routes, struct exchange *exchange)
@@ -221,7 +220,7 @@ static void get_links(struct api_routes *routes, struct exchange *exchange)
 
 	enum link_state state = exchange_choice(exchange, "state", states, LINK_STATES);
 	uint32_t device = read_device(exchange, topology);
-	struct window window = read_window(exchange, LIMIT_DEFAULT);
+	struct window window = window_read(exchange, LIMIT_DEFAULT);
 	const struct snapshot *snapshot = hold_snapshot(routes);
 	json_t *list = json_array();
 
@@ -235,24 +234,24 @@ static void get_links(struct api_routes *routes, struct exchange *exchange)
 			list = report_append(list, report_link(routes->reporter, snapshot, i));
 	}
 	release_snapshot(routes);
-	answer_list(exchange, "links", list, &window);
+	window_answer(&window, exchange, "links", list);
 }
 
 static void get_paths(struct api_routes *routes, struct exchange *exchange)
 {
 	enum path_reason reason =
 		exchange_choice(exchange, "reason", path_reason_names, PATH_REASONS);
-	struct window window = read_window(exchange, LIMIT_DEFAULT_BRIEF);
+	struct window window = window_read(exchange, LIMIT_DEFAULT_BRIEF);
 	json_t *list = routes->backend.paths(routes->backend.context, reason, window.offset,
 	                                     window.limit, &window.total);
 
-	answer_list(exchange, "paths", list, &window);
+	window_answer(&window, exchange, "paths", list);
 }
 
 static void get_flows(struct api_routes *routes, struct exchange *exchange)
 {
 	struct flow_query query = flow_query_read(exchange, routes->reporter->topology);
-	struct window window = read_window(exchange, LIMIT_DEFAULT_BRIEF);
+	struct window window = window_read(exchange, LIMIT_DEFAULT_BRIEF);
 
 	if (exchange->status)
 		return;
@@ -261,14 +260,14 @@ static void get_flows(struct api_routes *routes, struct exchange *exchange)
 
 	json_t *list = routes->backend.flows(routes->backend.context, &query, &window.total);
 
-	answer_list(exchange, "flows", list, &window);
+	window_answer(&window, exchange, "flows", list);
 }
 
 static void get_counters(struct api_routes *routes, struct exchange *exchange)
 {
 	static const char *const truths[] = {"false", "true", NULL};
 	const char *rising = exchange_text(exchange, "rising");
-	struct window window = read_window(exchange, LIMIT_DEFAULT_BRIEF);
+	struct window window = window_read(exchange, LIMIT_DEFAULT_BRIEF);
 	struct port_query query = {
 		.rising = rising && (!*rising || exchange_choice(exchange, "rising", truths, 0)),
 		.offset = window.offset,
@@ -283,32 +282,16 @@ static void get_counters(struct api_routes *routes, struct exchange *exchange)
 
 	json_t *list = routes->backend.ports(routes->backend.context, &query, &window.total);
 
-	answer_list(exchange, "counters", list, &window);
+	window_answer(&window, exchange, "counters", list);
 }
 
 static void get_jobs(struct api_routes *routes, struct exchange *exchange)
 {
-	struct window window = read_window(exchange, LIMIT_DEFAULT);
+	struct window window = window_read(exchange, LIMIT_DEFAULT);
 	json_t *list =
 		select_by_state(routes->backend.jobs(routes->backend.context), NULL, &window);
 
-	answer_list(exchange, "jobs", list, &window);
-}
-
-static unsigned status_for(int code)
-{
-	switch (-code) {
-	case EINVAL:
-		return MHD_HTTP_BAD_REQUEST;
-	case ENOENT:
-		return MHD_HTTP_NOT_FOUND;
-	case ENOMEM:
-		return MHD_HTTP_SERVICE_UNAVAILABLE;
-	case E2BIG:
-		return MHD_HTTP_CONFLICT;
-	default:
-		return MHD_HTTP_INSUFFICIENT_STORAGE;
-	}
+	window_answer(&window, exchange, "jobs", list);
 }
 
 static void post_job(struct api_routes *routes, struct exchange *exchange)
@@ -327,7 +310,7 @@ static void post_job(struct api_routes *routes, struct exchange *exchange)
 	json_decref(job);
 	pthread_mutex_unlock(&routes->job_lock);
 	if (status < 0)
-		exchange_fail(exchange, status_for(status), "%s", error.text);
+		exchange_fail(exchange, exchange_status_for(status), "%s", error.text);
 	else
 		exchange_answer(exchange, status ? MHD_HTTP_OK : MHD_HTTP_CREATED, description);
 }
@@ -338,7 +321,7 @@ static void delete_job(struct api_routes *routes, struct exchange *exchange)
 	int status = routes->backend.remove_job(routes->backend.context, exchange->operand, &error);
 
 	if (status)
-		exchange_fail(exchange, status_for(status), "%s", error.text);
+		exchange_fail(exchange, exchange_status_for(status), "%s", error.text);
 	else
 		exchange_answer(exchange, MHD_HTTP_OK,
 		                json_pack("{ss}", "removed", exchange->operand));
@@ -368,7 +351,7 @@ static void post_trace(struct api_routes *routes, struct exchange *exchange)
 	                                exchange->body_bytes, &error);
 
 	if (status)
-		exchange_fail(exchange, status_for(status), "%s", error.text);
+		exchange_fail(exchange, exchange_status_for(status), "%s", error.text);
 	else
 		exchange_answer(exchange, MHD_HTTP_OK, run_trace(routes, &request));
 	trace_request_fini(&request);
@@ -431,7 +414,7 @@ static const struct route {
 	{"GET", "/", {NULL}, get_page},
 	{"GET", "/metrics", {NULL}, get_metrics},
 	{"GET", "/api/v1/status", {"limit"}, get_status},
-	{"GET", "/api/v1/faults", {"state", "limit", "offset"}, get_faults},
+	{"GET", "/api/v1/faults", {"state", "sort", "limit", "offset"}, get_faults},
 	{"GET", "/api/v1/faults/*", {NULL}, get_fault},
 	{"GET", "/api/v1/links", {"state", "device", "limit", "offset"}, get_links},
 	{"GET", "/api/v1/paths", {"reason", "limit", "offset"}, get_paths},
@@ -440,6 +423,8 @@ static const struct route {
 	{"POST", "/api/v1/trace", {NULL}, post_trace},
 	{"GET", "/api/v1/jobs", {"limit", "offset"}, get_jobs},
 	{"POST", "/api/v1/jobs", {NULL}, post_job},
+	{"POST", "/api/v1/jobs/end", {NULL}, job_routes_end},
+	{"GET", "/api/v1/jobs/versions", {"job", "at", "limit", "offset"}, job_routes_versions},
 	{"DELETE", "/api/v1/jobs/*", {NULL}, delete_job},
 };
 

@@ -8,6 +8,7 @@
 #include "localizer/api/server.h"
 #include "localizer/daemon/detector.h"
 #include "localizer/daemon/flow_keeper.h"
+#include "localizer/daemon/flow_witness.h"
 #include "localizer/export/exporter.h"
 #include "localizer/export/flow_export.h"
 #include "localizer/store/live_pairs.h"
@@ -30,6 +31,7 @@ struct localizer {
 	struct detector *detector;
 	struct live_flows *flows;
 	struct live_pairs *pairs;
+	struct flow_witness witness;
 	struct flow_export *flow_export; /* NULL without Kafka */
 	struct flow_keeper *flow_keeper;
 	struct counter_keeper *counter_keeper;
@@ -63,6 +65,16 @@ static int put_job(void *context, json_t *document, json_t **description, struct
 static int remove_job(void *context, const char *name, struct error *error)
 {
 	return store_remove_job(((struct localizer *)context)->store, name, error);
+}
+
+static int end_job(void *context, const char *job, json_t **description, struct error *error)
+{
+	return store_end_job(((struct localizer *)context)->store, job, description, error);
+}
+
+static struct job_set *list_versions(void *context, uint64_t from_ns, uint64_t until_ns)
+{
+	return store_jobs_between(((struct localizer *)context)->store, from_ns, until_ns);
 }
 
 static json_t *list_paths(void *context, enum path_reason reason, size_t offset, size_t limit,
@@ -193,6 +205,8 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              .jobs = list_jobs,
 	                              .put_job = put_job,
 	                              .remove_job = remove_job,
+	                              .end_job = end_job,
+	                              .versions = list_versions,
 	                              .paths = list_paths,
 	                              .snapshot = take_snapshot,
 	                              .counters = list_counters,
@@ -223,6 +237,8 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              config->kafka_properties != NULL, error);
 	if (!localizer->store)
 		return false;
+	localizer->witness.pairs = localizer->pairs;
+	store_set_witness(localizer->store, flow_witness(&localizer->witness));
 	if (config->kafka_properties) {
 		struct outbox outbox = {oldest_revisions, revisions_delivered, localizer->store};
 

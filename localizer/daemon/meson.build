@@ -2,6 +2,6 @@ handoff_lib = static_library('handoff', 'handoff.c', 'tracer.c', dependencies: [
 handoff = declare_dependency(link_with: handoff_lib, dependencies: [locate, threads])
 
 programs += {'faultline-localizer': [
-  files('counter_keeper.c', 'detector.c', 'flow_keeper.c', 'main.c'),
+  files('counter_keeper.c', 'detector.c', 'flow_keeper.c', 'flow_witness.c', 'main.c'),
   [api, bus, export, handoff, store],
 ]}

@@ -10,6 +10,8 @@ jobs_lib = static_library('jobs',
   'job.c',
   'job_file.c',
   'skeleton.c',
-  dependencies: model)
-jobs = declare_dependency(link_with: jobs_lib, dependencies: [model, heard])
+  'toll.c',
+  'version.c',
+  dependencies: locate)
+jobs = declare_dependency(link_with: jobs_lib, dependencies: [locate, heard])
 suites += {'jobs': jobs}

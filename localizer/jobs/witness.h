@@ -27,9 +27,11 @@ enum witness_gait {
 
 struct witness_pace {
 	enum witness_gait gait;
-	uint64_t since_ns;             /* when it slowed or stalled */
+	bool computes;     /* it is slow or stalled while its transfers are as fast as ever */
+	uint64_t since_ns; /* when it slowed or stalled */
 	uint64_t baseline_ns, step_ns; /* a healthy step and a recent one; 0 if unknown */
-	/* The sum of what steps and stalls took beyond the baseline, checkpoints and pauses apart. */
+	/* The sum of what steps and stalls took beyond the baseline, checkpoints and pauses apart.
+	 */
 	uint64_t lost_ns;
 	uint32_t stragglers[WITNESS_STRAGGLERS_MAX]; /* NICs whose GPUs begin to send late */
 	uint32_t n_stragglers;

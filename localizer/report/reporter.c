@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/base/moment.h"
 #include "common/base/text.h"
 #include "common/model/routes.h"
 
@@ -28,6 +29,14 @@ json_t *report_time(const struct reporter *reporter, uint64_t monotonic_ns)
 	if (!monotonic_ns)
 		return json_null();
 	return json_string(text_from_time(monotonic_ns + reporter->unix_offset_ns, text));
+}
+
+uint64_t report_read_time(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+	uint64_t unix_ns;
+
+	return text && moment_scan(text, MOMENT_UTC, &unix_ns) ? unix_ns : 0;
 }
 
 json_t *report_age(uint64_t now_ns, uint64_t then_ns)

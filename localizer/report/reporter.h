@@ -19,6 +19,8 @@ void reporter_fini(struct reporter *reporter);
 
 /* RFC 3339, or null for 0. */
 json_t *report_time(const struct reporter *reporter, uint64_t monotonic_ns);
+/* The Unix time in a member of an object, or 0 if there is none. */
+uint64_t report_read_time(const json_t *object, const char *key);
 /* Seconds since then, or null for 0. */
 json_t *report_age(uint64_t now_ns, uint64_t then_ns);
 json_t *report_component(const struct reporter *reporter, struct component component);

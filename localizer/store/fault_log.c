@@ -89,8 +89,12 @@ void fault_log_add(struct fault_log *log, json_t *fault)
 	} else {
 		json_array_append(log->open, fault);
 	}
-	while (overfull(log->closed, CLOSED_FAULTS_MAX, log->closed_ranks, CLOSED_RANKS_MAX))
+	while (overfull(log->closed, CLOSED_FAULTS_MAX, log->closed_ranks, CLOSED_RANKS_MAX)) {
+		uint64_t closed_ns = report_read_time(json_array_get(log->closed, 0), "closed_at");
+
+		log->forgotten_ns = MAX_OF(log->forgotten_ns, closed_ns);
 		forget(log->closed, &log->closed_ranks, 0);
+	}
 	post(log, fault);
 	log->next_id = MAX_OF(log->next_id, id + 1);
 	log->dirty = true;

@@ -23,6 +23,7 @@ struct fault_log {
 	json_t *outbox;        /* NULL if nothing is exported */
 	size_t closed_ranks, outbox_ranks;
 	uint64_t outbox_dropped;
+	uint64_t forgotten_ns; /* when the latest of the forgotten faults closed, in Unix time */
 	uint32_t next_id;
 	uint32_t reserved_id; /* the file promises that no id from here on is in use */
 	bool dirty;

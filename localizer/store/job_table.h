@@ -1,28 +1,28 @@
-/* The declared jobs, kept in jobs.json. One thread at a time may use a table. */
+/* The versions of all jobs, current and past. One thread at a time may use a table. */
 #pragma once
 
-#include "localizer/jobs/impact.h"
-#include "localizer/locate/suspects.h"
-#include "localizer/store/state_file.h"
+#include "localizer/jobs/toll.h"
 
-/* Over all jobs together. */
+/* Over the current jobs of one origin together. */
 #define JOBS_MAX 1024
 #define JOBS_RANKS_MAX (4u << 20)
 #define JOBS_BYTES_MAX (64u << 20)
-
-struct declared_job {
-	json_t *document;
-	json_t *description; /* as the API lists it */
-	struct job *job;     /* NULL if it no longer fits the topology */
-	size_t bytes;
-};
+/* Beyond any of these the versions that ended first are forgotten. */
+#define PAST_VERSIONS_MAX 4096
+#define PAST_RANKS_MAX (1u << 20)
+#define PAST_FLOWS_MAX (8u << 20)
+#define PAST_BYTES_MAX (32u << 20)
+#define JOB_VERSIONS_MAX (2 * JOBS_MAX + PAST_VERSIONS_MAX + 2)
 
 struct job_table {
 	const struct topology *topology;
-	struct routes *routes;
-	struct state_file file;
+	const char *state_dir;
 	size_t count;
-	struct declared_job jobs[JOBS_MAX];
+	struct job_version *versions[JOB_VERSIONS_MAX]; /* the oldest first */
+	struct account accounts[JOB_VERSIONS_MAX];      /* of each */
+	uint64_t changes;                               /* also the latest serial */
+	uint64_t forgotten_ns; /* the latest end of a version that is no longer kept */
+	bool history_dirty;
 };
 
 /* Reads the stored jobs. Returns 0 or -errno; job_table_fini() is due either way. */
@@ -31,17 +31,15 @@ int job_table_init(struct job_table *table, const struct topology *topology, con
 void job_table_fini(struct job_table *table);
 
 /*
- * Adds a job, or replaces the one of its name, once that is on disk. *description stays the
- * table's. Returns 0 if added, 1 if replaced, -EINVAL for an invalid job, -E2BIG if the table has
- * no room, or -EIO.
+ * Makes a version the current one of its name, unless that says the same, and takes the reference
+ * either way. A declared one is on disk first. *current stays the table's. Returns 0 if the job
+ * is new, 1 if it had a version, -EEXIST if an inferred one has a declared job's name, -E2BIG if
+ * there is no room, or -EIO.
  */
-int job_table_put(struct job_table *table, json_t *document, json_t **description,
-                  struct error *error);
-/* Returns 0, -ENOENT or -EIO. */
-int job_table_remove(struct job_table *table, const char *name, struct error *error);
-
-/* These return new arrays, or NULL when out of memory. */
-json_t *job_table_describe(const struct job_table *table);
-/* A fault's "jobs". Given those of the same suspects in `known`, only job `changed` is judged. */
-json_t *job_table_impact(struct job_table *table, const struct suspects *suspects, json_t *known,
-                         const char *changed);
+int job_table_put(struct job_table *table, struct job_version *version, uint64_t unix_ns,
+                  const struct job_version **current, struct error *error);
+/* The current version of a name, or else of a scheduler's id; NULL if there is none. */
+struct job_version *job_table_find(const struct job_table *table, const char *job);
+/* Ends it. Returns 0, -ENOENT or -EIO. */
+int job_table_end(struct job_table *table, const char *job, enum version_ending ending,
+                  uint64_t unix_ns, const struct job_version **ended, struct error *error);

@@ -1,5 +1,6 @@
 #include "localizer/store/store.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -8,22 +9,34 @@
 #include "localizer/locate/ledger.h"
 #include "localizer/report/accused.h"
 #include "localizer/report/fault_report.h"
+#include "localizer/report/job_report.h"
 #include "localizer/store/fault_log.h"
-#include "localizer/store/job_table.h"
+#include "localizer/store/inferred_job.h"
+#include "localizer/store/job_files.h"
+#include "localizer/store/job_offers.h"
 
 #define SAVE_RETRY_NS NS_PER_S
 #define ADVICE_PER_TICK 4
+#define CHARGE_EVERY_NS NS_PER_S
+#define REASSESS_EVERY_NS (NS_PER_S / 2)
+#define OFFERS_PER_TICK 8
+/* Work that can wait rests this many times as long as it took, so that new faults need not. */
+#define REST_PER_WORK 10
 
 struct tracked_fault {
 	struct fault fault;
 	json_t *published;      /* NULL before the first revision */
 	int64_t unix_offset_ns; /* as it was at first, so that its times stay as published */
-	bool advice_stale;      /* other faults have changed what a drain would leave */
+	struct toll toll;
+	uint64_t reassess_ns;
+	bool advice_stale; /* other faults have changed what a drain would leave */
 };
 
 /* What readers get. */
 struct view {
-	json_t *faults, *jobs;
+	json_t *faults;
+	struct job_set *jobs; /* every version */
+	uint64_t forgotten_ns;
 	struct store_counts counts;
 };
 
@@ -31,16 +44,21 @@ struct store {
 	pthread_mutex_t change_lock; /* guards everything but the view */
 	const struct reporter *reporter;
 	struct job_table jobs;
+	struct assessor assessor;
 	struct fault_log log;
 	struct tracked_fault tracked[OPEN_FAULTS_MAX];
 	size_t n_tracked;
 	uint16_t *accused; /* by link: how many open faults suspect it */
 	bool listing_stale;
 	uint64_t save_failures, revisions_lost, retry_ns;
-	struct log_limit save_warnings, drop_warnings;
+	uint64_t charge_ns, rested_ns, history_ns; /* when each chore is next due */
+	struct log_limit save_warnings, drop_warnings, offer_warnings;
 
 	pthread_mutex_t view_lock;
 	struct view view;
+	_Atomic uint64_t jobs_generation; /* of the view */
+
+	struct job_offers offers;
 };
 
 static int latest_first(const void *a, const void *b)
@@ -74,11 +92,14 @@ static json_t *list_faults(const struct fault_log *log)
 static void update_view(struct store *store)
 {
 	struct view old = store->view, view = old;
+	struct job_set *jobs = NULL;
 
-	if (store->listing_stale) {
+	if (store->listing_stale)
 		view.faults = list_faults(&store->log);
-		view.jobs = job_table_describe(&store->jobs);
-	}
+	if (!old.jobs || store->jobs_generation != store->jobs.changes)
+		jobs = job_set_new(store->jobs.versions, store->jobs.count, 0, JOB_PRESENT);
+	view.jobs = jobs ? jobs : old.jobs;
+	view.forgotten_ns = MAX_OF(store->jobs.forgotten_ns, store->log.forgotten_ns);
 	view.counts = (struct store_counts){store->save_failures,
 	                                    store->revisions_lost + store->log.outbox_dropped,
 	                                    json_array_size(store->log.outbox)};
@@ -89,11 +110,13 @@ static void update_view(struct store *store)
 	pthread_mutex_lock(&store->view_lock);
 	store->view = view;
 	pthread_mutex_unlock(&store->view_lock);
-	if (store->listing_stale) {
+	if (store->listing_stale)
 		json_decref(old.faults);
-		json_decref(old.jobs);
+	store->listing_stale = !view.faults;
+	if (jobs) {
+		job_set_free(old.jobs);
+		store->jobs_generation = store->jobs.changes;
 	}
-	store->listing_stale = !view.faults || !view.jobs;
 }
 
 static void begin_change(struct store *store)
@@ -120,12 +143,35 @@ static void save(struct store *store, bool last)
 	log_limited(&store->save_warnings, "%s", error.text);
 }
 
+static void save_history(struct store *store)
+{
+	uint64_t start_ns = clock_now_ns();
+	struct error error;
+
+	if (job_files_save_history(&store->jobs, &error) == 0) {
+		store->history_ns = start_ns + REST_PER_WORK * (clock_now_ns() - start_ns);
+		return;
+	}
+	store->save_failures++;
+	store->history_ns = start_ns + SAVE_RETRY_NS;
+	log_limited(&store->save_warnings, "%s", error.text);
+}
+
+static void untrack(struct store *store, struct tracked_fault *tracked)
+{
+	json_decref(tracked->published);
+	toll_fini(&tracked->toll);
+	*tracked = store->tracked[--store->n_tracked];
+}
+
 static void free_store(struct store *store)
 {
-	for (size_t i = 0; i < store->n_tracked; i++)
-		json_decref(store->tracked[i].published);
+	while (store->n_tracked)
+		untrack(store, &store->tracked[0]);
 	json_decref(store->view.faults);
-	json_decref(store->view.jobs);
+	job_set_free(store->view.jobs);
+	job_offers_fini(&store->offers);
+	routes_free(store->assessor.routes);
 	fault_log_fini(&store->log);
 	job_table_fini(&store->jobs);
 	free(store->accused);
@@ -142,9 +188,13 @@ struct store *store_open(const struct reporter *reporter, const char *state_dir,
 		return NULL;
 	pthread_mutex_init(&store->change_lock, NULL);
 	pthread_mutex_init(&store->view_lock, NULL);
+	job_offers_init(&store->offers);
 	store->reporter = reporter;
+	store->assessor.topology = reporter->topology;
+	store->assessor.routes = routes_new(reporter->topology);
 	store->accused = calloc(reporter->topology->n_links + 1, sizeof(*store->accused));
-	if (!store->accused || job_table_init(&store->jobs, reporter->topology, state_dir, error) ||
+	if (!store->accused || !store->assessor.routes ||
+	    job_table_init(&store->jobs, reporter->topology, state_dir, error) ||
 	    fault_log_init(&store->log, state_dir, exports, clock_to_unix_ns(clock_now_ns()),
 	                   error)) {
 		free_store(store);
@@ -161,7 +211,16 @@ void store_close(struct store *store)
 	if (!store)
 		return;
 	save(store, true);
+	if (store->jobs.history_dirty)
+		save_history(store);
 	free_store(store);
+}
+
+void store_set_witness(struct store *store, struct job_witness witness)
+{
+	begin_change(store);
+	store->assessor.witness = witness;
+	end_change(store);
 }
 
 uint32_t store_next_fault_id(struct store *store)
@@ -193,21 +252,18 @@ static json_t *warn_of_outage(const struct store *store, const struct fault *fau
 	return json;
 }
 
-/* `changed` is the one job to judge again, "" for none, or NULL for all. */
-static json_t *render(struct store *store, const struct tracked_fault *tracked, const char *changed)
+static json_t *render(struct store *store, const struct tracked_fault *tracked)
 {
 	const struct fault *fault = &tracked->fault;
-	json_t *known = changed ? json_object_get(tracked->published, "jobs") : NULL;
 	struct reporter reporter = *store->reporter;
 
 	reporter.unix_offset_ns = tracked->unix_offset_ns;
 
 	json_t *json = report_fault(&reporter, fault, store->accused);
 
-	if (!fault_accuses(fault))
-		return json;
-	return report_set(warn_of_outage(store, fault, json), "jobs",
-	                  job_table_impact(&store->jobs, &fault->suspects, known, changed));
+	if (fault_accuses(fault))
+		json = warn_of_outage(store, fault, json);
+	return report_toll(json, &reporter, &tracked->toll);
 }
 
 static void announce(const struct fault *fault, const json_t *json)
@@ -219,9 +275,9 @@ static void announce(const struct fault *fault, const json_t *json)
 }
 
 /* Publishes a new revision, unless it would say nothing new. */
-static void revise(struct store *store, struct tracked_fault *tracked, const char *changed)
+static void revise(struct store *store, struct tracked_fault *tracked, bool announced)
 {
-	json_t *json = render(store, tracked, changed);
+	json_t *json = render(store, tracked);
 
 	tracked->advice_stale = !json;
 	store->revisions_lost += !json;
@@ -232,7 +288,8 @@ static void revise(struct store *store, struct tracked_fault *tracked, const cha
 	json_integer_set(json_object_get(json, "revision"), ++tracked->fault.revision);
 	json_decref(tracked->published);
 	tracked->published = json_incref(json);
-	announce(&tracked->fault, json);
+	if (announced)
+		announce(&tracked->fault, json);
 	fault_log_add(&store->log, json);
 	store->listing_stale = true;
 	if (tracked->fault.id >= store->log.reserved_id)
@@ -260,6 +317,53 @@ static struct tracked_fault *track(struct store *store, uint32_t id)
 	return &store->tracked[store->n_tracked++];
 }
 
+/* Brings the stakes up to date with the fault and the job table. Returns whether any changed. */
+static bool join_jobs(struct store *store, struct tracked_fault *tracked)
+{
+	const struct fault *fault = &tracked->fault;
+
+	if (!fault_accuses(fault))
+		return false;
+
+	struct job_set *jobs =
+		job_set_new(store->jobs.versions, store->jobs.count,
+	                    fault->first_seen_ns + tracked->unix_offset_ns, JOB_PRESENT);
+	int status = jobs ? toll_join(&tracked->toll, jobs) : -ENOMEM;
+
+	job_set_free(jobs);
+	if (status == 0)
+		status = toll_assess(&tracked->toll, &store->assessor, false);
+	store->revisions_lost += status < 0;
+	return status > 0;
+}
+
+/* Charges the running jobs that one toll hurts or, with NULL, all of them. */
+static void charge_jobs(struct store *store, const struct toll *only)
+{
+	uint64_t now_ns = clock_now_ns(), unix_offset_ns = clock_to_unix_ns(0);
+	struct toll *tolls[OPEN_FAULTS_MAX];
+
+	for (size_t i = 0; i < store->n_tracked; i++)
+		tolls[i] = &store->tracked[i].toll;
+	for (size_t i = 0; i < store->jobs.count; i++) {
+		const struct job_version *version = store->jobs.versions[i];
+		struct account *account = &store->jobs.accounts[i];
+
+		if (version->ending != VERSION_CURRENT || (only && !toll_hurts(only, version)))
+			continue;
+		if (!account->read_ns)
+			account->read_ns = elapsed_ns(version->from_ns, unix_offset_ns);
+		tolls_charge(tolls, store->n_tracked, version, account, &store->assessor.witness,
+		             now_ns);
+	}
+}
+
+static void settle(struct store *store, struct tracked_fault *tracked)
+{
+	charge_jobs(store, &tracked->toll);
+	toll_publish(&tracked->toll, clock_now_ns());
+}
+
 static void put_fault(struct store *store, const struct fault *fault)
 {
 	struct tracked_fault *tracked = track(store, fault->id);
@@ -270,18 +374,17 @@ static void put_fault(struct store *store, const struct fault *fault)
 	}
 
 	uint32_t revision = tracked->fault.revision;
-	bool same_place = fault_accuses(&tracked->fault) &&
-	                  suspects_equal(&tracked->fault.suspects, &fault->suspects);
 
 	count_accused(store, &tracked->fault, -1);
 	tracked->fault = *fault;
 	tracked->fault.revision = revision;
 	count_accused(store, fault, 1);
-	revise(store, tracked, same_place ? "" : NULL);
-	if (fault->open)
-		return;
-	json_decref(tracked->published);
-	*tracked = store->tracked[--store->n_tracked];
+	toll_follow(&tracked->toll, fault);
+	if (join_jobs(store, tracked) || !fault->open)
+		settle(store, tracked);
+	revise(store, tracked, true);
+	if (!fault->open)
+		untrack(store, tracked);
 }
 
 void store_put_fault(struct store *store, const struct fault *fault)
@@ -311,6 +414,125 @@ void store_reconcile(struct store *store, const struct fault *open, size_t count
 	end_change(store);
 }
 
+static void jobs_changed(struct store *store)
+{
+	for (struct tracked_fault *tracked = store->tracked;
+	     tracked < store->tracked + store->n_tracked; tracked++) {
+		if (join_jobs(store, tracked) && toll_has_new_stake(&tracked->toll))
+			settle(store, tracked);
+		revise(store, tracked, false);
+	}
+}
+
+static int end_job(struct store *store, const char *job, enum version_ending ending,
+                   uint64_t unix_ns, json_t **description, struct error *error)
+{
+	const struct job_version *ended;
+
+	charge_jobs(store, NULL);
+
+	int status = job_table_end(&store->jobs, job, ending, unix_ns, &ended, error);
+
+	if (status == 0 && description)
+		*description = report_job(ended);
+	if (status == 0)
+		jobs_changed(store);
+	return status;
+}
+
+/* Takes the version, which may be NULL for "out of memory". */
+static int put_job(struct store *store, struct job_version *version, json_t **description,
+                   struct error *error)
+{
+	uint64_t changes = store->jobs.changes;
+	const struct job_version *current;
+
+	if (!version)
+		return error_set(error, ENOMEM, "out of memory");
+	charge_jobs(store, NULL);
+
+	int status = job_table_put(&store->jobs, version, clock_to_unix_ns(clock_now_ns()),
+	                           &current, error);
+
+	if (status >= 0 && description)
+		*description = report_job(current);
+	if (store->jobs.changes != changes)
+		jobs_changed(store);
+	return status;
+}
+
+static void take_offer(struct store *store, const struct job_offer *offer)
+{
+	const struct job_version *current = job_table_find(&store->jobs, offer->name);
+	struct error error;
+
+	if (!offer->job) {
+		if (current && current->origin == VERSION_INFERRED)
+			end_job(store, offer->name, VERSION_ENDED, clock_to_unix_ns(clock_now_ns()),
+			        NULL, &error);
+		return;
+	}
+
+	json_t *document = inferred_job_write(offer->job, store->reporter->topology);
+
+	if (put_job(store, job_version_new(offer->name, document, offer->job, VERSION_INFERRED),
+	            NULL, &error) < 0)
+		log_limited(&store->offer_warnings, "the inferred job %s is not kept: %s",
+		            offer->name, error.text);
+	json_decref(document);
+}
+
+/* Ends one job whose file gave a time for that. */
+static void end_overdue_job(struct store *store)
+{
+	uint64_t unix_ns = clock_to_unix_ns(clock_now_ns());
+	struct error error;
+
+	for (size_t i = 0; i < store->jobs.count; i++) {
+		const struct job_version *version = store->jobs.versions[i];
+		uint64_t end_ns = version->job ? version->job->end_ns : 0;
+
+		if (version->ending != VERSION_CURRENT || !end_ns || end_ns > unix_ns)
+			continue;
+		if (end_job(store, version->name, VERSION_ENDED, end_ns, NULL, &error))
+			log_limited(&store->save_warnings, "%s", error.text);
+		return;
+	}
+}
+
+/* Looks again at what flows show of the fault that has waited longest for it. */
+static void reassess(struct store *store, uint64_t now_ns)
+{
+	struct tracked_fault *due = NULL;
+
+	for (size_t i = 0; i < store->n_tracked; i++)
+		if (store->tracked[i].reassess_ns <= (due ? due->reassess_ns : now_ns))
+			due = &store->tracked[i];
+	if (!due)
+		return;
+	due->reassess_ns = now_ns + REASSESS_EVERY_NS;
+	if (toll_assess(&due->toll, &store->assessor, true) > 0 && toll_has_new_stake(&due->toll))
+		settle(store, due);
+	if (toll_is_news(&due->toll, now_ns))
+		settle(store, due);
+	revise(store, due, false);
+}
+
+static void do_chores(struct store *store, uint64_t now_ns)
+{
+	struct job_offer offer;
+
+	for (int i = 0; i < OFFERS_PER_TICK && job_offers_take(&store->offers, &offer); i++)
+		take_offer(store, &offer);
+	end_overdue_job(store);
+	if (now_ns >= store->charge_ns) {
+		charge_jobs(store, NULL);
+		store->charge_ns = now_ns + CHARGE_EVERY_NS;
+	}
+	reassess(store, now_ns);
+	store->rested_ns = now_ns + REST_PER_WORK * (clock_now_ns() - now_ns);
+}
+
 void store_tick(struct store *store)
 {
 	unsigned revised = 0;
@@ -318,33 +540,82 @@ void store_tick(struct store *store)
 	begin_change(store);
 	for (size_t i = 0; i < store->n_tracked && revised < ADVICE_PER_TICK; i++) {
 		if (store->tracked[i].advice_stale) {
-			revise(store, &store->tracked[i], "");
+			revise(store, &store->tracked[i], true);
 			revised++;
 		}
 	}
+	if (clock_now_ns() >= store->rested_ns)
+		do_chores(store, clock_now_ns());
 	if (store->log.dirty)
 		save(store, false);
+	if (store->jobs.history_dirty && clock_now_ns() >= store->history_ns)
+		save_history(store);
 	end_change(store);
 }
 
-static json_t *copy_from_view(struct store *store, json_t *const *list)
+json_t *store_faults(struct store *store)
 {
 	pthread_mutex_lock(&store->view_lock);
 
-	json_t *copy = json_copy(*list);
+	json_t *copy = json_copy(store->view.faults);
 
 	pthread_mutex_unlock(&store->view_lock);
 	return copy;
 }
 
-json_t *store_faults(struct store *store)
+uint64_t store_jobs_generation(struct store *store)
 {
-	return copy_from_view(store, &store->view.faults);
+	return store->jobs_generation;
+}
+
+struct job_set *store_jobs_between(struct store *store, uint64_t from_ns, uint64_t until_ns)
+{
+	pthread_mutex_lock(&store->view_lock);
+
+	const struct job_set *all = store->view.jobs;
+	struct job_set *set =
+		all ? job_set_new(all->versions, all->count, from_ns, until_ns) : NULL;
+
+	pthread_mutex_unlock(&store->view_lock);
+	return set;
+}
+
+struct job_set *store_current_jobs(struct store *store)
+{
+	struct job_set *set = store_jobs_between(store, JOB_PRESENT, JOB_PRESENT);
+	size_t kept = 0;
+
+	if (!set)
+		return NULL;
+	for (size_t i = 0; i < set->count; i++) {
+		if (set->versions[i]->job)
+			set->versions[kept++] = set->versions[i];
+		else
+			job_version_release(set->versions[i]);
+	}
+	set->count = kept;
+	return set;
 }
 
 json_t *store_jobs(struct store *store)
 {
-	return copy_from_view(store, &store->view.jobs);
+	struct job_set *set = store_jobs_between(store, JOB_PRESENT, JOB_PRESENT);
+	json_t *list = set ? json_array() : NULL;
+
+	for (size_t i = 0; set && i < set->count; i++)
+		list = report_append(list, report_job(set->versions[i]));
+	job_set_free(set);
+	return list;
+}
+
+uint64_t store_forgotten_ns(struct store *store)
+{
+	pthread_mutex_lock(&store->view_lock);
+
+	uint64_t forgotten_ns = store->view.forgotten_ns;
+
+	pthread_mutex_unlock(&store->view_lock);
+	return forgotten_ns;
 }
 
 struct store_counts store_counts(struct store *store)
@@ -357,36 +628,54 @@ struct store_counts store_counts(struct store *store)
 	return counts;
 }
 
-static void job_changed(struct store *store, const char *name)
-{
-	for (size_t i = 0; i < store->n_tracked; i++)
-		revise(store, &store->tracked[i], name);
-	store->listing_stale = true;
-}
-
 int store_put_job(struct store *store, json_t *document, json_t **description, struct error *error)
 {
+	/* A large skeleton takes a while, and needs no lock. */
+	struct job *job = job_from_json(document, store->reporter->topology, error);
+
+	if (!job)
+		return -EINVAL;
+
+	struct job_version *version = job_version_new(job->name, document, job, VERSION_DECLARED);
+
 	begin_change(store);
 
-	int status = job_table_put(&store->jobs, document, description, error);
+	int status = put_job(store, version, description, error);
 
-	if (status >= 0)
-		job_changed(store,
-		            json_string_value(json_object_get(json_incref(*description), "name")));
 	end_change(store);
 	return status;
 }
 
-int store_remove_job(struct store *store, const char *name, struct error *error)
+static int end_job_now(struct store *store, const char *job, enum version_ending ending,
+                       json_t **description, struct error *error)
 {
 	begin_change(store);
 
-	int status = job_table_remove(&store->jobs, name, error);
+	int status =
+		end_job(store, job, ending, clock_to_unix_ns(clock_now_ns()), description, error);
 
-	if (status == 0)
-		job_changed(store, name);
 	end_change(store);
 	return status;
+}
+
+int store_end_job(struct store *store, const char *job, json_t **description, struct error *error)
+{
+	return end_job_now(store, job, VERSION_ENDED, description, error);
+}
+
+int store_remove_job(struct store *store, const char *job, struct error *error)
+{
+	return end_job_now(store, job, VERSION_REMOVED, NULL, error);
+}
+
+int store_offer_inferred_job(struct store *store, struct job *job)
+{
+	return job_offers_put(&store->offers, job->name, job);
+}
+
+int store_offer_job_end(struct store *store, const char *name)
+{
+	return job_offers_put(&store->offers, name, NULL);
 }
 
 json_t *store_outbox(struct store *store, size_t limit)

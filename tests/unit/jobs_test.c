@@ -264,15 +264,18 @@ static const char *impact_text(const struct component *suspects, size_t n_suspec
 {
 	static char list[LIST_SIZE];
 	struct routes *routes = routes_new(topology);
-	uint32_t *ranks;
-	size_t n_ranks;
+	struct assessor assessor = {.topology = topology, .routes = routes};
+	struct impact impact = {0};
+	struct harm harm = {0};
 
-	ck_assert_int_eq(job_impact(job, topology, routes, suspects, n_suspects, &ranks, &n_ranks),
-	                 0);
+	for (size_t i = 0; i < n_suspects; i++)
+		suspects_add(&harm.suspects, suspects[i]);
+	ck_assert_int_eq(impact_assess(&impact, &assessor, job, &harm), 1);
 	list[0] = '\0';
-	for (size_t i = 0; i < n_ranks; i++)
-		text_append(list, sizeof(list), "%u ", ranks[i]);
-	free(ranks);
+	for (uint32_t rank = 0; impact.ranks && rank < job->n_ranks; rank++)
+		if (impact.ranks[rank] == RELATION_POSSIBLE)
+			text_append(list, sizeof(list), "%u ", rank);
+	impact_fini(&impact);
 	routes_free(routes);
 	return list;
 }

@@ -40,6 +40,7 @@ static void tear_down(void)
 	ck_assert_int_eq(chdir(folder), 0);
 	unlink("faults.json");
 	unlink("jobs.json");
+	unlink("job_history.json");
 	ck_assert_int_eq(rmdir(folder), 0);
 }
 

@@ -1,0 +1,62 @@
+#include "localizer/api/job_routes.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+
+#include "localizer/api/window.h"
+#include "localizer/report/job_report.h"
+
+#define VERSIONS_DEFAULT 100
+
+static int end_named(struct api_routes *routes, json_t *body, json_t **description,
+                     struct error *error)
+{
+	static const char *const keys[] = {"job", NULL};
+	struct field root = field_root(body, error);
+	const char *job = field_object(&root, keys, 1) ? field_get_name(&root, "job") : NULL;
+
+	return job ? routes->backend.end_job(routes->backend.context, job, description, error)
+	           : -EINVAL;
+}
+
+void job_routes_end(struct api_routes *routes, struct exchange *exchange)
+{
+	struct error error;
+	json_t *description = NULL;
+	json_t *body =
+		document_parse(exchange->body ? exchange->body : "", exchange->body_bytes, &error);
+	int status = body ? end_named(routes, body, &description, &error) : -EINVAL;
+
+	json_decref(body);
+	if (status)
+		exchange_fail(exchange, exchange_status_for(status), "%s", error.text);
+	else
+		exchange_answer(exchange, MHD_HTTP_OK, description);
+}
+
+void job_routes_versions(struct api_routes *routes, struct exchange *exchange)
+{
+	const char *job = exchange_text(exchange, "job");
+	uint64_t at_ns = exchange_time(exchange, "at");
+	struct window window = window_read(exchange, VERSIONS_DEFAULT);
+	struct job_set *set = routes->backend.versions(routes->backend.context, at_ns,
+	                                               at_ns ? at_ns : JOB_PRESENT);
+	json_t *list = set ? json_array() : NULL;
+
+	for (size_t i = set ? set->count : 0; i-- > 0;) {
+		const struct job_version *version = set->versions[i];
+
+		if ((!job || job_version_has_name(version, job) ||
+		     job_version_has_scheduler_id(version, job)) &&
+		    window_takes(&window))
+			list = report_append(
+				list, report_job_with_hosts(routes->reporter->topology, version));
+	}
+	job_set_free(set);
+	if (set && job && !at_ns && window.total == 0)
+		exchange_fail(exchange, MHD_HTTP_NOT_FOUND,
+		              "there is no job \"%.200s\", or it is no longer kept; see `faultline "
+		              "job versions`",
+		              job);
+	window_answer(&window, exchange, "versions", list);
+}
