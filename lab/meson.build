@@ -1,6 +1,9 @@
 clos_lib = static_library('clos', 'clos.c', dependencies: model)
 clos = declare_dependency(link_with: clos_lib, dependencies: model)
 
+layouts_lib = static_library('layouts', 'layouts.c', dependencies: [clos, jobs])
+layouts = declare_dependency(link_with: layouts_lib, dependencies: [clos, jobs])
+
 subdir('netns')
 subdir('sim')
 subdir('trials')

@@ -33,7 +33,7 @@ BEGIN {
 	edge("localizer/export", adapter)
 	edge("localizer/store", adapter)
 	edge("localizer/daemon", hosted " localizer/*")
-	core("lab", plain)
+	core("lab", plain " localizer/jobs")
 	core("lab/sim", plain " lab collector/counters " cores)
 	core("lab/training", plain " lab/sim localizer/jobs collector/flows")
 	edge("lab/trials", plain " lab lab/sim " cores)

@@ -194,7 +194,7 @@ static const struct {
 	{"{'parallel': {'tp': 8, 'pp': 3}}", "tp 8 x pp 3 = 24, which does not divide 16 hosts"},
 	{"{'parallel': {'tp': 65536, 'pp': 65536, 'dp': 128}}", "= 549755813888, but"},
 	{"{'parallel': {'tp': 0}}", "parallel.tp: expected a whole number from 1"},
-	{"{'parallel': {'ep': 2}}", "parallel.ep: this release models only tp, dp and pp"},
+	{"{'parallel': {'tp': 8, 'ep': 3}}", "etp 8 x ep 3 x pp 1 = 24, which does not divide"},
 	{"{'nics': []}", "names 0 NICs for 8 GPUs"},
 	{"{'nics': ['eth0', 'ib0']}", "nics[1]: gpu01 has no NIC \"ib0\""},
 };
