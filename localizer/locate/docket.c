@@ -60,23 +60,20 @@ static void narrow(const struct docket *docket, const struct probed_fault *probe
 	}
 }
 
-static void stand_alone(struct docket *docket, struct probed_fault *probed, bool changed)
+static void review_probed(struct docket *docket, struct probed_fault *probed, bool changed)
 {
 	struct fault fault = probed->open->fault;
 
 	if (docket_reviews(docket, &fault)) {
 		narrow(docket, probed, &fault);
+		if (docket_is_part_of_jam(docket, probed, &fault) ||
+		    docket_awaits_counters(docket, probed))
+			return;
 		notice_reroute(docket, probed, &fault);
 		docket_take_over_cables(docket, probed, &fault);
 	}
 	docket_attach(docket, probed, docket_own_entry(docket, probed, BASIS_PROBES), NONE);
 	docket_publish(docket, probed->entry, &fault, changed);
-}
-
-static void review_probed(struct docket *docket, struct probed_fault *probed, bool changed)
-{
-	if (!docket_is_part_of_jam(docket, probed) && !docket_awaits_storm(docket, probed))
-		stand_alone(docket, probed, changed);
 }
 
 static uint32_t published_id(struct docket *docket, uint32_t id)

@@ -1,18 +1,11 @@
 #include <math.h>
 
 #include "localizer/locate/docket_parts.h"
+#include "localizer/locate/ports.h"
 #include "localizer/locate/quotes.h"
 
-#define STORM_PERIODS 3
-#define STORM_WAIT_MAX_NS (15 * NS_PER_S)
 #define PAUSES_LAST_NS (3 * NS_PER_S)
 #define LOST_TRAIL_CONFIDENCE 0.5
-
-/* Its first lost probe may be a stray one from long before. */
-static uint64_t onset_ns(const struct fault *fault)
-{
-	return MAX_OF(fault->first_seen_ns, elapsed_ns(fault->located_ns, LOSS_LAG_NS));
-}
 
 static bool cable_is_to_blame(const struct docket *docket, const struct fault *fault)
 {
@@ -41,9 +34,7 @@ static bool is_class_bound(const struct fault *fault)
 	       fault->diagnosis.selection == SELECTS_DSCP;
 }
 
-/* Another published fault that takes the same class, and only that; one of a storm if there is one.
- */
-static const struct probed_fault *fellow_of_class(struct docket *docket,
+const struct probed_fault *docket_fellow_of_class(struct docket *docket,
                                                   const struct probed_fault *probed)
 {
 	const struct fault *fault = &probed->open->fault;
@@ -61,7 +52,7 @@ static const struct probed_fault *fellow_of_class(struct docket *docket,
 static uint32_t victim_beside(struct docket *docket, const struct probed_fault *probed)
 {
 	const struct fault *fault = &probed->open->fault;
-	const struct probed_fault *fellow = fellow_of_class(docket, probed);
+	const struct probed_fault *fellow = docket_fellow_of_class(docket, probed);
 	const struct path *path = &fault->example.path;
 
 	if (fellow && fellow->anchor != NONE && is_victim(docket, probed, fellow->anchor))
@@ -86,13 +77,16 @@ static uint32_t link_in_storm(struct docket *docket, const struct probed_fault *
 	const struct fault *fault = &probed->open->fault;
 	enum fault_kind kind = fault->diagnosis.kind;
 
-	if (kind == KIND_DOWN || kind == KIND_MTU || kind == KIND_CORRUPTION || kind == KIND_LOOP ||
+	if (kind == KIND_MTU || kind == KIND_CORRUPTION || kind == KIND_LOOP ||
 	    kind == KIND_MISCABLED)
 		return NONE;
 	for (struct suspect_walk walk = {0};
 	     suspects_next_link(docket->topology, &fault->suspects, &walk);) {
 		uint32_t reverse = docket->topology->links[walk.link].reverse;
 
+		/* A stalled link passes no probes either, but its ports stay up. */
+		if (kind == KIND_DOWN && ports_are_down(&docket->signs, walk.link, docket->now_ns))
+			return NONE;
 		if (is_victim(docket, probed, walk.link))
 			return walk.link;
 		if (fault->suspects.list[walk.suspect].type == COMPONENT_SWITCH &&
@@ -132,14 +126,6 @@ static bool outlasts_its_cause(const struct docket *docket, struct probed_fault 
 		       probed->open) &&
 	       (!probed->entry || !isnan(sign_value(link, SIGN_SENT, docket->now_ns))) &&
 	       !sign_is_awaited(link, SIGN_SENT, probed->doubt_ns, docket->now_ns);
-}
-
-/* A full queue takes a share of the packets, if perhaps of one class only, or makes them wait. */
-static bool may_be_congestion(const struct fault *fault)
-{
-	return fault->diagnosis.kind == KIND_LOSS || fault->diagnosis.kind == KIND_LATENCY ||
-	       (fault->diagnosis.selection == SELECTS_DSCP &&
-	        fault->diagnosis.kind == KIND_BLACKHOLE);
 }
 
 static void publish_congestion(struct docket *docket, const struct probed_fault *probed)
@@ -247,12 +233,13 @@ static bool find_holdup_beside(const struct docket *docket, const struct fault *
 	return false;
 }
 
-static bool join_congestion(struct docket *docket, struct probed_fault *probed)
+static bool join_congestion(struct docket *docket, struct probed_fault *probed,
+                            const struct fault *narrowed)
 {
 	struct holdup holdup;
 
 	if (!may_be_congestion(&probed->open->fault) ||
-	    !(find_holdup(docket, &probed->open->fault, &holdup) ||
+	    !(find_holdup(docket, narrowed, &holdup) ||
 	      find_holdup_beside(docket, &probed->open->fault, &holdup)))
 		return false;
 
@@ -265,21 +252,21 @@ static bool join_congestion(struct docket *docket, struct probed_fault *probed)
 	return true;
 }
 
-bool docket_is_part_of_jam(struct docket *docket, struct probed_fault *probed)
+bool docket_is_part_of_jam(struct docket *docket, struct probed_fault *probed,
+                           const struct fault *narrowed)
 {
-	if (!docket_reviews(docket, &probed->open->fault) ||
-	    cable_is_to_blame(docket, &probed->open->fault))
+	if (cable_is_to_blame(docket, &probed->open->fault))
 		return false;
 	if (join_storm(docket, probed))
 		return true;
 	if (probed->anchor == NONE)
-		return join_congestion(docket, probed);
+		return join_congestion(docket, probed, narrowed);
 	if (outlasts_its_cause(docket, probed))
 		return false;
 	/* A storm may ease into congestion. */
 	if (!probed->entry) {
 		if (probed->open->loss_ns + LOSS_LAG_NS > docket->now_ns)
-			join_congestion(docket, probed);
+			join_congestion(docket, probed, narrowed);
 		return true;
 	}
 	if (probed->entry->basis == BASIS_STORM)
@@ -288,43 +275,6 @@ bool docket_is_part_of_jam(struct docket *docket, struct probed_fault *probed)
 		return false;
 	publish_congestion(docket, probed);
 	return true;
-}
-
-static bool knows_of_jam(const struct docket *docket)
-{
-	for (uint32_t i = 0; i < docket->n_entries; i++)
-		if (docket->entries[i].fault.id && fault_is_of_traffic(&docket->entries[i].fault))
-			return true;
-	return false;
-}
-
-/* Beside a known storm or full queue, it is enough that a link may turn out to be paused. */
-static bool may_be_paused(const struct docket *docket, const struct fault *fault)
-{
-	bool jammed = knows_of_jam(docket);
-
-	for (struct suspect_walk walk = {0};
-	     suspects_next_link(docket->topology, &fault->suspects, &walk);) {
-		const struct link_signs *link = &docket->signs.links[walk.link];
-
-		if (sign_value(link, SIGN_PAUSED, docket->now_ns) >=
-		            (jammed ? PAUSED_SHARE : HELD_SHARE) ||
-		    (jammed && sign_is_awaited(link, SIGN_PAUSED, onset_ns(fault), docket->now_ns)))
-			return true;
-	}
-	return false;
-}
-
-bool docket_awaits_storm(struct docket *docket, const struct probed_fault *probed)
-{
-	const struct fault *fault = &probed->open->fault;
-	if (probed->published || fault_is_total(fault) || !docket_reviews(docket, fault) ||
-	    !(docket->signs.tells_pauses || signs_are_starting(&docket->signs, docket->now_ns)) ||
-	    docket->now_ns >
-	            fault->located_ns + MIN_OF(STORM_PERIODS * signs_period_ns(&docket->signs),
-	                                       STORM_WAIT_MAX_NS))
-		return false;
-	return may_be_paused(docket, fault) || fellow_of_class(docket, probed);
 }
 
 /* Its probes are those of the victim that lost the most. */
@@ -394,12 +344,12 @@ static uint32_t lasting_bottleneck(const struct docket *docket, uint32_t id)
 
 	if (!(sign_value(link, SIGN_PAUSED, docket->now_ns) >= HARMED_SHARE) ||
 	    storms_holding(&docket->storms, id) ||
-	    stamp_ns(link->paused.until - link->paused.from) <
+	    stamp_ns(link->harmed.until - link->harmed.from) <
 	            MAX_OF(PAUSES_LAST_NS, sign_span_ns(link, SIGN_PAUSED) * 5 / 2))
 		return NONE;
 
 	uint32_t queue =
-		storms_bottleneck(&docket->storms, id, stamp_ns(link->paused.from), docket->now_ns);
+		storms_bottleneck(&docket->storms, id, stamp_ns(link->harmed.from), docket->now_ns);
 
 	return queue == NONE || sign_stands_out(&docket->signs.links[queue], SIGN_PAUSED,
 	                                        docket->now_ns)
@@ -416,7 +366,7 @@ static void publish_queue(struct docket *docket, struct docket_entry *entry, uin
 			.diagnosis.kind = KIND_CONGESTION,
 			.confidence = COUNTERS_CONFIDENCE,
 			.suspects = {{suspect_of_link(docket->topology, entry->link)}, 1},
-			.first_seen_ns = stamp_ns(docket->signs.links[victim].paused.from)};
+			.first_seen_ns = stamp_ns(docket->signs.links[victim].harmed.from)};
 	fault.quotes = (struct quotes){0};
 	quotes_gather_link(&docket->signs, victim, &fault, docket->now_ns);
 	entry->faulty_ns = docket->now_ns;

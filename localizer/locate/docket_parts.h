@@ -6,6 +6,20 @@
 /* Lost probes are reported this much later than counters may show their cause to have ended. */
 #define LOSS_LAG_NS NS_PER_S
 
+/* Its first lost probe may be a stray one from long before. */
+static inline uint64_t onset_ns(const struct fault *fault)
+{
+	return MAX_OF(fault->first_seen_ns, elapsed_ns(fault->located_ns, LOSS_LAG_NS));
+}
+
+/* A full queue takes a share of the packets, if perhaps of one class only, or makes them wait. */
+static inline bool may_be_congestion(const struct fault *fault)
+{
+	return fault->diagnosis.kind == KIND_LOSS || fault->diagnosis.kind == KIND_LATENCY ||
+	       (fault->diagnosis.selection == SELECTS_DSCP &&
+	        fault->diagnosis.kind == KIND_BLACKHOLE);
+}
+
 /* docket_entries.c: the published faults, and which of the ledgers' each stands for. */
 
 /* Walks the ledgers' open faults. *at starts at 0. */
@@ -31,15 +45,23 @@ struct docket_entry *docket_find_congestion(const struct docket *docket, uint32_
 
 /* docket_jams.c: storms and congestion, which take over the faults of their victims. */
 
-bool docket_is_part_of_jam(struct docket *docket, struct probed_fault *probed);
-/*
- * A storm takes a few periods to show in full, and would meanwhile open a fault for each victim. So
- * a new fault waits if its link is paused already, or if it is not the first to take one class. A
- * total black hole never waits.
- */
-bool docket_awaits_storm(struct docket *docket, const struct probed_fault *probed);
+/* `narrowed` is its verdict, less the suspects that counters have cleared. */
+bool docket_is_part_of_jam(struct docket *docket, struct probed_fault *probed,
+                           const struct fault *narrowed);
+/* Another published fault that takes the same class, and only that; a storm's if there is one. */
+const struct probed_fault *docket_fellow_of_class(struct docket *docket,
+                                                  const struct probed_fault *probed);
 void docket_review_storms(struct docket *docket);
 void docket_review_queues(struct docket *docket);
+
+/* docket_waits.c: new faults that are not published yet. */
+
+/*
+ * A storm takes a few periods to show in full, and would meanwhile open a fault for each victim and
+ * some beside them. So a new fault that pauses could explain waits a moment for the switches' next
+ * readings, and longer if they show pauses. A total black hole never waits.
+ */
+bool docket_awaits_counters(struct docket *docket, const struct probed_fault *probed);
 
 /* docket_cables.c: cables that only their counters speak against. */
 

@@ -157,6 +157,11 @@ static void note_crowding(struct link_signs *link, stamp_t now)
 	link->crowded.until = now;
 }
 
+const struct spell *signs_pause_spell(const struct link_signs *link)
+{
+	return link->harmed.until == link->paused.until ? &link->harmed : &link->paused;
+}
+
 unsigned signs_outages(const struct link_signs *link, uint64_t now_ns)
 {
 	return elapsed_ns(now_ns, stamp_ns(link->state_changed)) < OUTAGE_MEMORY_NS ? link->outages
@@ -275,6 +280,8 @@ static void set_paused(const struct update *update, double share, double packets
 		prolong(update, &link->paused, link->paused.until == before);
 	else if (packets > 0)
 		link->usual_packets = (float)packets;
+	if (share >= HARMED_SHARE)
+		prolong(update, &link->harmed, link->harmed.until == before);
 	if (share >= HELD_SHARE)
 		link->held = update->now;
 	if (share >= STALLED_SHARE)

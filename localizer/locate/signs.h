@@ -57,7 +57,7 @@ struct link_signs {
 	float speed_bps, queue_limit_bytes;
 	float usual_packets; /* a second, when it was last free of pauses */
 	float errors;        /* in their spell */
-	struct spell damaged, crowded, paused, stalled;
+	struct spell damaged, crowded, paused, harmed, stalled;
 	stamp_t held;
 	/* Of the port that the link leaves. */
 	stamp_t heard, state_read, state_changed;
@@ -125,6 +125,9 @@ bool signs_show_damage(const struct link_signs *link, uint64_t now_ns);
 bool signs_show_crowding(const struct signs *signs, uint32_t link, uint64_t now_ns);
 /* Whether it also drops packets, or has been full for more than the one reading of a burst. */
 bool signs_show_congestion(const struct signs *signs, uint32_t link, uint64_t now_ns);
+/* Its latest pauses. Mild ones may have gone on for days, so harmful ones count from their own
+ * start. */
+const struct spell *signs_pause_spell(const struct link_signs *link);
 /* How often its port has gone down lately. */
 unsigned signs_outages(const struct link_signs *link, uint64_t now_ns);
 

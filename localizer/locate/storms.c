@@ -115,9 +115,10 @@ static bool was_held(const struct trace *trace, uint32_t link)
 /* A storm's first reading covers only its start, and so looks like mild pauses. */
 static bool has_just_begun(const struct link_signs *link, uint64_t now_ns)
 {
+	const struct spell *spell = signs_pause_spell(link);
+
 	return sign_stands_out(link, SIGN_PAUSED, now_ns) &&
-	       stamp_ns(link->paused.until - link->paused.from) <=
-	               sign_span_ns(link, SIGN_PAUSED) * 3 / 2;
+	       stamp_ns(spell->until - spell->from) <= sign_span_ns(link, SIGN_PAUSED) * 3 / 2;
 }
 
 /* Ports report at different moments, so one that seems free may just not have told yet. */
@@ -132,7 +133,7 @@ static bool awaits_readings(const struct trace *trace, const struct node *node)
 		                    trace->since_ns + sign_span_ns(link, SIGN_PAUSED) / 2,
 		                    now_ns) ||
 		    (!was_held(trace, id) && has_just_begun(link, now_ns) &&
-		     stamp_ns(link->paused.from) < trace->since_ns))
+		     stamp_ns(signs_pause_spell(link)->from) < trace->since_ns))
 			return true;
 	}
 	return false;

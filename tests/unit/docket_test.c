@@ -131,10 +131,9 @@ static void silence(const char *name)
 		silent[link] |= topology->links[link].from == topology_find_node(topology, name);
 }
 
-/* Probes find a tenth lost at one link, or at one of two. */
-static struct open_fault *lose_at(const char *port, const char *or_else)
+static struct open_fault *find_at(enum fault_kind kind, const char *port, const char *or_else)
 {
-	struct fault fault = {.diagnosis.kind = KIND_LOSS,
+	struct fault fault = {.diagnosis.kind = kind,
 	                      .loss = 0.1,
 	                      .first_seen_ns = now_ns,
 	                      .proof = {.lost = 20, .passed = 180}};
@@ -143,6 +142,12 @@ static struct open_fault *lose_at(const char *port, const char *or_else)
 	if (or_else)
 		suspects_add(&fault.suspects, suspect_of_link(topology, link_at(or_else)));
 	return ledger_open(&ledgers[0], &fault, 0.1, now_ns);
+}
+
+/* Probes find a tenth lost at one link, or at one of two. */
+static struct open_fault *lose_at(const char *port, const char *or_else)
+{
+	return find_at(KIND_LOSS, port, or_else);
 }
 
 static unsigned count_open(void)
@@ -263,6 +268,19 @@ START_TEST(lasting_pauses_are_congestion_at_their_queue)
 }
 END_TEST
 
+START_TEST(old_mild_pauses_do_not_make_one_bad_reading_last)
+{
+	pause_link("leaf3:swp1", 0.06);
+	sender("spine2:swp1")->values[READING_ECN_MARKS] = PACKETS / 2;
+	run(8);
+	pause_link("leaf3:swp1", 0.4);
+	run(2);
+	ck_assert_uint_eq(count_open(), 0);
+	run(3);
+	the_open_fault(KIND_CONGESTION, "spine2:swp1");
+}
+END_TEST
+
 START_TEST(one_burst_is_no_congestion)
 {
 	run(3);
@@ -279,6 +297,7 @@ START_TEST(a_storm_is_its_origin_whichever_port_reports_first)
 {
 	run_with(3, _i);
 	lose_at("spine3:swp1", NULL);
+	run_with(2, _i);
 	pause_link("leaf2:swp5", 1);
 	pause_link("spine3:swp1", 1);
 	pause_link("leaf3:swp3", 0.9);
@@ -295,10 +314,83 @@ START_TEST(a_storm_is_its_origin_whichever_port_reports_first)
 }
 END_TEST
 
+START_TEST(a_storms_victims_are_never_published_before_it)
+{
+	run_with(3, _i);
+	find_at(_i % 2 ? KIND_DOWN : KIND_LOSS, "spine3:swp1", NULL);
+	pause_link("leaf2:swp5", 1);
+	pause_link("spine3:swp1", 1);
+	run_with(5, _i);
+	the_open_fault(KIND_PFC_STORM, "leaf2:swp5");
+	ck_assert_uint_eq(shown[1].revision, 0);
+}
+END_TEST
+
+START_TEST(only_what_pauses_could_explain_waits_and_not_for_long)
+{
+	run(3);
+	/* Its next reading never comes. */
+	silence("leaf2");
+	find_at(KIND_BLACKHOLE, "leaf3:swp1", NULL);
+	lose_at("leaf2:swp1", NULL);
+	ck_assert(shown[1].open && !shown[2].open);
+	run(2);
+	ck_assert(shown[2].open);
+}
+END_TEST
+
+START_TEST(loss_does_not_wait_where_no_pauses_are_counted)
+{
+	for (uint32_t link = 0; link < topology->n_links; link++)
+		ports[link].known &=
+			~(READING_BIT(READING_PFC_SENT) | READING_BIT(READING_PFC_RECEIVED) |
+		          READING_BIT(READING_PAUSED_US));
+	run(3);
+	lose_at("leaf2:swp1", NULL);
+	ck_assert(shown[1].open);
+}
+END_TEST
+
+/* The queue's packets are then dropped, so the time paused is 0. */
+START_TEST(a_watchdog_that_has_fired_is_a_storm_until_it_is_over)
+{
+	uint64_t *values = sender("leaf2:swp5")->values;
+
+	run(3);
+	values[READING_PFC_RECEIVED] = 100;
+	run(3);
+	ck_assert_uint_eq(count_open(), 0);
+	values[READING_PFC_STORMS] = 1;
+	run(1);
+	values[READING_PFC_STORMS] = 0;
+	run(CLEAR_AFTER_S + 4);
+	assert_reads(the_open_fault(KIND_PFC_STORM, "leaf2:swp5"), "pfc_watchdog");
+	if (_i)
+		values[READING_PFC_RECEIVED] = 0;
+	else
+		values[READING_PFC_RESTORED] = 1;
+	run(CLEAR_AFTER_S + 2);
+	ck_assert_uint_eq(count_open(), 0);
+}
+END_TEST
+
+START_TEST(a_full_queue_does_not_excuse_the_parallel_link_that_discards)
+{
+	run(3);
+	lose_at("leaf2:swp1", "leaf2:swp2");
+	sender("leaf2:swp1")->values[READING_OUT_DISCARDS] = PACKETS / 5;
+	run(2);
+	sender("leaf2:swp2")->values[READING_ECN_MARKS] = PACKETS / 2;
+	run(4);
+	the_open_fault(KIND_LOSS, "leaf2:swp1");
+}
+END_TEST
+
 START_TEST(loss_that_outlasts_a_storm_is_published_again)
 {
 	run(3);
 	losing = lose_at("spine3:swp1", NULL);
+	run(2);
 	pause_link("leaf2:swp5", 1);
 	pause_link("spine3:swp1", 1);
 	run(4);
@@ -419,8 +511,14 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, drop_notices_narrow_and_are_quoted);
 	tcase_add_test(tests, congestion_yields_to_a_bad_cable);
 	tcase_add_test(tests, lasting_pauses_are_congestion_at_their_queue);
+	tcase_add_test(tests, old_mild_pauses_do_not_make_one_bad_reading_last);
 	tcase_add_test(tests, one_burst_is_no_congestion);
 	tcase_add_loop_test(tests, a_storm_is_its_origin_whichever_port_reports_first, 0, 12);
+	tcase_add_loop_test(tests, a_storms_victims_are_never_published_before_it, 0, 12);
+	tcase_add_test(tests, only_what_pauses_could_explain_waits_and_not_for_long);
+	tcase_add_test(tests, loss_does_not_wait_where_no_pauses_are_counted);
+	tcase_add_loop_test(tests, a_watchdog_that_has_fired_is_a_storm_until_it_is_over, 0, 2);
+	tcase_add_test(tests, a_full_queue_does_not_excuse_the_parallel_link_that_discards);
 	tcase_add_loop_test(tests, loss_that_outlasts_a_storm_is_published_again, 0, 2);
 	tcase_add_test(tests, a_trail_that_ends_at_a_silent_switch_says_so);
 	tcase_add_loop_test(tests, a_cycle_is_a_deadlock_unless_it_has_a_way_out, 0, 2);
