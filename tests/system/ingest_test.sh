@@ -87,6 +87,15 @@ sender.sendto(bytes.fromhex("000088be 020000000002 020000000001 0800 4500102c 00
               (sys.argv[2], 0))' "$@"
 }
 
+# send_netflow: NetFlow 9 from leaf0's management address, with one flow that entered at ifIndex 77.
+send_netflow() {
+	at leaf0 python3 -c 'import socket, struct, sys, time
+template = struct.pack("!20H", 0, 40, 256, 8, 8, 4, 12, 4, 4, 1, 7, 2, 11, 2, 2, 4, 1, 4, 10, 2)
+flow = struct.pack("!2H8BB2H2IHx", 256, 28, 10, 0, 0, 2, 10, 0, 0, 18, 6, 40000, 443, 9, 900, 77)
+socket.socket(socket.AF_INET, socket.SOCK_DGRAM).sendto(
+    struct.pack("!2H4I", 9, 2, 1000, int(time.time()), 0, 0) + template + flow, (sys.argv[1], 7001))' "$socket4"
+}
+
 # exports_arrive WHERE N
 exports_arrive() {
 	switch_frames "$2"
@@ -99,7 +108,8 @@ exports_arrive() {
 
 lab_up
 use_broker
-configure '.telemetry = {listen: ["0.0.0.0:7001", "[::]:7002"], buffer_mib: 1, interval_s: 0.2}'
+configure '.telemetry = {listen: ["0.0.0.0:7001", "[::]:7002"], buffer_mib: 1, interval_s: 0.2} |
+	.counters.aliases = {leaf0: ["192.0.2.1"], "leaf0:swp5": [77]}'
 start faultline-prober
 start faultline-collector
 collector=$pid
@@ -126,6 +136,10 @@ eventually "later intervals add up, with their retransmissions" \
 check "the table names the NICs and the path" says "leaf0 > spine" ask flows --nic gpu03:eth0
 
 connect_leaf
+send_netflow
+eventually "NetFlow from a management address is placed by the aliases" '.flows[0] |
+	[.packets, .bytes, .dport, .path[0].switch, .path[0].link.from] == [9, 900, 443, "leaf0", "gpu01:eth0"]' \
+	flows --source netflow9
 start_switch
 export_to "$socket4:7001" "[$socket6]:7002"
 exports_arrive "a socket" 1001
