@@ -81,10 +81,8 @@ check "a decay is a warning first, and keeps its id" tells decay '
 	.events[0].time_s + 3 < first(.events[] | select(.fault.warning == null)).time_s'
 check "nobody is told to drain a congested link" tells congestion '
 	[.events[].fault | select(.kind == "congestion")] | length > 1 and all(.next_step | test("rain") | not)'
-# shellcheck disable=SC2016 # $storm is jq's
-check "a deadlock says so, and takes over its victims" tells pfc-deadlock '
-	(.faults[] | select(.state == "open")) as $storm | $storm.deadlock and ($storm.summary | test("deadlock")) and
-	(.faults | length > 1 and all(.id == $storm.id or .merged_into == $storm.id))'
+check "a deadlock says so, and its victims open no faults" tells pfc-deadlock '
+	.faults | length == 1 and .[0].deadlock and (.[0].summary | test("deadlock"))'
 check "stale counters are unknown, not clean" tells upset-counters '
 	.faults[0].evidence | any(test("leaf2:swp1 .* unknown")) and all(test("silent") | not)'
 
