@@ -6,6 +6,7 @@ layouts = declare_dependency(link_with: layouts_lib, dependencies: [clos, jobs])
 
 subdir('netns')
 subdir('sim')
+subdir('training')
 subdir('trials')
 suites += {'shadow': [sim, trace]}
 suites += {'timing': [clos, collector, prober]}

@@ -1,6 +1,7 @@
 subdir('locate')
 subdir('counts')
 subdir('jobs')
+subdir('iterations')
 subdir('report')
 subdir('trace')
 subdir('store')

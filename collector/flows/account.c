@@ -138,6 +138,18 @@ static uint64_t length_if_closing(const struct flow *flow, const struct rdma_hea
 	return !open->bytes || open->bytes == bytes ? bytes : 0;
 }
 
+bool account_continues_message(const struct flow *flow, const struct rdma_header *rdma)
+{
+	const struct open_message *open = &flow->message;
+	int32_t steps = psn_ahead(rdma->psn, open->psn, psn_bits(flow));
+
+	if (open->role != rdma->role || open->id != rdma->message || steps < 0)
+		return false;
+	if (rdma->starts_message)
+		return steps == 0;
+	return !open->bytes || (uint64_t)steps * open->mtu < open->bytes;
+}
+
 static void close_message(struct flow *flow, const struct rdma_header *last, uint64_t now_ns)
 {
 	uint64_t bytes = length_if_closing(flow, last);

@@ -30,3 +30,6 @@ void account_copy(struct flow *flow, const struct flow_copy *copy);
 /* A sampled header. The record scales the counts. */
 void account_sample(const struct flow_table *table, struct flow *flow,
                     const struct dissection *packet);
+
+/* Whether a data packet belongs to the flow's unfinished message, or is a new try of it. */
+bool account_continues_message(const struct flow *flow, const struct rdma_header *rdma);

@@ -89,9 +89,8 @@ static uint32_t take_place(struct gaps *gaps, struct flow *flow, uint32_t length
 	return index;
 }
 
-void gaps_add(struct gaps *gaps, struct flow *flow, uint64_t now_ns)
+static void push(struct gaps *gaps, struct flow *flow, struct gap gap)
 {
-	struct gap gap = gap_until(flow, now_ns);
 	uint32_t index = take_place(gaps, flow, gap.length), *list = list_of(gaps, flow);
 
 	if (!index)
@@ -100,6 +99,18 @@ void gaps_add(struct gaps *gaps, struct flow *flow, uint64_t now_ns)
 	gaps->pool[index] = gap;
 	*list = index;
 	flow->has_gaps = true;
+}
+
+void gaps_add(struct gaps *gaps, struct flow *flow, uint64_t now_ns)
+{
+	push(gaps, flow, gap_until(flow, now_ns));
+}
+
+/* The entry only holds the time, and its length keeps it from being given up. */
+void gaps_resume(struct gaps *gaps, struct flow *flow)
+{
+	push(gaps, flow, (struct gap){.from_ns = flow->message.start_ns, .length = UINT32_MAX});
+	flow->resumed = flow->has_gaps;
 }
 
 void gaps_clear(struct gaps *gaps, struct flow *flow)
@@ -120,18 +131,19 @@ static struct flow_burst burst_between(const struct gap *before, const struct ga
                                        double scale)
 {
 	uint64_t bytes = ((uint64_t)after->bytes - before->bytes) & BYTES_MASK;
+	uint64_t start_ns = before->from_ns + (uint64_t)before->length * LENGTH_UNIT_NS;
 
-	return (struct flow_burst){
-		.start_ns = before->from_ns + (uint64_t)before->length * LENGTH_UNIT_NS,
-		.end_ns = after->from_ns,
-		.bytes = MIN_OF((double)bytes * scale, 0x1p62),
-		.packets = after->packets - before->packets,
-		.ecn_marks = (after->ecn_marks - before->ecn_marks) & MARKS_MASK};
+	return (struct flow_burst){.start_ns = MIN_OF(start_ns, after->from_ns),
+	                           .end_ns = after->from_ns,
+	                           .bytes = MIN_OF((double)bytes * scale, 0x1p62),
+	                           .packets = after->packets - before->packets,
+	                           .ecn_marks =
+	                                   (after->ecn_marks - before->ecn_marks) & MARKS_MASK};
 }
 
 void gaps_write_bursts(const struct gaps *gaps, const struct flow *flow, struct flow_record *record)
 {
-	const struct gap first = {.from_ns = flow->first_ns}, last = gap_until(flow, flow->last_ns);
+	struct gap first = {.from_ns = flow->first_ns}, last = gap_until(flow, flow->last_ns);
 	const struct gap *gap[FLOW_BURSTS_MAX + 1] = {&last}; /* the latest first */
 	unsigned n_gaps = 1;
 
@@ -140,6 +152,8 @@ void gaps_write_bursts(const struct gaps *gaps, const struct flow *flow, struct 
 	for (uint32_t at = flow->has_gaps ? *list_of(gaps, flow) : 0; at;
 	     at = gaps->pool[at].earlier)
 		gap[n_gaps++] = &gaps->pool[at];
+	if (flow->resumed)
+		first.from_ns = gap[--n_gaps]->from_ns;
 	gap[n_gaps] = &first;
 
 	double scale = record->estimated

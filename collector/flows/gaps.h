@@ -22,6 +22,8 @@ void gaps_fini(struct gaps *gaps);
  * the pool is empty, its shortest gap goes.
  */
 void gaps_add(struct gaps *gaps, struct flow *flow, uint64_t now_ns);
+/* Lets the first burst of a new interval start with the message that is under way. */
+void gaps_resume(struct gaps *gaps, struct flow *flow);
 void gaps_clear(struct gaps *gaps, struct flow *flow);
 
 /* The rest of the record must have been written. */

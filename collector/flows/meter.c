@@ -171,9 +171,13 @@ static void follow_bursts(struct meter *meter, struct flow *flow, const struct o
 
 	if (rdma->role == RDMA_OTHER || rdma->role >= RDMA_ACK)
 		return;
-	if (!flow->feeds)
-		flow->resumed = whole && !rdma->starts_message;
-	else if (whole == flow_is_whole(flow) && (!whole || rdma->starts_message) &&
+
+	bool continues = whole && account_continues_message(flow, rdma);
+
+	if (!flow->feeds && continues)
+		gaps_resume(&meter->gaps, flow);
+	else if (flow->feeds && whole == flow_is_whole(flow) &&
+	         (!whole || (rdma->starts_message && !continues)) &&
 	         elapsed_ns(seen->vantage.now_ns, flow->last_ns) >= meter->config.burst_gap_ns)
 		gaps_add(&meter->gaps, flow, seen->vantage.now_ns);
 }

@@ -124,7 +124,7 @@ struct flow_record {
 	struct csig bottlenecks[CSIG_TYPES];
 	bool path_cut;      /* more switches saw it than there was room for */
 	bool bursts_merged; /* there was no room for them all, so the closest were joined */
-	bool resumed;       /* the first burst begins inside a message of the interval before */
+	bool resumed;       /* the first burst starts with a message of an earlier interval */
 	uint8_t n_bursts;   /* 0 if the flow carried no RDMA payload, or the meter keeps none */
 	uint32_t n_hops;
 	struct flow_hop hops[FLOW_HOPS_MAX];       /* in the order of travel */

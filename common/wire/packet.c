@@ -104,9 +104,9 @@ uint8_t *packet_write_ethernet(uint8_t *at, const struct mac *to, const struct m
 uint8_t *packet_write_ipv4(uint8_t *at, const struct ipv4_fields *fields)
 {
 	at[0] = 0x45;
-	at[1] = fields->dscp << 2;
+	at[1] = fields->dscp << 2 | fields->ecn;
 	store_be16(at + 2, IPV4_BYTES + fields->payload_bytes);
-	store_be32(at + 4, 0x4000);
+	store_be32(at + 4, (uint32_t)fields->id << 16 | 0x4000);
 	at[8] = fields->ttl;
 	at[9] = fields->protocol;
 	store_be16(at + 10, 0);

@@ -114,8 +114,8 @@ uint8_t *packet_write_ethernet(uint8_t *at, const struct mac *to, const struct m
 
 struct ipv4_fields {
 	uint32_t source, destination;
-	uint16_t payload_bytes;
-	uint8_t protocol, ttl, dscp;
+	uint16_t payload_bytes, id;
+	uint8_t protocol, ttl, dscp, ecn;
 };
 
 /* With "don't fragment" and a checksum. */

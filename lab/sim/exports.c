@@ -8,6 +8,8 @@
 #define SAMPLING_RATE 65536
 #define ETHERNET_TYPE 6
 #define FULL_DUPLEX 1
+#define HEADER_ETHERNET 1
+#define FCS_BYTES 4
 
 enum sflow_tag {
 	SAMPLE_FLOW_EXPANDED = 3,
@@ -16,6 +18,7 @@ enum sflow_tag {
 	COUNTERS_INTERFACE = 1,
 	COUNTERS_ETHERNET = 2,
 	COUNTERS_PFC = 11,
+	FLOW_HEADER = 1,
 	FLOW_QUEUE_DEPTH = 1040,
 };
 
@@ -72,6 +75,21 @@ size_t export_sflow_queue(uint8_t *datagram, const struct export_agent *agent,
 	                  port->out[TOTAL_SENT], 0, 0, 0, 0, port->index, 1);
 
 	return finish(datagram, body, PUT(at, FLOW_QUEUE_DEPTH, 4, port->queue_bytes));
+}
+
+size_t export_sflow_packet(uint8_t *datagram, const struct export_agent *agent,
+                           const struct export_packet *packet)
+{
+	uint32_t padded = (packet->header_bytes + 3) & ~3U;
+	uint8_t *body = begin(datagram, agent, SAMPLE_FLOW_EXPANDED);
+	uint8_t *at = PUT(body, agent->sequence, 0, packet->index, packet->rate,
+	                  agent->sequence * packet->rate, 0, 0, packet->index, 0, 0, 1);
+
+	at = PUT(at, FLOW_HEADER, 16 + padded, HEADER_ETHERNET, packet->frame_bytes + FCS_BYTES,
+	         FCS_BYTES, packet->header_bytes);
+	memset(at, 0, padded);
+	memcpy(at, packet->header, packet->header_bytes);
+	return finish(datagram, body, at + padded);
 }
 
 size_t export_sflow_drop(uint8_t *datagram, const struct export_agent *agent,

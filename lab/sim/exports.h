@@ -28,6 +28,15 @@ size_t export_sflow_counters(uint8_t *datagram, const struct export_agent *agent
 size_t export_sflow_queue(uint8_t *datagram, const struct export_agent *agent,
                           const struct export_port *port);
 
+struct export_packet {
+	const uint8_t *header; /* the start of an Ethernet frame */
+	uint32_t header_bytes, frame_bytes;
+	uint32_t index, rate; /* the port that it came in by, and one in how many is sampled */
+};
+
+size_t export_sflow_packet(uint8_t *datagram, const struct export_agent *agent,
+                           const struct export_packet *packet);
+
 enum export_drop {
 	EXPORT_DROP_ACL = 258,
 	EXPORT_DROP_NO_BUFFER = 259,

@@ -41,7 +41,7 @@ void taps_free(struct taps *taps);
 /* For adding jobs and defects, and for the truth. Run it only through taps_run_until(). */
 struct training *taps_training(struct taps *taps);
 
-/* Returns 0 or -ENOMEM. */
+/* Time advances by whole milliseconds. Returns 0 or -ENOMEM. */
 int taps_run_until(struct taps *taps, uint64_t until_ns);
 /* Ends every flow's interval now. */
 void taps_flush(struct taps *taps);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "lab/sim/defect.h"
+#include "lab/sim/fabric.h"
 #include "localizer/jobs/job.h"
 
 #define TRAINING_JOBS_MAX 64
@@ -23,6 +23,7 @@ struct workload {
 	uint32_t micro_batches;
 	uint32_t buckets;     /* of gradients; all but the last overlap the backward pass */
 	uint32_t queue_pairs; /* for each of the job's flows */
+	bool uses_trees;      /* the flows that the job marks as possible send too */
 	/* What one flow carries: once a step, or for each micro-batch in each pass. */
 	uint64_t gradient_bytes, pipeline_bytes, expert_bytes, context_bytes;
 
@@ -64,6 +65,7 @@ struct training_flow {
 	uint16_t source_port;
 	uint8_t n_links;                   /* 0 if there is no route */
 	uint32_t links[TRAINING_PATH_MAX]; /* from NIC to NIC, as routed now */
+	uint32_t routed;                   /* tells when that is out of date */
 	uint64_t sent_bytes, free_ns;      /* so far, and when the latest message ends */
 };
 
@@ -120,3 +122,4 @@ const struct training_flow *training_flows(const struct training *training, uint
 uint32_t training_steps_done(const struct training *training, uint32_t job);
 /* Whether it has done its steps, or has run out of retries. */
 bool training_has_ended(const struct training *training, uint32_t job);
+const struct fabric *training_fabric(const struct training *training);

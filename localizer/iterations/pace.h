@@ -4,10 +4,11 @@
 #include "localizer/iterations/series.h"
 
 enum pace_state {
-	PACE_UNKNOWN,  /* too few steps, or no flows */
-	PACE_STEPPING, /* checkpoints and pauses included */
+	PACE_UNKNOWN, /* too few steps, or no flows */
+	PACE_STEPPING,
 	PACE_SLOWED,
 	PACE_STALLED,
+	PACE_RESTING, /* silent or writing a checkpoint, and not for long enough to be stalled */
 };
 
 enum pace_cause {
@@ -30,6 +31,6 @@ struct pace {
 	struct straggler stragglers[SERIES_STRAGGLERS_MAX];
 };
 
-/* "unknown", "stepping", "slowed", "stalled"; and "unknown", "network", "compute". */
+/* "unknown", "stepping", "slowed", "stalled", "resting"; and "unknown", "network", "compute". */
 const char *pace_state_name(enum pace_state state);
 const char *pace_cause_name(enum pace_cause cause);

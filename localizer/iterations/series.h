@@ -37,6 +37,7 @@ struct step {
 	uint64_t exposed_ns;           /* the longest that any NIC spent sending or receiving */
 	uint64_t bytes, outside_bytes; /* among the job's NICs, and from them to others */
 	uint64_t lateness_ns;          /* of its worst straggler */
+	double slowness;               /* that one's compute time over its peers' */
 	double bus_bytes_per_s;
 	uint32_t packets, ecn_marks; /* seen in its own bursts */
 	uint32_t gaps, short_gaps;   /* between a flow's messages; too short for flowlets */
@@ -80,6 +81,11 @@ struct series {
 	uint64_t baseline_ns, baseline_exposed_ns; /* outlive the steps that they came from */
 	struct series_summary summary;
 };
+
+static inline bool step_is_slow(const struct step *step)
+{
+	return step->kind >= STEP_STRAGGLER;
+}
 
 void series_add(struct series *series, const struct step *step);
 /* Sets each step's kind and the summary. Call it after adding steps. */
