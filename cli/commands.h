@@ -26,3 +26,6 @@ extern const struct command sim_command;
 extern const struct command skeleton_command;
 extern const struct command status_command;
 extern const struct command trace_command;
+extern const struct command job_traffic_command;
+extern const struct command infer_command;
+extern const struct command lab_train_command;

@@ -19,9 +19,11 @@ programs += {'faultline': [
     'flows.c',
     'gnmi_check.c',
     'gnmi_file.c',
+    'job_file.c',
     'job_versions.c', 'jobs.c',
     'lab.c',
     'lab_break.c',
+    'lab_train.c',
     'lab_up.c',
     'localize.c',
     'main.c',
@@ -32,8 +34,9 @@ programs += {'faultline': [
     'status.c',
     'table.c',
     'trace.c',
+    'traffic.c',
   ),
-  [capture, counts, flow_records, flows, jobs, lab, model, report, service, sim, telemetry, tracker,
+  [capture, counts, flow_records, flows, infer, jobs, lab, model, report, service, sim, telemetry, tracker,
     dependency('libcurl')],
 ]}
 

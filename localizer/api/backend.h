@@ -22,6 +22,8 @@ struct api_backend {
 	int (*end_job)(void *context, const char *job, json_t **description, struct error *error);
 	/* Those valid at any time between two Unix times. The caller frees the set. */
 	struct job_set *(*versions)(void *context, uint64_t from_ns, uint64_t until_ns);
+	/* What flows show of a current job. Returns 0, -ENOENT or -ENOMEM. */
+	int (*traffic)(void *context, const char *job, json_t **report);
 	/* A reason of PATH_REASONS means any. */
 	json_t *(*paths)(void *context, enum path_reason reason, size_t offset, size_t limit,
 	                 size_t *total);

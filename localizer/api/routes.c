@@ -327,6 +327,19 @@ static void delete_job(struct api_routes *routes, struct exchange *exchange)
 		                json_pack("{ss}", "removed", exchange->operand));
 }
 
+static void get_traffic(struct api_routes *routes, struct exchange *exchange)
+{
+	const char *job = exchange_text(exchange, "job");
+	json_t *report = NULL;
+
+	if (!job)
+		exchange_fail(exchange, MHD_HTTP_BAD_REQUEST, "name the job, as in ?job=llama");
+	else if (routes->backend.traffic(routes->backend.context, job, &report) == -ENOENT)
+		exchange_fail(exchange, MHD_HTTP_NOT_FOUND, "no job \"%.200s\" is running", job);
+	else
+		exchange_answer(exchange, MHD_HTTP_OK, report);
+}
+
 static json_t *run_trace(struct api_routes *routes, const struct trace_request *request)
 {
 	struct shadow_result result;
@@ -425,6 +438,7 @@ static const struct route {
 	{"POST", "/api/v1/jobs", {NULL}, post_job},
 	{"POST", "/api/v1/jobs/end", {NULL}, job_routes_end},
 	{"GET", "/api/v1/jobs/versions", {"job", "at", "limit", "offset"}, job_routes_versions},
+	{"GET", "/api/v1/jobs/traffic", {"job"}, get_traffic},
 	{"DELETE", "/api/v1/jobs/*", {NULL}, delete_job},
 };
 

@@ -4,7 +4,6 @@ static void visit_pairs(void *context, const struct job *job, witness_visitor *v
 {
 	struct flow_witness *sources = context;
 
-	/* If memory runs out, the pairs that are not visited stay "possible". */
 	heard_testify(live_pairs_lock(sources->pairs), job, visit, visitor);
 	live_pairs_unlock(sources->pairs);
 }

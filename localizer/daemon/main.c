@@ -9,6 +9,7 @@
 #include "localizer/daemon/detector.h"
 #include "localizer/daemon/flow_keeper.h"
 #include "localizer/daemon/flow_witness.h"
+#include "localizer/daemon/inferrer.h"
 #include "localizer/export/exporter.h"
 #include "localizer/export/flow_export.h"
 #include "localizer/store/live_pairs.h"
@@ -31,6 +32,7 @@ struct localizer {
 	struct detector *detector;
 	struct live_flows *flows;
 	struct live_pairs *pairs;
+	struct inferrer *inferrer;
 	struct flow_witness witness;
 	struct flow_export *flow_export; /* NULL without Kafka */
 	struct flow_keeper *flow_keeper;
@@ -70,6 +72,11 @@ static int remove_job(void *context, const char *name, struct error *error)
 static int end_job(void *context, const char *job, json_t **description, struct error *error)
 {
 	return store_end_job(((struct localizer *)context)->store, job, description, error);
+}
+
+static int report_traffic(void *context, const char *job, json_t **report)
+{
+	return inferrer_report(((struct localizer *)context)->inferrer, job, report);
 }
 
 static struct job_set *list_versions(void *context, uint64_t from_ns, uint64_t until_ns)
@@ -178,12 +185,13 @@ static bool start_flows(struct localizer *localizer, const struct config *config
 
 	localizer->flows = live_flows_new(config->topology, config->telemetry.max_flows,
 	                                  config->telemetry.idle_ns);
-	if (!localizer->flows) {
+	localizer->inferrer = inferrer_new(config->topology, localizer->pairs, localizer->store);
+	if (!localizer->flows || !localizer->inferrer) {
 		error_format(error, "out of memory; lower telemetry.max_flows, or add memory");
 		return false;
 	}
 	observers[n_observers++] =
-		(struct flow_observer){live_pairs_see, live_pairs_tick, localizer->pairs};
+		(struct flow_observer){inferrer_see, inferrer_tick, localizer->inferrer};
 	if (config->kafka_properties) {
 		localizer->flow_export =
 			flow_export_new(config->kafka_properties, &localizer->reporter, error);
@@ -207,6 +215,7 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              .remove_job = remove_job,
 	                              .end_job = end_job,
 	                              .versions = list_versions,
+	                              .traffic = report_traffic,
 	                              .paths = list_paths,
 	                              .snapshot = take_snapshot,
 	                              .counters = list_counters,
@@ -309,6 +318,7 @@ static void stop(struct localizer *localizer)
 	counter_keeper_stop(localizer->counter_keeper);
 	flow_keeper_stop(localizer->flow_keeper);
 	flow_export_close(localizer->flow_export);
+	inferrer_free(localizer->inferrer);
 	live_flows_free(localizer->flows);
 	store_close(localizer->store);
 	live_pairs_free(localizer->pairs);

@@ -2,6 +2,7 @@ handoff_lib = static_library('handoff', 'handoff.c', 'tracer.c', dependencies: [
 handoff = declare_dependency(link_with: handoff_lib, dependencies: [locate, threads])
 
 programs += {'faultline-localizer': [
-  files('counter_keeper.c', 'detector.c', 'flow_keeper.c', 'flow_witness.c', 'main.c'),
-  [api, bus, export, handoff, store],
+  files('counter_keeper.c', 'detector.c', 'flow_keeper.c', 'flow_witness.c', 'inferrer.c',
+    'main.c'),
+  [api, bus, export, handoff, infer, store],
 ]}

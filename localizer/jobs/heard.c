@@ -1,6 +1,5 @@
 #include "localizer/jobs/heard.h"
 
-#include <errno.h>
 #include <math.h>
 #include <netinet/in.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include "common/telemetry/cache.h"
 #include "common/wire/rdma.h"
 #include "common/wire/shadow.h"
+#include "localizer/jobs/skeleton.h"
 
 /* What a pair's records told this long before its last one is taken for the past. */
 #define LATELY_NS (60 * NS_PER_S)
@@ -124,7 +124,8 @@ static void note_crossing(struct heard_pair *pair, uint32_t segment,
 			at = i;
 	}
 	if (pair->n_crossings < HEARD_CROSSINGS_MAX) {
-		void *room = make_room(pair->crossings, pair->n_crossings, sizeof(*pair->crossings));
+		void *room =
+			make_room(pair->crossings, pair->n_crossings, sizeof(*pair->crossings));
 
 		if (!room) {
 			pair->partial_ns = pair->last_ns;
@@ -255,7 +256,7 @@ static void close_a_gap(struct heard_pair *pair)
 
 static void note_spell(struct heard_pair *pair, struct heard_spell spell)
 {
-	unsigned at = pair->n_spells;
+	unsigned at = pair->n_spells, before = at;
 
 	/* A pair's several flows report in turn, so a spell may overlap or precede others. */
 	while (at && pair->spells[at - 1].end_ns >= spell.start_ns) {
@@ -275,18 +276,23 @@ static void note_spell(struct heard_pair *pair, struct heard_spell spell)
 	memmove(&room[at + 1], &room[at], (pair->n_spells++ - at) * sizeof(*room));
 	room[at] = spell;
 	pair->spells = room;
+	pair->bursts += pair->n_spells > before;
+	pair->first_ns = MIN_OF(pair->first_ns, spell.start_ns);
+	pair->last_ns = MAX_OF(pair->last_ns, spell.end_ns);
 	if (pair->n_spells == HEARD_SPELLS_MAX)
 		close_a_gap(pair);
 }
 
 static void note_spells(struct heard_pair *pair, const struct flow_record *record)
 {
-	if (record->estimated && record->samples <= 2) {
-		note_spell(pair, (struct heard_spell){record->first_ns, record->first_ns});
-		note_spell(pair, (struct heard_spell){record->last_ns, record->last_ns});
-	} else {
+	unsigned n_bursts = MIN_OF(record->n_bursts, FLOW_BURSTS_MAX);
+
+	for (const struct flow_burst *burst = record->bursts; burst < record->bursts + n_bursts;
+	     burst++)
+		note_spell(pair, (struct heard_spell){burst->start_ns,
+		                                      MAX_OF(burst->start_ns, burst->end_ns)});
+	if (!n_bursts)
 		note_spell(pair, (struct heard_spell){record->first_ns, record->last_ns});
-	}
 }
 
 /* Exported flows have no headers to tell payload from ACKs, which are far smaller than this. */
@@ -325,8 +331,6 @@ void heard_add(struct heard *heard, const struct flow_record *record)
 	struct heard_pair *pair = renew_pair(heard, nics);
 	uint64_t sightings = record->estimated ? record->samples : record->counts[COUNT_MESSAGES];
 
-	pair->first_ns = MIN_OF(pair->first_ns, record->first_ns);
-	pair->last_ns = MAX_OF(pair->last_ns, record->last_ns);
 	pair->bytes += bytes;
 	pair->sightings += MIN_OF(sightings, UINT32_MAX - pair->sightings);
 	pair->sampled = record->estimated;
@@ -338,8 +342,7 @@ void heard_add(struct heard *heard, const struct flow_record *record)
 static void expire_crossings(struct heard_pair *pair, uint64_t now_ns)
 {
 	for (unsigned i = pair->n_crossings; i--;)
-		if (elapsed_ns(now_ns, pair->crossings[i].last_ns) > HEARD_CROSSING_LIFE_NS)
-		{
+		if (elapsed_ns(now_ns, pair->crossings[i].last_ns) > HEARD_CROSSING_LIFE_NS) {
 			pair->crossings[i] = pair->crossings[--pair->n_crossings];
 			if (!pair->n_crossings)
 				pair->partial_ns = pair->last_ns;
@@ -375,9 +378,29 @@ const struct heard_pair *heard_next(const struct heard *heard, uint32_t *place)
 	return NULL;
 }
 
+const struct heard_pair *heard_next_in(const struct heard *heard, const struct job *job,
+                                       uint32_t *place)
+{
+	const struct heard_pair *pair = heard_next(heard, place);
+
+	while (pair && !(job_has_nic(job, pair->from) && job_has_nic(job, pair->to)))
+		pair = heard_next(heard, place);
+	return pair;
+}
+
 struct heard_counts heard_counts(const struct heard *heard)
 {
 	return heard->counts;
+}
+
+uint64_t heard_longest_gap_ns(const struct heard_pair *pair)
+{
+	uint64_t longest_ns = 0;
+
+	for (const struct heard_spell *spell = pair->spells;
+	     spell + 1 < pair->spells + pair->n_spells; spell++)
+		longest_ns = MAX_OF(longest_ns, spell[1].start_ns - spell->end_ns);
+	return longest_ns;
 }
 
 bool heard_crossed(const struct heard_pair *pair, const struct topology *topology, uint32_t link,
@@ -398,13 +421,13 @@ static void testify(const struct heard_pair *pair, witness_visitor *visit, void 
 {
 	uint32_t segments[HEARD_CROSSINGS_MAX];
 	bool stopped = pair->stopped_ns && pair->stopped_ns + RECOVERED_NS > pair->last_ns;
-	struct witness_pair told = {
-		.from = pair->from,
-		.to = pair->to,
-		.heard_ns = pair->last_ns,
-		.segments = segments,
-		.stops_at = stopped ? pair->stopped_at : NONE,
-		.complete = !pair->partial_ns || pair->partial_ns + LATELY_NS < pair->last_ns};
+	struct witness_pair told = {.from = pair->from,
+	                            .to = pair->to,
+	                            .heard_ns = pair->last_ns,
+	                            .segments = segments,
+	                            .stops_at = stopped ? pair->stopped_at : NONE,
+	                            .complete = !pair->partial_ns ||
+	                                        pair->partial_ns + LATELY_NS < pair->last_ns};
 
 	for (unsigned i = 0; i < pair->n_crossings; i++)
 		if (pair->crossings[i].last_ns + LATELY_NS >= pair->last_ns)
@@ -412,19 +435,11 @@ static void testify(const struct heard_pair *pair, witness_visitor *visit, void 
 	visit(&told, context);
 }
 
-int heard_testify(const struct heard *heard, const struct job *job, witness_visitor *visit,
-                  void *context)
+void heard_testify(const struct heard *heard, const struct job *job, witness_visitor *visit,
+                   void *context)
 {
-	bool *in_job = calloc(heard->topology->n_nics + 1, sizeof(*in_job));
 	const struct heard_pair *pair;
 
-	if (!in_job)
-		return -ENOMEM;
-	for (uint32_t rank = 0; rank < job->n_ranks; rank++)
-		in_job[job->rank_nics[rank]] = true;
-	for (uint32_t place = 0; (pair = heard_next(heard, &place));)
-		if (in_job[pair->from] && in_job[pair->to])
-			testify(pair, visit, context);
-	free(in_job);
-	return 0;
+	for (uint32_t place = 0; (pair = heard_next_in(heard, job, &place));)
+		testify(pair, visit, context);
 }

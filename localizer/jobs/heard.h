@@ -34,6 +34,7 @@ struct heard_pair {
 	uint64_t stopped_ns;        /* when a flow last sent again and again only as far as: */
 	uint32_t stopped_at;        /* this switch */
 	uint32_t sightings;         /* messages, or samples */
+	uint32_t bursts;            /* spells, counting those that have run together since */
 	bool sampled;               /* the latest record was an estimate */
 	uint8_t n_crossings, n_spells;
 	struct heard_crossing *crossings; /* in no order; when full, the stalest goes */
@@ -61,12 +62,18 @@ void heard_expire(struct heard *heard, uint64_t now_ns, uint32_t budget);
 const struct heard_pair *heard_find(const struct heard *heard, uint32_t from, uint32_t to);
 /* Walks over all pairs. Start with *place at 0; NULL ends the walk, which may span changes. */
 const struct heard_pair *heard_next(const struct heard *heard, uint32_t *place);
+/* Likewise over those whose NICs are both the job's. */
+const struct heard_pair *heard_next_in(const struct heard *heard, const struct job *job,
+                                       uint32_t *place);
 struct heard_counts heard_counts(const struct heard *heard);
+
+/* Between two of its spells; 0 if it has just one. */
+uint64_t heard_longest_gap_ns(const struct heard_pair *pair);
 
 /* Whether the pair was seen between the two times on a link, or on the bundle that holds it. */
 bool heard_crossed(const struct heard_pair *pair, const struct topology *topology, uint32_t link,
                    uint64_t from_ns, uint64_t to_ns);
 
-/* Visits the heard pairs whose NICs are both the job's. Returns 0 or -ENOMEM. */
-int heard_testify(const struct heard *heard, const struct job *job, witness_visitor *visit,
-                  void *context);
+/* Visits the heard pairs whose NICs are both the job's. */
+void heard_testify(const struct heard *heard, const struct job *job, witness_visitor *visit,
+                   void *context);

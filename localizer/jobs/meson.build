@@ -1,9 +1,7 @@
-heard_lib = static_library('heard', 'heard.c', dependencies: flow_records)
-heard = declare_dependency(link_with: heard_lib, dependencies: flow_records)
-
 jobs_lib = static_library('jobs',
   'derive.c',
   'grid.c',
+  'heard.c',
   'host_names.c',
   'hostlist.c',
   'impact.c',
@@ -13,9 +11,10 @@ jobs_lib = static_library('jobs',
   'job_hosts.c',
   'job_layout.c',
   'job_ranks.c',
+  'silence.c',
   'skeleton.c',
   'toll.c',
   'version.c',
-  dependencies: locate)
-jobs = declare_dependency(link_with: jobs_lib, dependencies: [locate, heard])
+  dependencies: [locate, flow_records])
+jobs = declare_dependency(link_with: jobs_lib, dependencies: [locate, flow_records])
 suites += {'jobs': jobs}

@@ -27,3 +27,8 @@ size_t skeleton_find(const struct job *job, uint32_t from_nic, uint32_t to_nic,
                      const struct job_flow **first);
 /* The place of a NIC in job->nics, or NONE. */
 uint32_t skeleton_find_nic(const struct job *job, uint32_t nic);
+
+static inline bool job_has_nic(const struct job *job, uint32_t nic)
+{
+	return skeleton_find_nic(job, nic) != NONE;
+}

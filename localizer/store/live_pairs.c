@@ -33,19 +33,15 @@ void live_pairs_free(struct live_pairs *pairs)
 	free(pairs);
 }
 
-void live_pairs_see(void *context, const struct flow_record *record)
+void live_pairs_see(struct live_pairs *pairs, const struct flow_record *record)
 {
-	struct live_pairs *pairs = context;
-
 	pthread_rwlock_wrlock(&pairs->lock);
 	heard_add(pairs->heard, record);
 	pthread_rwlock_unlock(&pairs->lock);
 }
 
-void live_pairs_tick(void *context, uint64_t now_ns)
+void live_pairs_tick(struct live_pairs *pairs, uint64_t now_ns)
 {
-	struct live_pairs *pairs = context;
-
 	if (elapsed_ns(now_ns, pairs->expired_ns) < EXPIRE_EVERY_NS)
 		return;
 	pairs->expired_ns = now_ns;

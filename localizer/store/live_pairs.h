@@ -10,9 +10,9 @@ struct live_pairs *live_pairs_new(const struct topology *topology, uint32_t max_
 /* Accepts NULL. */
 void live_pairs_free(struct live_pairs *pairs);
 
-/* The two halves of a struct flow_observer, whose context is the table. */
-void live_pairs_see(void *pairs, const struct flow_record *record);
-void live_pairs_tick(void *pairs, uint64_t now_ns);
+/* For the flow thread. A tick expires some of the table. */
+void live_pairs_see(struct live_pairs *pairs, const struct flow_record *record);
+void live_pairs_tick(struct live_pairs *pairs, uint64_t now_ns);
 
 /* Any thread may read, but not twice at once. The flow thread waits meanwhile, so be brief. */
 const struct heard *live_pairs_lock(struct live_pairs *pairs);

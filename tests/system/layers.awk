@@ -24,6 +24,7 @@ BEGIN {
 	core("localizer/locate", "common/base common/model")
 	core("localizer/counts", "common/base common/model localizer/locate")
 	core("localizer/jobs", plain " localizer/locate")
+	core("localizer/infer", plain " localizer/jobs")
 	core("localizer/iterations", plain)
 	core("localizer/advise", "common/base common/model localizer/locate localizer/jobs")
 	core("localizer/report", plain " localizer/locate localizer/jobs localizer/advise localizer/iterations")
@@ -38,7 +39,7 @@ BEGIN {
 	core("lab/training", plain " lab/sim localizer/jobs collector/flows")
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
-	edge("cli", hosted " lab lab/* collector/counters collector/flows localizer/counts localizer/trace " cores)
+	edge("cli", hosted " lab lab/* collector/counters collector/flows localizer/counts localizer/infer localizer/trace " cores)
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
 	# malloc.h and mman.h for the pages of big tables.
