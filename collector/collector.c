@@ -233,7 +233,9 @@ static void publish_path(struct collector *collector, const struct outcome *outc
 		               recalled->news == NEWS_CHANGED && !unstable ? PATH_CHANGED
 		                                                           : PATH_NEW);
 	/* Where paths do not last, the prober only needs to forget those that it has. */
-	if (unstable ? !outcome->wants_path : outcome->wants_path || recalled->news != NEWS_NONE)
+	bool wanted = outcome->marks & MARK_WANTS_PATH;
+
+	if (unstable ? !wanted : wanted || recalled->news != NEWS_NONE)
 		fill_record(collector, outcome, recalled, PATH_NEW,
 		            batch_append(&collector->to_prober, RECORD_PATH));
 }

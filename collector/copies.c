@@ -51,7 +51,7 @@ static enum drop find_probe(const struct probe_identity *identity, struct cursor
 	if (drop == DROP_NOT_PROBE || drop == DROP_NOT_IP || drop == DROP_IP_FRAGMENT)
 		return DROP_NOT_PROBE;
 	if (drop)
-		return DROP_COPY_UNREADABLE;
+		return drop == DROP_CONTAINER_PROBE ? drop : DROP_COPY_UNREADABLE;
 	/* A listener's SYN-ACK does not tell the id. */
 	return view->leg == LEG_REPLY && view->tcp_flags & TCP_FLAG_SYN ? DROP_NOT_PROBE
 	                                                                : DROP_NONE;

@@ -4,8 +4,6 @@
 
 #include "common/model/routes.h"
 
-#define FIRST_SOURCE_PORT 1024
-
 struct ids {
 	uint32_t *ids;
 	uint32_t count;

@@ -6,6 +6,8 @@
 #include "common/model/records.h"
 #include "prober/share.h"
 
+#define FIRST_SOURCE_PORT 1024
+
 struct explorer;
 
 /* The arguments must outlive it. NULL when out of memory. */

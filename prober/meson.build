@@ -1,6 +1,6 @@
 prober_lib = static_library('prober',
-  'explorer.c', 'flows.c', 'plan.c', 'press.c', 'prober.c', 'schedule.c',
-  'shadow.c', 'targets.c',
+  'containers.c', 'explorer.c', 'flows.c', 'focus.c', 'plan.c', 'press.c',
+  'prober.c', 'schedule.c', 'shadow.c', 'targets.c',
   dependencies: model)
 prober = declare_dependency(link_with: prober_lib, dependencies: model)
 

@@ -29,7 +29,8 @@ static inline uint32_t pacer_due(struct pacer *pacer, uint64_t now_ns)
 	pacer->allowed =
 		MIN_OF(pacer->allowed + earned * PACER_PEAK, 2 + pacer->rate * PACER_BURST_S);
 	pacer->filled_ns = now_ns;
-	return MIN_OF(pacer->owed, pacer->allowed);
+	/* Whoever must send two at once may leave it in debt. */
+	return MAX_OF(MIN_OF(pacer->owed, pacer->allowed), 0);
 }
 
 static inline void pacer_spend(struct pacer *pacer, uint32_t probes)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "common/base/pages.h"
+#include "prober/containers.h"
+#include "prober/focus.h"
 #include "prober/press.h"
 #include "prober/schedule.h"
 #include "prober/shadow.h"
@@ -40,6 +42,8 @@ struct prober {
 	uint64_t looked_ns, ticked_ns, flush_ns, report_ns;
 	struct prober_report report;
 	struct shadows shadows;
+	struct containers containers;
+	struct focus focus;
 	struct batch_writer to_collector, to_localizer;
 };
 
@@ -84,7 +88,9 @@ struct prober *prober_new_share(const struct topology *topology, const struct pl
 	    flows_init(&prober->flows, topology, plane, prober->plane, share) ||
 	    targets_init(&prober->targets, topology, prober->plane) ||
 	    schedule_init(&prober->schedule, &prober->flows, &prober->targets, seed, now_ns) ||
-	    shadows_init(&prober->shadows, &prober->schedule, &prober->to_collector, seed)) {
+	    shadows_init(&prober->shadows, &prober->schedule, &prober->to_collector, seed) ||
+	    containers_init(&prober->containers, &prober->schedule, &prober->to_localizer) ||
+	    focus_init(&prober->focus, &prober->schedule)) {
 		prober_free(prober);
 		return NULL;
 	}
@@ -95,6 +101,8 @@ void prober_free(struct prober *prober)
 {
 	if (!prober)
 		return;
+	focus_fini(&prober->focus);
+	containers_fini(&prober->containers);
 	shadows_fini(&prober->shadows);
 	schedule_fini(&prober->schedule);
 	targets_fini(&prober->targets);
@@ -107,6 +115,7 @@ void prober_free(struct prober *prober)
 void prober_void(struct prober *prober)
 {
 	prober->trusted = prober->next;
+	containers_void(&prober->containers);
 	prober->report.port.own_drops++;
 }
 
@@ -160,17 +169,43 @@ static void record(struct prober *prober, const struct choice *restrict choices,
 		outcome->round_trip_ns = held_up_ns;
 		outcome->result = RESULT_UNANSWERED;
 		outcome->retries = choices[i].retries;
-		outcome->wants_path = choices[i].wants_path;
+		outcome->marks = choices[i].wants_path * MARK_WANTS_PATH;
 		outcome->own_share = 0;
 	}
 	prober->next += count;
 }
 
+/* Marks those of the last probes whose bits are set, the earliest being number `first`. */
+static void mark_in_class(struct prober *prober, uint32_t first, uint64_t bits)
+{
+	for (; bits; bits &= bits - 1)
+		prober->in_flight[(first + __builtin_ctzll(bits)) & prober->mask].marks |=
+			MARK_IN_CLASS;
+}
+
+static unsigned send_probes(struct prober *prober, uint64_t now_ns, uint8_t *const frames[],
+                            uint16_t lengths[], unsigned max)
+{
+	struct choice choices[PROBER_BURST_MAX];
+	uint64_t in_class = 0;
+	unsigned count = 0;
+
+	max = MIN_OF(max, prober->mask + 1 - (prober->next - prober->oldest));
+	/* Half of the burst, so that a prober short of CPU keeps the split as well. */
+	if (prober->focus.n_lanes)
+		count = focus_take(&prober->focus, now_ns, choices, (max + 1) / 2, &in_class);
+	count += schedule_take(&prober->schedule, now_ns, choices + count, max - count);
+	press_write(&prober->press, choices, count, id_of(prober, prober->next), frames, lengths);
+	record(prober, choices, lengths, count, now_ns);
+	mark_in_class(prober, prober->next - count, in_class);
+	prober->report.sent += count;
+	return count;
+}
+
 unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const frames[],
                      uint16_t lengths[], unsigned max)
 {
-	struct choice choices[PROBER_BURST_MAX];
-	uint32_t room = prober->mask + 1 - (prober->next - prober->oldest);
+	unsigned count = 0;
 
 	if (prober->report.port.state != PORT_READY)
 		return 0;
@@ -178,13 +213,10 @@ unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const fram
 	    (lengths[0] =
 	             shadows_send(&prober->shadows, frames[0], prober->press.ethernet, now_ns)))
 		return 1;
-
-	unsigned count = schedule_take(&prober->schedule, now_ns, choices, MIN_OF(max, room));
-
-	press_write(&prober->press, choices, count, id_of(prober, prober->next), frames, lengths);
-	record(prober, choices, lengths, count, now_ns);
-	prober->report.sent += count;
-	return count;
+	if (prober->containers.count)
+		count = containers_send(&prober->containers, prober->press.ethernet, frames,
+		                        lengths, max / 2, now_ns);
+	return count + send_probes(prober, now_ns, frames + count, lengths + count, max - count);
 }
 
 /* NULL unless the probe is in flight. */
@@ -281,6 +313,30 @@ void prober_take_answer(struct prober *prober, const struct prober_answer *answe
 		prober->report.port.drops[drop]++;
 }
 
+static void write_reset(struct prober *prober, const struct probe_identity *identity,
+                        struct probe_view *syn_ack, uint8_t *reset)
+{
+	syn_ack->dscp = prober->plane->dscps[0];
+	probe_write_reset(reset, prober->press.ethernet, identity, syn_ack);
+	prober->report.resets++;
+}
+
+static __attribute__((cold)) bool receive_from_container(struct prober *prober, struct cursor frame,
+                                                         uint8_t *reset)
+{
+	struct ethernet ethernet;
+	struct probe_view view;
+
+	if (packet_read_ethernet(&frame, &ethernet) ||
+	    !containers_receive(&prober->containers, frame, &view)) {
+		prober->report.port.drops[DROP_LATE]++;
+		return false;
+	}
+	if (view.tcp_flags & TCP_FLAG_SYN)
+		write_reset(prober, &prober->containers.identity, &view, reset);
+	return view.tcp_flags & TCP_FLAG_SYN;
+}
+
 bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, uint64_t now_ns,
                     uint8_t reset[ETHERNET_MIN_BYTES])
 {
@@ -296,11 +352,11 @@ bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, 
 	if (!drop)
 		drop = take_view(prober, &view, now_ns);
 	if (!drop && is_syn_ack(prober, &view)) {
-		view.dscp = prober->plane->dscps[0];
-		probe_write_reset(reset, prober->press.ethernet, &prober->identity, &view);
-		prober->report.resets++;
+		write_reset(prober, &prober->identity, &view, reset);
 		return true;
 	}
+	if (drop == DROP_CONTAINER_PROBE)
+		return receive_from_container(prober, cursor_over(frame, length), reset);
 	if (drop && !shadows_receive(&prober->shadows, cursor_over(frame, length)))
 		prober->report.port.drops[drop]++;
 	return false;
@@ -334,7 +390,7 @@ static void judge(struct prober *prober, struct outcome *restrict outcomes, unsi
 
 		if (silent)
 			outcome->round_trip_ns = 0;
-		if (outcome->wants_path && outcome->result != RESULT_DAMAGED) {
+		if (outcome->marks & MARK_WANTS_PATH && outcome->result != RESULT_DAMAGED) {
 			trials[n_trials++] = outcome;
 		} else if (outcome->result != RESULT_ANSWERED) {
 			schedule_retry(&prober->schedule, outcome);
@@ -392,6 +448,9 @@ static void report(struct prober *prober)
 {
 	prober->report.burst = prober->schedule.burst;
 	prober->report.capped = prober->schedule.capped;
+	prober->report.job_probes = prober->focus.sent;
+	prober->report.job_rate = (uint64_t)prober->focus.pacer.rate;
+	prober->report.container_probes = prober->containers.sent;
 	prober->report.plan_flows = plan_size(prober->flows.plan);
 	prober->report.port.batches_dropped =
 		prober->to_collector.dropped + prober->to_localizer.dropped;
@@ -411,6 +470,8 @@ void prober_tick(struct prober *prober, uint64_t now_ns)
 
 		prober->flush_ns = now_ns + FLUSH_INTERVAL_NS;
 		shadows_tick(&prober->shadows, now_ns);
+		containers_tick(&prober->containers, now_ns);
+		focus_tick(&prober->focus, containers_rate(&prober->containers), now_ns);
 		batch_flush(&prober->to_collector);
 		for (uint32_t i = 0; i < MIN_OF(flows, PRUNE_FLOWS_MAX); i++)
 			flows_prune(&prober->flows);
@@ -444,6 +505,12 @@ void prober_handle(struct prober *prober, const struct batch *batch, uint64_t no
 		schedule_watch(&prober->schedule, records, batch->header.count, now_ns);
 	else if (batch->header.type == RECORD_SHADOW_FLOW)
 		shadows_request(&prober->shadows, batch, prober->report.port.state, now_ns);
+	else if (batch->header.type == RECORD_FOCUS_LANE)
+		focus_set_lanes(&prober->focus, batch, now_ns);
+	else if (batch->header.type == RECORD_FOCUS_PAGE)
+		focus_set_pages(&prober->focus, batch);
+	else if (batch->header.type == RECORD_CONTAINER && prober->share.index == 0)
+		containers_set(&prober->containers, batch, now_ns);
 	else if (batch->header.type == RECORD_PATH)
 		for (uint32_t i = 0; i < batch->header.count; i++)
 			learn(prober, (const struct path_record *)records + i);

@@ -69,7 +69,7 @@ void prober_look(struct prober *prober, uint64_t now_ns);
 /* We dropped something ourselves: no probe now in flight may count. */
 void prober_void(struct prober *prober);
 
-/* Takes the collector's paths or the localizer's watches and flows, through batch_check(). */
+/* Takes the collector's paths or what the localizer asks for, through batch_check(). */
 void prober_handle(struct prober *prober, const struct batch *batch, uint64_t now_ns);
 
 /* Judges the probes whose time is up, and reports. Call it at least every 10 ms. */

@@ -10,7 +10,6 @@
 #define ATTEMPTS_PER_PROBE 4
 /* The plan is still being learned while it keeps more of the trials than this. */
 #define LEARNING_YIELD 0.05
-#define GOLDEN_RATIO_32 0x9e3779b9U
 
 /* One probe in this many is large. */
 enum large_odds {
@@ -148,13 +147,12 @@ static bool choose_retry(struct schedule *schedule, struct choice *choice)
 	return pop(schedule, &schedule->retries, choice);
 }
 
-/* Steps of the golden ratio visit each entry in proportion to its rate, without clumps. */
+/* Each entry comes up in proportion to its rate. */
 static const struct watch *next_watch(struct schedule *schedule)
 {
 	const struct watch *watch = schedule->watches;
 
-	schedule->watch_phase += GOLDEN_RATIO_32;
-	for (uint64_t point = schedule->watch_phase * schedule->watch_total >> 32;
+	for (uint32_t point = schedule_next_point(&schedule->watch_phase, schedule->watch_total);
 	     point >= watch->rate; watch++)
 		point -= watch->rate;
 	return watch;
@@ -208,6 +206,22 @@ static bool choose_watched(struct schedule *schedule, struct choice *choice)
 
 	if (anew && ((pin && pin_flow(schedule, link, &key)) ||
 	             explorer_aim(schedule->explorer, link, &key)))
+		flow = flows_try(schedule->flows, &key);
+	return flow != NONE && choose_flow(schedule, flow, choice);
+}
+
+bool schedule_choose_through(struct schedule *schedule, uint32_t link, struct choice *choice)
+{
+	struct flow_key key;
+
+	*choice = (struct choice){.variant = vary(schedule, LARGE_SELDOM)};
+
+	uint32_t flow =
+		known_flow_through(schedule, link, choice->variant.ip_bytes > SMALL_PROBE_BYTES);
+
+	if (flow == NONE &&
+	    ((random_below(&schedule->random, 2) && pin_flow(schedule, link, &key)) ||
+	     explorer_aim(schedule->explorer, link, &key)))
 		flow = flows_try(schedule->flows, &key);
 	return flow != NONE && choose_flow(schedule, flow, choice);
 }

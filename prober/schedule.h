@@ -64,9 +64,18 @@ void schedule_fini(struct schedule *schedule);
 unsigned schedule_take(struct schedule *schedule, uint64_t now_ns, struct choice *choices,
                        unsigned max);
 
+/* A flow known to cross a link, or else a new one aimed at it. False if there can be none. */
+bool schedule_choose_through(struct schedule *schedule, uint32_t link, struct choice *choice);
+
+/* Steps of the golden ratio visit all points below `total` evenly, without clumps. */
+static inline uint32_t schedule_next_point(uint32_t *phase, uint32_t total)
+{
+	*phase += 0x9e3779b9U;
+	return (uint64_t)*phase * total >> 32;
+}
+
 static inline struct resend *resend_push(struct resend_queue *queue)
 {
-
 	return &queue->entries[queue->head++ % SCHEDULE_QUEUE_SIZE];
 }
 

@@ -35,6 +35,16 @@ void targets_fini(struct targets *targets)
 	free(targets->switch_relays);
 }
 
+bool targets_are_idle(const struct targets *targets, const struct flow_key *key, uint64_t now_ns)
+{
+	uint64_t soon_ns = now_ns + CAP_BURST_NS / 2;
+
+	for (unsigned i = 0; i < flow_key_tunnels(key); i++)
+		if (targets->switch_caps[key->via[i]] > soon_ns)
+			return false;
+	return key->nic == NONE || targets->nic_caps[key->nic] <= soon_ns;
+}
+
 void targets_note_answer(struct targets *targets, const struct flow_key *key)
 {
 	if (key->nic != NONE && key->via[0] != NO_SWITCH)

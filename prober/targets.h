@@ -61,6 +61,9 @@ static inline bool targets_admit(const struct targets *targets, const struct flo
 	return true;
 }
 
+/* Whether each has half its burst left. A probe that waits for this leaves room for others. */
+bool targets_are_idle(const struct targets *targets, const struct flow_key *key, uint64_t now_ns);
+
 void targets_note_answer(struct targets *targets, const struct flow_key *key);
 /* Whether silence means loss, for a flow that has itself never been answered. */
 bool targets_expect_answer(const struct targets *targets, const struct flow_key *key);

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "common/model/counter_report.h"
+#include "common/model/focus.h"
 #include "common/model/readings.h"
 #include "common/model/shadow.h"
 
@@ -24,6 +25,10 @@ static const uint32_t record_sizes[RECORD_TYPES] = {
 	[RECORD_COUNTER_REPORT] = sizeof(struct counter_report),
 	[RECORD_FLOW_WORD] = sizeof(uint64_t),
 	[RECORD_INGEST_WORD] = sizeof(uint64_t),
+	[RECORD_FOCUS_LANE] = sizeof(struct focus_lane),
+	[RECORD_FOCUS_PAGE] = sizeof(struct focus_page),
+	[RECORD_CONTAINER] = sizeof(struct container_target),
+	[RECORD_CONTAINER_RESULT] = sizeof(struct container_result),
 };
 
 void batch_writer_init(struct batch_writer *writer, struct batch_sink sink,
@@ -141,6 +146,32 @@ static bool shadow_result_valid(const struct shadow_result *result, const struct
 	return shadow_notice_valid(&result->notice, topology);
 }
 
+static bool is_run_of_links(uint32_t first, uint32_t count)
+{
+	return count && first < FOCUS_LINKS_MAX && count <= FOCUS_LINKS_MAX - first;
+}
+
+static bool lane_valid(const struct focus_lane *lane)
+{
+	return is_run_of_links(lane->first, lane->count);
+}
+
+static bool page_valid(const struct focus_page *page, const struct topology *topology)
+{
+	if (page->count > FOCUS_PAGE_LINKS || !is_run_of_links(page->first, page->count))
+		return false;
+	for (uint32_t i = 0; i < page->count; i++)
+		if (page->links[i] >= topology->n_links)
+			return false;
+	return true;
+}
+
+static bool container_valid(const struct container_target *target, const struct topology *topology)
+{
+	return target->position < target->total && target->total <= CONTAINERS_MAX &&
+	       is_cabled(topology, target->nic);
+}
+
 static bool record_valid(enum record_type type, const void *record, const struct topology *topology)
 {
 	switch (type) {
@@ -167,6 +198,14 @@ static bool record_valid(enum record_type type, const void *record, const struct
 		return true;
 	case RECORD_COUNTER_REPORT:
 		return true;
+	case RECORD_FOCUS_LANE:
+		return lane_valid(record);
+	case RECORD_FOCUS_PAGE:
+		return page_valid(record, topology);
+	case RECORD_CONTAINER:
+		return container_valid(record, topology);
+	case RECORD_CONTAINER_RESULT:
+		return is_cabled(topology, ((const struct container_result *)record)->nic);
 	case RECORD_WATCH:
 		return ((const struct watch *)record)->link < topology->n_links;
 	default:

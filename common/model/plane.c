@@ -59,6 +59,27 @@ void plane_init(struct plane *plane, const struct topology *topology, unsigned i
 	plane->max_rate = 2 * plane->rate;
 }
 
+bool plane_has_dscp(const struct plane *plane, unsigned dscp)
+{
+	for (unsigned i = 0; i < plane->n_dscps; i++)
+		if (plane->dscps[i] == dscp)
+			return true;
+	return false;
+}
+
+bool plane_allows_container(const struct plane *plane, const struct topology *topology,
+                            uint32_t address)
+{
+	if (intmap_get(&topology->nic_by_address, address) != NONE ||
+	    intmap_get(&topology->switch_by_address, address) != NONE ||
+	    address - plane->first_source < plane->n_sources)
+		return false;
+	for (unsigned i = 0; i < plane->n_overlays; i++)
+		if (address - plane->overlays[i].first <= plane->overlays[i].host_bits)
+			return true;
+	return false;
+}
+
 /* More layers mean more five-tuples on each link, at the price of memory. */
 uint32_t plane_layers(const struct topology *topology)
 {

@@ -7,6 +7,11 @@
 
 #define PLANES_MAX 16
 #define PLANE_DSCPS_MAX 8
+#define PLANE_OVERLAYS_MAX 16
+
+struct prefix {
+	uint32_t first, host_bits;
+};
 
 struct plane {
 	unsigned index;
@@ -21,6 +26,8 @@ struct plane {
 	uint32_t max_per_nic, max_per_switch;
 	uint64_t timeout_ns;
 	uint32_t latency_ns; /* a probe is slow this long after twice the usual round trip */
+	struct prefix overlays[PLANE_OVERLAYS_MAX]; /* where containers may be probed */
+	unsigned n_overlays;
 };
 
 /* Everything at its default, but for the DSCPs, which have none. */
@@ -29,6 +36,11 @@ void plane_init(struct plane *plane, const struct topology *topology, unsigned i
 
 /* Marks the switches that the plane's prober can reach. Returns NULL when out of memory. */
 bool *plane_switches(const struct plane *plane, const struct topology *topology);
+
+bool plane_has_dscp(const struct plane *plane, unsigned dscp);
+/* Whether an address lies in an allowed prefix, and is not the fabric's or the prober's own. */
+bool plane_allows_container(const struct plane *plane, const struct topology *topology,
+                            uint32_t address);
 
 /* Table sizes, which prober and collector must share. */
 uint32_t plane_layers(const struct topology *topology);

@@ -44,6 +44,11 @@ enum probe_result {
 	RESULTS,
 };
 
+enum probe_mark {
+	MARK_WANTS_PATH = 1, /* the prober does not know this flow's path */
+	MARK_IN_CLASS = 2,   /* its DSCP is a job's, and was not drawn at random */
+};
+
 /* Prober to collector: one probe and its fate, in the order of sending. */
 struct outcome {
 	uint64_t sent_ns;
@@ -53,8 +58,8 @@ struct outcome {
 	struct probe_variant variant;
 	uint32_t round_trip_ns;
 	uint8_t result;
-	uint8_t retries;   /* how many losses in a row led to this probe */
-	bool wants_path;   /* the prober does not know this flow's path */
+	uint8_t retries; /* how many losses in a row led to this probe */
+	uint8_t marks;
 	uint8_t own_share; /* of the round trip, in 255ths, that the prober's own waiting may have
 	                      added */
 };
@@ -189,7 +194,10 @@ struct prober_report {
 	uint64_t capped; /* not sent, because a NIC or a switch had had its share */
 	uint64_t resets; /* sent for a SYN-ACK */
 	uint64_t plan_flows;
-	uint64_t plan_refused; /* flows worth keeping that the plan had no room for */
+	uint64_t plan_refused;     /* flows worth keeping that the plan had no room for */
+	uint64_t job_probes;       /* of those sent: aimed at the links of jobs */
+	uint64_t job_rate;         /* how many of these a second are allowed for now */
+	uint64_t container_probes; /* beside those sent */
 };
 
 struct collector_report {

@@ -11,6 +11,7 @@
 #define MTU_MIN 256
 #define DSCP_MAX 63
 #define SOURCES_PREFIX_MIN 16
+#define OVERLAY_PREFIX_MIN 8
 /* What a switch may put around a mirrored packet: IP, GRE, ERSPAN III, Ethernet and tags. */
 #define MIRROR_OVERHEAD_BYTES 100
 
@@ -145,34 +146,59 @@ static uint32_t device_among_sources(const struct topology *topology, const stru
 	return NONE;
 }
 
-static void read_sources(const struct field *entry, const struct topology *topology,
-                         struct plane *plane)
+/* Returns false if the field is absent or has failed. */
+static bool read_prefix(const struct field *field, unsigned shortest, const char *example,
+                        struct prefix *prefix)
 {
-	const char *text = field_get_string(entry, "sources");
+	const char *text = field_string(field);
 	unsigned length;
 	uint32_t first;
 
 	if (!text)
-		return;
-	if (text_to_ipv4_prefix(text, &first, &length) || length < SOURCES_PREFIX_MIN ||
+		return false;
+	if (text_to_ipv4_prefix(text, &first, &length) || length < shortest ||
 	    first & host_bits(length) || first >> 24 == 0 || first >> 24 == IN_LOOPBACKNET ||
 	    IN_MULTICAST(first)) {
-		field_fail_at(
-			entry, "sources",
-			"\"%.64s\" is not a unicast prefix of length %d to 32 with its host bits "
-			"zero; write it like 198.19.252.0/27",
-			text, SOURCES_PREFIX_MIN);
-		return;
+		field_fail(
+			field,
+			"\"%.64s\" is not a unicast prefix of length %u to 32 with its host bits "
+			"zero; write it like %s",
+			text, shortest, example);
+		return false;
 	}
-	plane->first_source = first;
-	plane->n_sources = host_bits(length) + 1;
+	*prefix = (struct prefix){first, host_bits(length)};
+	return true;
+}
+
+static void read_overlays(const struct field *entry, struct plane *plane)
+{
+	struct field list = field_member(entry, "overlay_prefixes");
+
+	for (size_t i = 0; i < field_array(&list, PLANE_OVERLAYS_MAX); i++) {
+		struct field element = field_element(&list, i);
+
+		plane->n_overlays += read_prefix(&element, OVERLAY_PREFIX_MIN, "10.244.0.0/16",
+		                                 &plane->overlays[i]);
+	}
+}
+
+static void read_sources(const struct field *entry, const struct topology *topology,
+                         struct plane *plane)
+{
+	struct field field = field_member(entry, "sources");
+	struct prefix prefix;
+
+	if (!read_prefix(&field, SOURCES_PREFIX_MIN, "198.19.252.0/27", &prefix))
+		return;
+	plane->first_source = prefix.first;
+	plane->n_sources = prefix.host_bits + 1;
 
 	uint32_t node = device_among_sources(topology, plane);
 
 	if (node != NONE)
 		field_fail_at(entry, "sources",
 		              "%s holds an address of %s; give a prefix that only the prober uses",
-		              text, topology->nodes[node].name);
+		              field_string(&field), topology->nodes[node].name);
 }
 
 static void read_rates(const struct field *entry, struct plane *plane)
@@ -197,6 +223,7 @@ static void read_probing(const struct field *entry, const struct topology *topol
 	read_dscps(entry, plane);
 	read_shadow_dscp(entry, plane);
 	read_sources(entry, topology, plane);
+	read_overlays(entry, plane);
 	read_rates(entry, plane);
 	plane->mtu = field_get_uint(entry, "mtu", MTU_MIN, PROBE_MTU_MAX, plane->mtu);
 	plane->target_port =
@@ -315,12 +342,25 @@ static unsigned read_queues(const struct field *collector, unsigned n_workers)
 static void read_plane(const struct field *prober, const struct field *collector, unsigned index,
                        struct config *config)
 {
-	static const char *const prober_keys[] = {"port",        "address",     "gateway",
-	                                          "dscp",        "rate",        "max_rate",
-	                                          "sources",     "max_per_nic", "max_per_switch",
-	                                          "timeout_ms",  "latency_us",  "target_port",
-	                                          "mtu",         "cpu",         "eal",
-	                                          "shadow_dscp", "workers",     "worker_cpus",
+	static const char *const prober_keys[] = {"port",
+	                                          "address",
+	                                          "gateway",
+	                                          "dscp",
+	                                          "rate",
+	                                          "max_rate",
+	                                          "sources",
+	                                          "max_per_nic",
+	                                          "max_per_switch",
+	                                          "timeout_ms",
+	                                          "latency_us",
+	                                          "target_port",
+	                                          "mtu",
+	                                          "cpu",
+	                                          "eal",
+	                                          "shadow_dscp",
+	                                          "workers",
+	                                          "worker_cpus",
+	                                          "overlay_prefixes",
 	                                          NULL};
 	static const char *const collector_keys[] = {"port",        "address", "gateway",
 	                                             "cpu",         "eal",     "workers",

@@ -19,7 +19,8 @@
 	X(NOT_PROBE, "not_probe", "The packet is neither our probe nor a reply to one")           \
 	X(TOO_MANY_COPIES, "too_many_copies", "The probe has more copies than a path has hops")   \
 	X(LATE, "late", "The probe had been given up or answered already")                        \
-	X(COPY_DAMAGED, "copy_damaged", "The mirrored probe's bytes were altered on the way")
+	X(COPY_DAMAGED, "copy_damaged", "The mirrored probe's bytes were altered on the way")     \
+	X(CONTAINER_PROBE, "container_probe", "A copy of a probe that tests a container")
 
 enum drop {
 	DROP_NONE,

@@ -116,6 +116,12 @@ static inline uint8_t patterns_of(const struct cursor *payload)
 	return payload->left ? probe_patterns_of(payload->at[0]) : (1U << PROBE_PATTERNS) - 1;
 }
 
+static enum drop why_not_ours(const struct probe_identity *identity, uint16_t far_port)
+{
+	return far_port == probe_container_identity(*identity).port ? DROP_CONTAINER_PROBE
+	                                                            : DROP_NOT_PROBE;
+}
+
 enum drop probe_read(struct cursor *cursor, const struct probe_identity *identity,
                      struct probe_view *view)
 {
@@ -161,7 +167,8 @@ enum drop probe_read(struct cursor *cursor, const struct probe_identity *identit
 	    !(view->tcp_flags & (TCP_FLAG_RST | TCP_FLAG_SYN)) ||
 	    load_be16(tcp) != identity->port || destination != identity->address ||
 	    view->leg != LEG_BARE)
-		return DROP_NOT_PROBE;
+		return why_not_ours(identity,
+		                    load_be16(source == identity->address ? tcp + 2 : tcp));
 	view->leg = LEG_REPLY;
 	view->patterns = 0;
 	view->damaged = view->tcp_flags & TCP_FLAG_RST && ip.payload_bytes == TCP_BYTES &&

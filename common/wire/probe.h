@@ -53,6 +53,13 @@ struct probe_identity {
 	uint16_t port;
 };
 
+/* Probes that test a container go to the neighbouring port, and have ids of their own. */
+static inline struct probe_identity probe_container_identity(struct probe_identity identity)
+{
+	identity.port += identity.port < UINT16_MAX ? 1 : -1;
+	return identity;
+}
+
 /* What stays the same in all probes of one flow. */
 struct probe_template {
 	uint32_t source, destination;

@@ -188,6 +188,8 @@ void mate_add_report(struct mate *mate, struct prober_report *sum)
 		sum->port.drops[drop] += own.port.drops[drop];
 	sum->sent += own.sent;
 	sum->burst += own.burst;
+	sum->job_probes += own.job_probes;
+	sum->job_rate += own.job_rate;
 	sum->capped += own.capped;
 	sum->plan_flows += own.plan_flows;
 	sum->plan_refused += own.plan_refused;

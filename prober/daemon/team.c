@@ -30,6 +30,8 @@ static int send_report(void *context, const struct batch *batch, size_t bytes)
 {
 	struct team *team = context;
 
+	if (batch->header.type != RECORD_PROBER_REPORT)
+		return team->localizer.send(team->localizer.context, batch, bytes);
 	memcpy(&team->report, batch, bytes);
 	for (unsigned i = 0; i < team->n_mates; i++)
 		mate_add_report(team->mates[i], (struct prober_report *)team->report.records);

@@ -143,7 +143,7 @@ void tutor_answer(struct tutor *tutor, const struct batch *outcomes, struct prob
 
 	header->type = RECORD_PATH;
 	for (uint32_t i = 0; i < outcomes->header.count; i++) {
-		if (probes[i].wants_path) {
+		if (probes[i].marks & MARK_WANTS_PATH) {
 			records[header->count].probe = probes[i];
 			find_path(tutor, &probes[i].key, &records[header->count++].path);
 		}

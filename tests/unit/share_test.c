@@ -67,7 +67,7 @@ static void count_outcomes(struct team *team, const struct batch *batch)
 		ck_assert(outcome->id % team->count == share && outcome->flow / slots == share &&
 		          outcome->key.port % team->count == share);
 		team->results[outcome->result]++;
-		team->planned[share] += !outcome->wants_path;
+		team->planned[share] += !(outcome->marks & MARK_WANTS_PATH);
 		if (outcome->key.nic != NONE)
 			team->by_nic[outcome->key.nic]++;
 	}
