@@ -138,12 +138,20 @@ void detector_snapshot(struct detector *detector, struct snapshot *snapshot)
 	}
 }
 
+void detector_declare(struct detector *detector, const struct container *containers, uint32_t count)
+{
+	lock(detector);
+	overlay_declare(&detector->locator->overlay, containers, count, clock_now_ns());
+	unlock(detector);
+}
+
 size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_MAX])
 {
 	lock(detector);
 
 	size_t count = docket_list_open(&detector->locator->docket, open, OPEN_FAULTS_MAX);
 
+	count += overlay_list_open(&detector->locator->overlay, open + count, OPEN_FAULTS_MAX - count);
 	handoff_resume(detector->handoff);
 	unlock(detector);
 	return count;

@@ -21,5 +21,8 @@ void detector_stop(struct detector *detector);
 /* From any other thread. Detection waits for one slice at most. */
 void detector_snapshot(struct detector *detector, struct snapshot *snapshot);
 
+/* As overlay_declare(), from any other thread. */
+void detector_declare(struct detector *detector, const struct container *containers, uint32_t count);
+
 /* Copies the open faults and resumes the handoff from that moment. Returns how many. */
 size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_MAX]);

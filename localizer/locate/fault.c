@@ -16,6 +16,7 @@ const char *fault_kind_name(enum fault_kind kind)
 		[KIND_CONGESTION] = "congestion",
 		[KIND_PFC_STORM] = "pfc-storm",
 		[KIND_TELEMETRY] = "telemetry",
+		[KIND_OVERLAY] = "overlay",
 	};
 
 	return names[kind];

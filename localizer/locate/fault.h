@@ -19,6 +19,7 @@ enum fault_kind {
 	KIND_CONGESTION,
 	KIND_PFC_STORM,
 	KIND_TELEMETRY,
+	KIND_OVERLAY,
 	FAULT_KINDS,
 };
 
@@ -61,6 +62,7 @@ struct proof {
 	uint32_t clocked;   /* slow probes that the switches' own clocks place there */
 	uint32_t avoided;   /* new five-tuples that took the siblings of a silent cable */
 	uint32_t witnesses; /* probes that looped or strayed */
+	uint32_t container_misses; /* visits at which only its host NIC answered */
 };
 
 /* Of a mass outage, whose suspects are only a sample; all 0 for any other fault. */
@@ -113,6 +115,12 @@ struct pausing {
 	uint32_t victims; /* links that it pauses, beyond those at its origin */
 };
 
+/* An address of a job's own, behind a NIC of its host. */
+struct container {
+	uint32_t address, nic;
+	char job[NAME_MAX_BYTES + 1];
+};
+
 /* Of a verdict that rests on counters alone: the same as after a confirming burst. */
 #define COUNTERS_CONFIDENCE 0.99
 #define FLAP_OUTAGES 3
@@ -123,6 +131,7 @@ struct fault {
 	bool open, has_example;
 	bool warning; /* counters show damaged frames, and probes have not confirmed a loss */
 	bool lapsed;  /* it closed because its counters fell silent, which is no sign of repair */
+	bool job_ended; /* it closed because its container is no longer declared */
 	struct diagnosis diagnosis;
 	/* Of a telemetry fault: what cannot be seen, which accuses nothing. */
 	struct suspects suspects;
@@ -141,6 +150,7 @@ struct fault {
 	struct component probed_at; /* what the proof is of, for congestion and a pfc-storm */
 	struct quotes quotes;
 	struct pausing pausing;
+	struct container container; /* of an overlay fault */
 	struct path_record example; /* a probe that it harmed */
 };
 

@@ -43,6 +43,7 @@ struct locator *locator_new(const struct locator_settings *settings, struct loca
 	if (!locator->routes ||
 	    docket_init(&locator->docket, topology, sinks.faults, settings->clear_after_ns,
 	                &locator->next_fault_id) ||
+	    overlay_init(&locator->overlay, &locator->docket) ||
 	    health_init(&locator->health, topology, settings->planes, settings->n_planes) ||
 	    health_init_delays(&locator->delays.health, &locator->health) ||
 	    pulses_init(&locator->pulses, &locator->health, settings->planes, settings->n_planes) ||
@@ -84,6 +85,7 @@ void locator_free(struct locator *locator)
 	inquiry_fini(&locator->inquiry);
 	ledger_fini(&locator->ledger);
 	health_fini(&locator->health);
+	overlay_fini(&locator->overlay);
 	docket_fini(&locator->docket);
 	routes_free(locator->routes);
 	free(locator);
@@ -138,6 +140,12 @@ static void handle_record(struct locator *locator, const struct batch *batch, ui
 	case RECORD_PROBER_REPORT:
 		sight->prober = ((const struct prober_report *)records)[i];
 		sight->prober_ns = now_ns;
+		if (sight->prober.job_rate)
+			pulses_note_uneven(&locator->pulses, batch->header.plane, now_ns);
+		break;
+	case RECORD_CONTAINER_RESULT:
+		overlay_add_result(&locator->overlay, (const struct container_result *)records + i,
+		                   now_ns);
 		break;
 	default:
 		break;
@@ -168,7 +176,7 @@ void locator_handle(struct locator *locator, const struct batch *batch, uint64_t
 
 	struct locator_plane *plane = &locator->planes[header->plane];
 
-	if (header->type != RECORD_PROBER_REPORT && !batch_follows(&plane->position, header)) {
+	if (header->type != RECORD_PROBER_REPORT && header->type != RECORD_CONTAINER_RESULT && !batch_follows(&plane->position, header)) {
 		locator->gaps += plane->sight.collector_ns != 0;
 		inquiry_void(&locator->inquiry);
 		inquiry_void(&locator->delays.inquiry);

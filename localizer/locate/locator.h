@@ -8,6 +8,7 @@
 #include "localizer/locate/docket.h"
 #include "localizer/locate/inquiry.h"
 #include "localizer/locate/loops.h"
+#include "localizer/locate/overlay.h"
 #include "localizer/locate/sight.h"
 #include "localizer/locate/vigil.h"
 
@@ -49,6 +50,7 @@ struct locator {
 		struct inquiry inquiry;
 	} delays;
 	struct docket docket; /* between both ledgers and the sink */
+	struct overlay overlay;
 	struct loops loops;
 	struct strays strays;
 	struct vigil vigil;

@@ -15,6 +15,10 @@
  */
 #define SIGNS_PER_PASS 20
 #define BUSY_SHARE 0.2F
+/* What a node was given for a job is forgotten after this long. */
+#define UNEVEN_FOR_NS (30 * NS_PER_S)
+/* The plan crosses each link in turn, so fewer of its passes prove as much. */
+#define EVEN_SHARE_NEEDED 0.5F
 
 static int assign_plane(struct pulses *pulses, unsigned plane)
 {
@@ -39,6 +43,7 @@ int pulses_init(struct pulses *pulses, const struct health *health, const struct
 	*pulses =
 		(struct pulses){.health = health,
 	                        .planes = planes,
+	                        .n_planes = n_planes,
 	                        .nodes = calloc(health->topology->n_nodes, sizeof(*pulses->nodes))};
 
 	int status = pulses->nodes ? 0 : -ENOMEM;
@@ -57,12 +62,39 @@ void pulses_void(struct pulses *pulses)
 {
 	for (uint32_t id = 0; id < pulses->health->topology->n_nodes; id++)
 		if (!pulses->nodes[id].silent)
-			pulses->nodes[id].missed = 0;
+			pulses->nodes[id].missed = pulses->nodes[id].probes_since = 0;
 }
 
-static void take(struct pulse *pulse, const struct health *health, uint32_t id, float probes,
-                 uint64_t now_ns)
+void pulses_note_uneven(struct pulses *pulses, unsigned plane, uint64_t now_ns)
 {
+	pulses->uneven_until_ns[plane] = now_ns + UNEVEN_FOR_NS;
+}
+
+/*
+ * While jobs are favoured, only the other half of the probes is sure to come. A layer of the plan
+ * has at most one flow for every two links, so each link passes at least its even share of all.
+ */
+static bool has_missed_even_share(const struct pulses *pulses, uint32_t id, float needed,
+                                  uint64_t now_ns)
+{
+	const struct topology *topology = pulses->health->topology;
+	const struct node *node = &topology->nodes[id];
+	const struct pulse *pulse = &pulses->nodes[id];
+	uint32_t used = 0;
+
+	if (now_ns >= pulses->uneven_until_ns[pulse->plane])
+		return true;
+	for (uint32_t link = node->first_link; link < node->first_link + node->n_links; link++)
+		used += pulses->health->segments[link].passed_ns ||
+		        pulses->health->segments[topology->links[link].bundle].passed_ns;
+	return pulse->probes_since * (float)(used * pulses->n_planes) >=
+	       EVEN_SHARE_NEEDED * needed * (float)topology->n_links;
+}
+
+static void take(struct pulses *pulses, uint32_t id, float probes, uint64_t now_ns)
+{
+	const struct health *health = pulses->health;
+	struct pulse *pulse = &pulses->nodes[id];
 	bool is_switch = topology_is_switch(health->topology, id);
 	uint32_t passed = health->switch_passed[id] - pulse->passed;
 	uint32_t copies = is_switch ? (uint32_t)health->streams[id].copies - pulse->copies : 0;
@@ -75,13 +107,15 @@ static void take(struct pulse *pulse, const struct health *health, uint32_t id, 
 	pulse->copies += copies;
 	pulse->busy = (copies || (passed && !pulse->copies)) && signs >= BUSY_SHARE * due;
 	if (is_switch ? copies || (passed && missed <= 0) : passed) {
-		pulse->missed = 0;
+		pulse->missed = pulse->probes_since = 0;
 		pulse->silent = false;
 		pulse->sign_ns = now_ns;
 	} else {
 		pulse->missed = CLAMP(missed, 0, 2 * needed);
-		pulse->silent |= pulse->missed >= needed && pulse->signs >= needed &&
-		                 now_ns >= pulse->sign_ns + SILENT_AFTER_NS;
+		pulse->probes_since += probes;
+		pulse->silent = pulse->silent || (pulse->missed >= needed && pulse->signs >= needed &&
+		                 now_ns >= pulse->sign_ns + SILENT_AFTER_NS &&
+		                 has_missed_even_share(pulses, id, needed, now_ns));
 	}
 	if (!pulse->silent && pulse->sign_ns) {
 		pulse->signs = pulse->signs * KEPT_PER_INTERVAL + signs;
@@ -101,6 +135,6 @@ bool pulses_take(struct pulses *pulses, unsigned plane, uint64_t now_ns)
 	pulses->probes[plane] += probes;
 	for (uint32_t id = 0; id < health->topology->n_nodes; id++)
 		if (pulses->nodes[id].plane == plane)
-			take(&pulses->nodes[id], health, id, (float)probes, now_ns);
+			take(pulses, id, (float)probes, now_ns);
 	return true;
 }

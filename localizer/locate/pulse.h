@@ -10,6 +10,7 @@ struct pulse {
 	uint32_t passed, copies; /* running counts */
 	float signs, probes;     /* while it was not silent, with older ones counting ever less */
 	float missed;            /* signs */
+	float probes_since; /* sent since sign_ns */
 	uint64_t sign_ns;        /* when it last missed none */
 	uint8_t plane;
 	bool busy; /* it has a good share of its usual traffic, and copies show that if they ever
@@ -23,6 +24,8 @@ struct pulses {
 	struct pulse *nodes;
 	uint32_t probes[PLANES_MAX]; /* that had left each prober when they were last taken */
 	uint64_t taken_ns[PLANES_MAX];
+	uint64_t uneven_until_ns[PLANES_MAX];
+	unsigned n_planes;
 };
 
 /* The arguments must outlive it. Returns 0 or -ENOMEM; pulses_fini() is due either way. */
@@ -32,5 +35,7 @@ void pulses_fini(struct pulses *pulses);
 
 /* Call it at the end of each of a plane's reports. Returns false if it was too soon to look. */
 bool pulses_take(struct pulses *pulses, unsigned plane, uint64_t now_ns);
+/* The plane's prober favours jobs, so any node's usual rate may drop without a fault. */
+void pulses_note_uneven(struct pulses *pulses, unsigned plane, uint64_t now_ns);
 /* Records went missing, so the signs missed so far prove nothing. */
 void pulses_void(struct pulses *pulses);

@@ -24,11 +24,18 @@ static uint64_t earliest(uint64_t a, uint64_t b)
 	return a && (!b || a < b) ? a : b;
 }
 
-static void count_traits(const struct probe_variant *variant, uint32_t bytes,
-                         struct symptoms *symptoms)
+static void count_traits(const struct outcome *probe, uint32_t bytes, struct symptoms *symptoms)
 {
+	const struct probe_variant *variant = &probe->variant;
+
 	symptoms->first_tries++;
-	symptoms->by_dscp[variant->dscp % 64]++;
+	symptoms->dscps |= UINT64_C(1) << variant->dscp % 64;
+	if (probe->marks & MARK_IN_CLASS) {
+		symptoms->in_class++;
+		symptoms->in_class_by_dscp[variant->dscp % 64]++;
+	} else {
+		symptoms->by_dscp[variant->dscp % 64]++;
+	}
 	symptoms->by_pattern[variant->pattern % PROBE_PATTERNS]++;
 	if (bytes <= SMALL_PROBE_BYTES)
 		return;
@@ -112,7 +119,7 @@ void symptoms_collect(const struct topology *topology, const struct loss_set *se
 		symptoms->retries_lost += loss->retry == RETRY_LOST;
 		symptoms->retries_answered += loss->retry == RETRY_ANSWERED;
 		if (probe->retries == 0)
-			count_traits(&probe->variant,
+			count_traits(probe,
 			             blame_bytes_at(topology, &loss->record, suspect), symptoms);
 		flows |= UINT64_C(1) << random_mix(probe->flow) % 64;
 		count_marks(&loss->record, symptoms);
@@ -168,10 +175,23 @@ static unsigned commonest(const uint32_t *counts, unsigned n_counts)
 	return best;
 }
 
+/* A probe in a job's class had no choice of DSCP, so it can only speak against another one. */
+static enum finding shares_dscp(const struct symptoms *symptoms, unsigned dscp, unsigned n_dscps)
+{
+	return nearly_all(symptoms->by_dscp[dscp],
+	                  symptoms->first_tries - symptoms->in_class_by_dscp[dscp], 1.0 / n_dscps);
+}
+
+/* Whether a job's probes crowd out those that would pass in another class. */
+static bool may_spare_other_classes(const struct symptoms *symptoms)
+{
+	return symptoms->in_class && __builtin_popcountll(symptoms->dscps) == 1;
+}
+
 static bool diagnose_partial(const struct symptoms *symptoms, double share, unsigned n_dscps,
                              struct diagnosis *diagnosis)
 {
-	unsigned dscp = commonest(symptoms->by_dscp, ARRAY_SIZE(symptoms->by_dscp));
+	unsigned dscp = commonest(symptoms->first_tries > symptoms->in_class ? symptoms->by_dscp : symptoms->in_class_by_dscp, ARRAY_SIZE(symptoms->by_dscp));
 	unsigned pattern = commonest(symptoms->by_pattern, PROBE_PATTERNS);
 	uint32_t tries = symptoms->first_tries;
 	const struct {
@@ -182,7 +202,7 @@ static bool diagnose_partial(const struct symptoms *symptoms, double share, unsi
 	         {KIND_MTU, SELECTS_ALL, symptoms->smallest_large}},
 		{nearly_all(symptoms->by_pattern[pattern], tries, 1.0 / PROBE_PATTERNS),
 	         {KIND_BLACKHOLE, SELECTS_PATTERN, probe_pattern_byte(pattern)}},
-		{nearly_all(symptoms->by_dscp[dscp], tries, 1.0 / n_dscps),
+		{shares_dscp(symptoms, dscp, n_dscps),
 	         {KIND_BLACKHOLE, SELECTS_DSCP, dscp}},
 		{symptoms->pathless ? ABSENT : retries_repeat(symptoms, share),
 	         {KIND_BLACKHOLE, SELECTS_FLOWS, 0}},
@@ -254,5 +274,5 @@ bool symptoms_diagnose(const struct symptoms *symptoms, const struct lead *lead,
 	*diagnosis = (struct diagnosis){.kind = type == COMPONENT_NIC || type == COMPONENT_HOST
 	                                                ? KIND_UNREACHABLE
 	                                                : KIND_BLACKHOLE};
-	return symptoms->lost >= TOTAL_LOSSES_MIN;
+	return symptoms->lost >= TOTAL_LOSSES_MIN && !may_spare_other_classes(symptoms);
 }

@@ -1,5 +1,6 @@
 #include "localizer/report/fault_report.h"
 
+#include "common/base/text.h"
 #include "localizer/report/path_report.h"
 #include "localizer/report/quote_report.h"
 #include "localizer/report/wording.h"
@@ -17,6 +18,8 @@ static json_t *closing_reason(const struct fault *fault)
 {
 	if (fault->open)
 		return json_null();
+	if (fault->job_ended)
+		return json_string("job-ended");
 	return json_string(fault->merged_into ? "merged" : fault->lapsed ? "lapsed" : "cleared");
 }
 
@@ -27,12 +30,19 @@ static json_t *add_delay(json_t *json, const struct fault *fault)
 
 static json_t *add_fields_of_kind(json_t *json, const struct fault *fault)
 {
+	char address[IPV4_TEXT_SIZE];
+
 	switch (fault->diagnosis.kind) {
 	case KIND_MTU:
 		json = report_set(json, "failing_bytes", json_integer(fault->diagnosis.detail));
 		return report_set(json, "passing_bytes",
 		                  fault->passing_bytes ? json_integer(fault->passing_bytes)
 		                                       : json_null());
+	case KIND_OVERLAY:
+		return report_set(json, "container",
+		                  json_pack("{ss ss}", "address",
+		                            text_from_ipv4(fault->container.address, address), "job",
+		                            fault->container.job));
 	case KIND_FLAP:
 		return report_set(json, "flaps", json_integer(fault->outages));
 	case KIND_LATENCY:

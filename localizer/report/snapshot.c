@@ -45,6 +45,7 @@ bool snapshot_take(struct snapshot *snapshot, const struct locator *locator, uin
 		snapshot->taken_ns = now_ns;
 		snapshot->background_loss = health_background_loss(&locator->health);
 		take_services(snapshot, locator);
+		overlay_count(&locator->overlay, &snapshot->containers, now_ns);
 	}
 	for (uint32_t i = first; i < MIN_OF(end, topology->n_links); i++)
 		snapshot->links[i] = coverage_of_link(locator, i, now_ns);

@@ -21,6 +21,7 @@ struct snapshot {
 	unsigned n_planes;
 	uint64_t gaps, faults_refused, losses_skipped;
 	double background_loss;
+	struct overlay_census containers;
 };
 
 /* Returns 0 or -ENOMEM; snapshot_fini() is due either way. */
