@@ -199,7 +199,8 @@ const struct command lab_break_command = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "Cause a fault in the lab",
-	.details = "TARGET is switch:port (the link leaving it), host:nic, a host or a switch.\n"
+	.details = "TARGET is switch:port (the link leaving it), host:nic, a host, a switch,\n"
+		   "or a container such as gpu01/c0.\n"
 		   "Without options it silently drops every packet. Faults add up until repaired.",
 	.options = break_options,
 	.run = run_break,

@@ -7,6 +7,7 @@
 #include "cli/lab.h"
 #include "common/base/text.h"
 #include "lab/clos.h"
+#include "lab/netns/containers.h"
 #include "lab/netns/folder.h"
 #include "lab/netns/lab.h"
 
@@ -79,6 +80,9 @@ static int read_fabric(const struct invocation *invocation, struct fabric_option
 	                                   .one_default_route = routes,
 	                                   .rp_filter = command_value(invocation, "rp-filter"),
 	                                   .sources = command_value(invocation, "sources")};
+	if (command_uint(invocation, "containers", 1, LAB_HOST_CONTAINERS_MAX, &options->containers,
+	                 error))
+		return -EINVAL;
 	return command_uint(invocation, "mtu", MTU_MIN, PROBE_MTU_MAX, &options->mtu, error);
 }
 
@@ -196,6 +200,7 @@ static const struct command_option options[] = {
 	{"rp-filter", 0, NULL, "Strict reverse-path filtering on hosts"},
 	{"mtu", 0, "BYTES", "The MTU of every link (default 1500)"},
 	{"sources", 0, NULL, "Route a prefix of 64 addresses to the prober"},
+	{"containers", 0, "N", "Containers on each host, named gpu01/c0 and so on"},
 	{"rate", 0, "N", "Probes a second in the configuration (default 2000)"},
 	{"clear-after", 0, "SECONDS", "clear_after_s in the configuration (default 10)"},
 	{"owner", 0, "PID", "Remove the lab when this process ends"},

@@ -166,6 +166,38 @@ static void print_port_counters(json_t *counts)
 		client_say("        Not used or not kept: %s", text);
 }
 
+static void print_containers(const json_t *containers)
+{
+	long long answering = member_count(containers, "answering"),
+		  silent = member_count(containers, "silent"),
+		  unknown = member_count(containers, "unknown");
+	const json_t *example = json_array_get(json_object_get(containers, "first_unknown"), 0);
+
+	if (answering + silent + unknown)
+		printf("        Containers: %lld answering, %lld silent, %lld unknown\n", answering,
+		       silent, unknown);
+	if (example)
+		client_say("        No answer from %s of %s; check the routes to and from it",
+		           member_text(example, "address"), member_text(example, "job"));
+}
+
+static void print_focus(const json_t *focus)
+{
+	json_t *job, *warning;
+	size_t i, j;
+
+	if (!member_count(focus, "total_jobs"))
+		return;
+	printf("Jobs    %lld running, whose links get %lld of %lld probes a second\n",
+	       member_count(focus, "total_jobs"), member_count(focus, "job_rate"),
+	       member_count(focus, "steady_rate"));
+	print_containers(json_object_get(focus, "containers"));
+	json_array_foreach(json_object_get(focus, "jobs"), i, job)
+		json_array_foreach(json_object_get(job, "warnings"), j, warning)
+			client_say("        %s: %s", member_text(job, "name"),
+			           json_string_value(warning));
+}
+
 static int print_status(json_t *status)
 {
 	json_t *links = json_object_get(status, "links"), *nics = json_object_get(status, "nics");
@@ -179,6 +211,7 @@ static int print_status(json_t *status)
 	       member_count(nics, "total"));
 	printf("Probes  %lld sent, %lld answered, %lld lost\n", member_count(probes, "sent"),
 	       member_count(probes, "answered"), member_count(probes, "lost"));
+	print_focus(json_object_get(status, "focus"));
 	print_telemetry(json_object_get(status, "telemetry"));
 	print_port_counters(json_object_get(status, "port_counters"));
 	putchar('\n');

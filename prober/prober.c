@@ -497,18 +497,25 @@ static void learn(struct prober *prober, const struct path_record *record)
 		schedule_note_trial(&prober->schedule, slot, status == 0, record->partial);
 }
 
+static void take_watches(struct prober *prober, const struct batch *batch, uint64_t now_ns)
+{
+	schedule_watch(&prober->schedule, (const void *)batch->records, batch->header.count,
+	               now_ns);
+	focus_note_watches(&prober->focus, batch, now_ns);
+}
+
 void prober_handle(struct prober *prober, const struct batch *batch, uint64_t now_ns)
 {
 	const void *records = batch->records;
 
 	if (batch->header.type == RECORD_WATCH)
-		schedule_watch(&prober->schedule, records, batch->header.count, now_ns);
+		take_watches(prober, batch, now_ns);
 	else if (batch->header.type == RECORD_SHADOW_FLOW)
 		shadows_request(&prober->shadows, batch, prober->report.port.state, now_ns);
 	else if (batch->header.type == RECORD_FOCUS_LANE)
 		focus_set_lanes(&prober->focus, batch, now_ns);
 	else if (batch->header.type == RECORD_FOCUS_PAGE)
-		focus_set_pages(&prober->focus, batch);
+		focus_set_pages(&prober->focus, batch, now_ns);
 	else if (batch->header.type == RECORD_CONTAINER && prober->share.index == 0)
 		containers_set(&prober->containers, batch, now_ns);
 	else if (batch->header.type == RECORD_PATH)

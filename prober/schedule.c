@@ -147,15 +147,12 @@ static bool choose_retry(struct schedule *schedule, struct choice *choice)
 	return pop(schedule, &schedule->retries, choice);
 }
 
-/* Each entry comes up in proportion to its rate. */
-static const struct watch *next_watch(struct schedule *schedule)
+const struct watch *schedule_next_watch(const struct watch *watches, uint32_t *phase,
+                                        uint32_t total)
 {
-	const struct watch *watch = schedule->watches;
-
-	for (uint32_t point = schedule_next_point(&schedule->watch_phase, schedule->watch_total);
-	     point >= watch->rate; watch++)
-		point -= watch->rate;
-	return watch;
+	for (uint32_t point = schedule_next_point(phase, total); point >= watches->rate; watches++)
+		point -= watches->rate;
+	return watches;
 }
 
 static uint32_t known_flow_through(struct schedule *schedule, uint32_t link, bool with_payload)
@@ -189,7 +186,8 @@ static bool pin_flow(struct schedule *schedule, uint32_t link, struct flow_key *
 /* Flows known to cross the link give the clearest evidence; bounces spare the hosts. */
 static bool choose_watched(struct schedule *schedule, struct choice *choice)
 {
-	const struct watch *watch = next_watch(schedule);
+	const struct watch *watch = schedule_next_watch(schedule->watches, &schedule->watch_phase,
+	                                                schedule->watch_total);
 	uint32_t link = watch->link;
 	struct flow_key key;
 

@@ -74,6 +74,10 @@ static inline uint32_t schedule_next_point(uint32_t *phase, uint32_t total)
 	return (uint64_t)*phase * total >> 32;
 }
 
+/* Each entry comes up in proportion to its rate. `total` is the sum of the rates, and not 0. */
+const struct watch *schedule_next_watch(const struct watch *watches, uint32_t *phase,
+                                        uint32_t total);
+
 static inline struct resend *resend_push(struct resend_queue *queue)
 {
 	return &queue->entries[queue->head++ % SCHEDULE_QUEUE_SIZE];

@@ -166,7 +166,8 @@ struct watch {
 	uint32_t rate; /* probes a second, scaled down if the list exceeds the budget */
 	uint16_t min_bytes, max_bytes; /* the sizes to try, or 0 for the usual mix */
 	bool explores; /* mostly with new five-tuples, which are free to take it or not */
-	uint8_t unused[3];
+	bool faint;    /* it loses so few that many more probes would bring the verdict sooner */
+	uint8_t unused[2];
 };
 
 #define WATCHES_MAX 256

@@ -1,6 +1,7 @@
 #include "lab/netns/config.h"
 
 #include "common/base/text.h"
+#include "lab/netns/containers.h"
 #include "lab/netns/folder.h"
 
 #define PROBE_DSCP 5
@@ -29,9 +30,11 @@ static json_t *describe_prober(const struct fabric *fabric, uint32_t plane, uint
 	json_t *mtu = options->mtu ? json_integer(options->mtu) : NULL;
 	json_t *sources =
 		options->sources ? prefix(fabric_sources(plane), FABRIC_SOURCES_LENGTH) : NULL;
+	json_t *overlays = options->containers ? json_pack("[s]", LAB_CONTAINERS_PREFIX) : NULL;
 
-	if (json_object_update_new(prober, json_pack("{si si so* so*}", "dscp", PROBE_DSCP, "rate",
-	                                             rate, "mtu", mtu, "sources", sources)) == 0)
+	if (json_object_update_new(prober, json_pack("{si si so* so* so*}", "dscp", PROBE_DSCP,
+	                                             "rate", rate, "mtu", mtu, "sources", sources,
+	                                             "overlay_prefixes", overlays)) == 0)
 		return prober;
 	json_decref(prober);
 	return NULL;

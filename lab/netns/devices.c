@@ -10,7 +10,6 @@
 #define HASH_POLICY_CUSTOM 3
 #define HASH_OUTER_FIVE_TUPLE 0x037
 #define HASH_INNER_FIVE_TUPLE 0xdc0
-#define FIRST_NIC_TABLE 100
 #define MAC_TEXT_SIZE 18
 
 static int configure_kernel(const struct fabric *fabric, uint32_t node, struct error *error)
@@ -131,8 +130,8 @@ static void write_nic(FILE *batch, const struct fabric *fabric, uint32_t id, uin
 	if (fabric->options.one_default_route)
 		return;
 	fprintf(batch, "route add default via %s dev %s onlink table %u\n", gateway, name,
-	        FIRST_NIC_TABLE + rank);
-	fprintf(batch, "rule add from %s table %u\n", address, FIRST_NIC_TABLE + rank);
+	        DEVICES_FIRST_NIC_TABLE + rank);
+	fprintf(batch, "rule add from %s table %u\n", address, DEVICES_FIRST_NIC_TABLE + rank);
 }
 
 static void write_host(FILE *batch, const struct fabric *fabric, const struct node *node)

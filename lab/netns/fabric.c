@@ -6,14 +6,17 @@
 #include <string.h>
 #include <unistd.h>
 
-static int check_size(const struct topology *topology, struct error *error)
+static int check_size(const struct fabric *fabric, struct error *error)
 {
-	if (topology->n_nodes > LAB_NODES_MAX || topology->n_links > LAB_LINKS_MAX)
+	const struct topology *topology = fabric->topology;
+
+	if (fabric_namespaces(fabric) > LAB_NODES_MAX || topology->n_links > LAB_LINKS_MAX)
 		return error_set(
 			error, EINVAL,
 			"the fabric has %u devices and %u cables, and the lab takes %u and "
 			"%u; make it smaller",
-			topology->n_nodes, topology->n_links / 2, LAB_NODES_MAX, LAB_LINKS_MAX / 2);
+			fabric_namespaces(fabric), topology->n_links / 2, LAB_NODES_MAX,
+			LAB_LINKS_MAX / 2);
 	return 0;
 }
 
@@ -48,7 +51,7 @@ struct fabric *netns_fabric_new(json_t *topology, const struct fabric_options *o
 		fabric->namespaces[node] = -1;
 	fabric->options = *options;
 	fabric->topology = topology_from_json(topology, ADDRESSES_REQUIRED, error);
-	if (fabric->topology && check_size(fabric->topology, error) == 0 &&
+	if (fabric->topology && check_size(fabric, error) == 0 &&
 	    find_probe_server(fabric, error) == 0)
 		return fabric;
 	netns_fabric_free(fabric);

@@ -18,6 +18,7 @@ struct fabric_options {
 	bool one_default_route;    /* on hosts, in place of one for each NIC */
 	bool rp_filter;            /* strict, on hosts */
 	bool sources;              /* a prefix is routed to each prober */
+	uint32_t containers;       /* on each host but the probe server */
 };
 
 struct fabric {
@@ -25,7 +26,7 @@ struct fabric {
 	struct fabric_options options;
 	uint32_t probe_server; /* its NICs are a prober's and a collector's for each plane */
 	uint32_t n_planes;
-	int namespaces[LAB_NODES_MAX]; /* by node; -1 until made */
+	int namespaces[LAB_NODES_MAX]; /* by node, then by container; -1 until made */
 };
 
 /* Returns NULL, with a message, for a topology that the lab cannot build. */
@@ -38,6 +39,17 @@ void netns_fabric_free(struct fabric *fabric);
 const char *fabric_interface(const struct fabric *fabric, uint32_t link, char name[IFNAMSIZ]);
 /* The address by which a cabled NIC knows its switch. */
 uint32_t fabric_gateway(const struct fabric *fabric, uint32_t nic);
+
+static inline uint32_t fabric_containers(const struct fabric *fabric)
+{
+	return (fabric->topology->n_nodes - fabric->topology->n_switches - 1) *
+	       fabric->options.containers;
+}
+
+static inline uint32_t fabric_namespaces(const struct fabric *fabric)
+{
+	return fabric->topology->n_nodes + fabric_containers(fabric);
+}
 
 static inline uint32_t fabric_mtu(const struct fabric *fabric)
 {

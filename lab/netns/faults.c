@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "lab/netns/containers.h"
 #include "lab/netns/folder.h"
 #include "lab/netns/routing.h"
 
@@ -162,12 +163,47 @@ static uint64_t read_clock_ns(clockid_t clock)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
+static bool is_plain_drop(const struct lab_fault *fault)
+{
+	const struct fault_entry *entry = &fault->entry;
+
+	return entry->effect == EFFECT_DROP && !fault->both && !fault->dead &&
+	       entry->share == SHARE_ALL && entry->flows_share == SHARE_ALL &&
+	       entry->dscp == MATCH_ANY && entry->pattern == MATCH_ANY && !entry->larger_than &&
+	       !entry->flap_ms;
+}
+
+static int break_container(const struct lab *lab, uint32_t container, const struct lab_fault *fault,
+                           uint64_t *injected_ns, struct error *error)
+{
+	if (!is_plain_drop(fault))
+		return error_set(error, EINVAL,
+		                 "a container can only be cut off; leave out the options");
+	*injected_ns = read_clock_ns(CLOCK_REALTIME);
+	return lab_container_connect(lab->fabric, container, false, error) < 0 ? -EIO : 0;
+}
+
+static int repair_containers(const struct lab *lab, uint32_t first, uint32_t end,
+                             unsigned *repaired, struct error *error)
+{
+	for (uint32_t container = first; container < end; container++) {
+		int changed = lab_container_connect(lab->fabric, container, true, error);
+
+		if (changed < 0)
+			return changed;
+		*repaired += changed;
+	}
+	return 0;
+}
+
 int lab_break(const struct lab *lab, const char *target, const struct lab_fault *fault,
               uint64_t *injected_ns, struct error *error)
 {
 	struct fault_entry table[LAB_FAULTS_MAX];
-	uint32_t slot = 0;
+	uint32_t slot = 0, container = lab_container_find(lab->fabric, target);
 
+	if (container != NONE)
+		return break_container(lab, container, fault, injected_ns, error);
 	if (read_table(lab, table, error))
 		return -EIO;
 	while (slot < LAB_FAULTS_MAX && table[slot].effect != EFFECT_NONE)
@@ -202,9 +238,14 @@ int lab_repair(const struct lab *lab, const char *target, unsigned *repaired, st
 {
 	const struct topology *topology = lab->fabric->topology;
 	struct fault_entry table[LAB_FAULTS_MAX], named = {0};
+	uint32_t container = target ? lab_container_find(lab->fabric, target) : NONE;
 	bool rerouted = false;
 
 	*repaired = 0;
+	if (container != NONE)
+		return repair_containers(lab, container, container + 1, repaired, error);
+	if (!target && repair_containers(lab, 0, fabric_containers(lab->fabric), repaired, error))
+		return -EIO;
 	if (target && find_target(topology, target, &named, error))
 		return -EINVAL;
 	if (read_table(lab, table, error))

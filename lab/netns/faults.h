@@ -1,4 +1,7 @@
-/* Breaks and repairs a running lab. A target is "switch:port", "host:nic", a host or a switch. */
+/*
+ * Breaks and repairs a running lab. A target is "switch:port", "host:nic", a host, a switch or a
+ * container.
+ */
 #pragma once
 
 #include "lab/netns/lab.h"

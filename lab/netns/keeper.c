@@ -59,7 +59,7 @@ static bool is_inside(const struct fabric *fabric, pid_t pid)
 	snprintf(path, sizeof(path), "/proc/%d/ns/net", pid);
 	if (stat(path, &theirs))
 		return false;
-	for (uint32_t node = 0; node < fabric->topology->n_nodes; node++)
+	for (uint32_t node = 0; node < fabric_namespaces(fabric); node++)
 		if (fstat(fabric->namespaces[node], &ours) == 0 && ours.st_dev == theirs.st_dev &&
 		    ours.st_ino == theirs.st_ino)
 			return true;

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lab/netns/containers.h"
 #include "lab/netns/datapath.h"
 #include "lab/netns/devices.h"
 #include "lab/netns/folder.h"
@@ -31,7 +32,8 @@ static int build(struct fabric *fabric, struct datapath *datapath, struct error 
 	if (home < 0)
 		return error_set(error, EIO, "/proc/self/ns/net: %m");
 
-	bool failed = devices_create(fabric, error) || routing_install(fabric, NULL, error) ||
+	bool failed = devices_create(fabric, error) || lab_containers_create(fabric, error) ||
+	              routing_install(fabric, NULL, error) ||
 	              datapath_install(fabric, datapath, error) || namespace_enter(home, error);
 
 	close(home);
@@ -43,10 +45,11 @@ static json_t *describe_state(const struct fabric *fabric, json_t *topology, uin
 {
 	json_t *namespaces = json_array();
 
-	for (uint32_t node = 0; node < fabric->topology->n_nodes; node++)
+	for (uint32_t node = 0; node < fabric_namespaces(fabric); node++)
 		json_array_append_new(namespaces, json_integer(fabric->namespaces[node]));
-	return json_pack("{si sI sb so sO}", FOLDER_STATE_KEY, 1, "faults", (json_int_t)faults_id,
-	                 "sources", fabric->options.sources, "namespaces", namespaces, "topology",
+	return json_pack("{si sI sb si so sO}", FOLDER_STATE_KEY, 1, "faults",
+	                 (json_int_t)faults_id, "sources", fabric->options.sources, "containers",
+	                 fabric->options.containers, "namespaces", namespaces, "topology",
 	                 topology);
 }
 
@@ -164,15 +167,16 @@ int lab_down(const char *path, struct error *error)
 
 static int attach(struct lab *lab, pid_t keeper, json_t *state, struct error *error)
 {
-	struct fabric_options options = {.sources =
-	                                         json_is_true(json_object_get(state, "sources"))};
+	struct fabric_options options = {
+		.sources = json_is_true(json_object_get(state, "sources")),
+		.containers = json_integer_value(json_object_get(state, "containers"))};
 	const json_t *namespaces = json_object_get(state, "namespaces");
 	char path[64];
 
 	lab->fabric = netns_fabric_new(json_object_get(state, "topology"), &options, error);
 	if (!lab->fabric)
 		return -EIO;
-	for (uint32_t node = 0; node < lab->fabric->topology->n_nodes; node++) {
+	for (uint32_t node = 0; node < fabric_namespaces(lab->fabric); node++) {
 		snprintf(path, sizeof(path), "/proc/%d/fd/%d", keeper,
 		         (int)json_integer_value(json_array_get(namespaces, node)));
 		lab->fabric->namespaces[node] = open(path, O_RDONLY | O_CLOEXEC);
@@ -218,7 +222,10 @@ void lab_close(struct lab *lab)
 int lab_enter(const struct lab *lab, const char *name, struct error *error)
 {
 	uint32_t node = topology_find_node(lab->fabric->topology, name);
+	uint32_t container = lab_container_find(lab->fabric, name);
 
+	if (container != NONE)
+		node = lab->fabric->topology->n_nodes + container;
 	if (node == NONE)
 		return error_set(error, EINVAL,
 		                 "the lab has no switch or host \"%s\"; its " FOLDER_TOPOLOGY

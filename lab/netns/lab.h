@@ -31,5 +31,5 @@ int lab_down(const char *path, struct error *error);
 /* Call lab_close() whether or not this succeeds. */
 int lab_open(struct lab *lab, const char *path, struct error *error);
 void lab_close(struct lab *lab);
-/* Moves this process into a switch or host. */
+/* Moves this process into a switch, a host or a container. */
 int lab_enter(const struct lab *lab, const char *name, struct error *error);

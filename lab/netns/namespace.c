@@ -48,20 +48,34 @@ int namespace_set(const char *setting, unsigned value, struct error *error)
 	return status;
 }
 
+static int ask_interface(const char *interface, unsigned long command, struct ifreq *request,
+                         const char *purpose, struct error *error)
+{
+	int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	int status = 0;
+
+	snprintf(request->ifr_name, sizeof(request->ifr_name), "%s", interface);
+	if (control < 0 || ioctl(control, command, request))
+		status = error_set(error, EIO, "%s: cannot %s: %m", interface, purpose);
+	if (control >= 0)
+		close(control);
+	return status;
+}
+
 int namespace_finish_checksums(const char *interface, struct error *error)
 {
 	struct ethtool_value offload = {.cmd = ETHTOOL_STXCSUM, .data = 0};
 	struct ifreq request = {.ifr_data = (void *)&offload};
-	int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	int status = 0;
 
-	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", interface);
-	if (control < 0 || ioctl(control, SIOCETHTOOL, &request))
-		status = error_set(error, EIO, "%s: cannot turn off checksum offload: %m",
-		                   interface);
-	if (control >= 0)
-		close(control);
-	return status;
+	return ask_interface(interface, SIOCETHTOOL, &request, "turn off checksum offload", error);
+}
+
+int namespace_is_up(const char *interface, struct error *error)
+{
+	struct ifreq request = {0};
+	int status = ask_interface(interface, SIOCGIFFLAGS, &request, "read its state", error);
+
+	return status ? status : (request.ifr_flags & IFF_UP) != 0;
 }
 
 FILE *ip_batch_new(struct error *error)

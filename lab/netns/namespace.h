@@ -15,6 +15,8 @@ int namespace_enter(int namespace, struct error *error);
 int namespace_set(const char *setting, unsigned value, struct error *error);
 /* Makes an interface fill in checksums, which a veth otherwise leaves undone. */
 int namespace_finish_checksums(const char *interface, struct error *error);
+/* Returns 1 if an interface has been set up, 0 if not, or -errno. */
+int namespace_is_up(const char *interface, struct error *error);
 
 /* A file for commands to `ip`, one a line. NULL on failure. */
 FILE *ip_batch_new(struct error *error);

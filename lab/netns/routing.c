@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/model/routes.h"
+#include "lab/netns/containers.h"
 #include "lab/netns/namespace.h"
 
 struct router {
@@ -70,6 +71,12 @@ static void write_routes(const struct router *router)
 		if (topology->nics[nic].uplink != NONE)
 			write_route(router, topology->nics[nic].address, 32,
 			            topology_nic_switch(topology, nic), nic);
+	for (uint32_t index = 0; index < fabric_containers(fabric); index++) {
+		struct lab_container container = lab_container_at(fabric, index);
+
+		write_route(router, container.address, 32,
+		            topology_nic_switch(topology, container.nic), container.nic);
+	}
 	for (uint32_t plane = 0; fabric->options.sources && plane < fabric->n_planes; plane++) {
 		uint32_t nic = fabric_prober_nic(fabric, plane);
 

@@ -53,6 +53,14 @@ enum host_habit {
 	HOST_SILENT,
 };
 
+#define FABRIC_CONTAINERS_MAX 64
+
+/* An address that is routed to a NIC, and answered behind it. */
+struct sim_container {
+	uint32_t address, nic;
+	bool silent;
+};
+
 struct fabric_sink {
 	/* A frame arrives at a plane's prober_nic or collector_nic. It is valid during the call. */
 	void (*deliver)(void *context, const struct plane *plane, uint32_t nic,
@@ -67,6 +75,8 @@ struct fabric {
 	struct fabric_sink sink;
 	struct sim_switch *switches;
 	enum host_habit *habits; /* by node */
+	struct sim_container containers[FABRIC_CONTAINERS_MAX];
+	unsigned n_containers;
 
 	struct wiring wiring;
 	uint64_t seed;

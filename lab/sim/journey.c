@@ -131,6 +131,14 @@ static uint32_t link_toward_nic(struct journey *journey, uint32_t node, uint32_t
 	return wiring_next_link(&fabric->wiring, node, leaf, balance(journey, node));
 }
 
+static const struct sim_container *find_container(const struct fabric *fabric, uint32_t address)
+{
+	for (unsigned i = 0; i < fabric->n_containers; i++)
+		if (fabric->containers[i].address == address)
+			return &fabric->containers[i];
+	return NULL;
+}
+
 static uint32_t link_toward(struct journey *journey, uint32_t node, uint32_t address)
 {
 	const struct topology *topology = journey->fabric->topology;
@@ -139,9 +147,13 @@ static uint32_t link_toward(struct journey *journey, uint32_t node, uint32_t add
 	if (found != NONE)
 		return link_toward_nic(journey, node, found);
 	found = intmap_get(&topology->switch_by_address, address);
-	if (found == NONE)
-		return NONE;
-	return wiring_next_link(&journey->fabric->wiring, node, found, balance(journey, node));
+	if (found != NONE)
+		return wiring_next_link(&journey->fabric->wiring, node, found,
+		                        balance(journey, node));
+
+	const struct sim_container *container = find_container(journey->fabric, address);
+
+	return container ? link_toward_nic(journey, node, container->nic) : NONE;
 }
 
 static void flip_bit(struct fabric *fabric, uint8_t *frame)
@@ -370,6 +382,7 @@ static uint32_t pass_host(struct journey *journey, struct frame *frame, uint32_t
 		 first = topology->nodes[host].first_nic;
 	const uint8_t *ip = frame->bytes + ETHERNET_BYTES;
 	enum host_habit habit = fabric->habits[host];
+	const struct sim_container *container = find_container(fabric, destination_of(frame));
 
 	if (nic == journey->plane->prober_nic) {
 		fabric->sink.deliver(fabric->sink.context, journey->plane, nic, frame->bytes,
@@ -377,7 +390,8 @@ static uint32_t pass_host(struct journey *journey, struct frame *frame, uint32_t
 		return NONE;
 	}
 	if (frame->damaged || ip[9] != IPPROTO_TCP || ip[IPV4_BYTES + 13] != TCP_FLAG_SYN ||
-	    habit == HOST_SILENT || (habit == HOST_STRICT && nic != first))
+	    (container && container->silent) || habit == HOST_SILENT ||
+	    (habit == HOST_STRICT && nic != first))
 		return NONE;
 	frame->length = frames_answer(frame->bytes);
 	inspect(journey, frame);

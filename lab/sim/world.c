@@ -1,5 +1,6 @@
 #include "lab/sim/world.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "lab/sim/frames.h"
@@ -80,7 +81,7 @@ static void deliver(void *context, const struct plane *settings, uint32_t nic, c
 		(burst == plane->answers ? receive_answers : receive_copies)(world, plane);
 }
 
-static int send_watches(void *context, const struct batch *batch, size_t bytes)
+static int send_to_prober(void *context, const struct batch *batch, size_t bytes)
 {
 	struct world *world = context;
 	struct batch_sink sink = mailbox_sink(&world->planes[batch->header.plane].to_prober);
@@ -151,7 +152,7 @@ static bool start_localizer(struct world *world)
 	                                    .epoch = scenario->seed};
 	struct locator_sinks sinks = {
 		.faults = {observer->fault ? observer->fault : ignore_fault, observer->context},
-		.probers = {send_watches, world},
+		.probers = {send_to_prober, world},
 		.path = observer->path,
 		.path_context = observer->context};
 
@@ -196,6 +197,7 @@ void world_free(struct world *world)
 		free(plane->copies);
 		free(plane->answers);
 	}
+	steering_free(world->steering);
 	locator_free(world->locator);
 	agents_free(world->agents);
 	fabric_free(world->fabric);
@@ -203,6 +205,32 @@ void world_free(struct world *world)
 	late_frames_fini(&world->late);
 	free(world->probes);
 	free(world);
+}
+
+static void declare_containers(void *context, const struct container *containers, uint32_t count)
+{
+	struct world *world = context;
+
+	overlay_declare(&world->locator->overlay, containers, count, world->now_ns);
+}
+
+int world_set_jobs(struct world *world, const struct job *const *jobs, size_t count)
+{
+	const struct scenario *scenario = world->scenario;
+
+	if (!world->steering)
+		world->steering =
+			steering_new(&(struct steering_settings){.topology = scenario->topology,
+		                                                 .planes = scenario->planes,
+		                                                 .n_planes = scenario->n_planes,
+		                                                 .epoch = scenario->seed,
+		                                                 .probers = {send_to_prober, world},
+		                                                 .declare = declare_containers,
+		                                                 .declare_context = world});
+	if (!world->steering)
+		return -ENOMEM;
+	steering_set_jobs(world->steering, jobs, count);
+	return 0;
 }
 
 static void send_probes(struct world *world, unsigned index)
@@ -258,6 +286,8 @@ void world_step(struct world *world)
 	while ((batch = mailbox_take(&world->to_localizer)))
 		locator_handle(world->locator, batch, world->now_ns);
 	locator_tick(world->locator, world->now_ns);
+	if (world->steering)
+		steering_tick(world->steering, world->now_ns);
 	world_run_part(world, PART_FABRIC);
 }
 

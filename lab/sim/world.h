@@ -5,6 +5,7 @@
 #include "lab/sim/agents.h"
 #include "lab/sim/post.h"
 #include "lab/sim/scenario.h"
+#include "localizer/jobs/steering.h"
 #include "localizer/locate/locator.h"
 #include "prober/prober.h"
 
@@ -40,6 +41,7 @@ struct world {
 	struct agents *agents; /* NULL if the switches export nothing */
 	struct world_plane planes[PLANES_MAX];
 	struct locator *locator;
+	struct steering *steering; /* NULL until there have been jobs */
 	struct mailbox to_localizer;
 	struct late_frames late;
 	struct frame_burst *probes;
@@ -54,6 +56,9 @@ struct world {
 struct world *world_new(const struct scenario *scenario, struct world_observer observer);
 /* Accepts NULL. */
 void world_free(struct world *world);
+
+/* Tells the localizer of the running jobs, as steering_set_jobs() does. Returns 0 or -ENOMEM. */
+int world_set_jobs(struct world *world, const struct job *const *jobs, size_t count);
 
 /* Advances by WORLD_STEP_NS. */
 void world_step(struct world *world);

@@ -35,5 +35,6 @@ struct api_backend {
 	json_t *(*flows)(void *context, const struct flow_query *query, size_t *total);
 	void (*ingest)(void *context, struct ingest_view *view);
 	json_t *(*ports)(void *context, const struct port_query *query, size_t *total);
+	json_t *(*focus)(void *context, const struct snapshot *snapshot, uint32_t limit);
 	void (*port_figures)(void *context, struct own_counter figures[COUNTER_FIGURES]);
 };

@@ -57,6 +57,16 @@ static void write_coverage(FILE *out, const struct topology *topology,
 		        streams[state]);
 }
 
+static void write_containers(FILE *out, const struct overlay_census *census)
+{
+	char name[METRIC_NAME_SIZE];
+
+	declare(out, name, "", "containers", true, "Containers that are probed, by their state");
+	for (enum container_state state = 0; state < CONTAINER_STATES; state++)
+		fprintf(out, "%s{state=\"%s\"} %u\n", name, container_state_name(state),
+		        census->counts[state]);
+}
+
 static void write_service(FILE *out, const struct snapshot *snapshot, enum service_role role)
 {
 	struct service_view views[PLANES_MAX];
@@ -100,6 +110,7 @@ void metrics_write(FILE *out, const struct topology *topology, const struct snap
 {
 	write_faults(out, open_faults);
 	write_coverage(out, topology, snapshot);
+	write_containers(out, &snapshot->containers);
 	for (enum service_role role = 0; role < SERVICE_ROLES; role++)
 		write_service(out, snapshot, role);
 	metrics_write_counts(out, "localizer", counters, n_counters);

@@ -150,6 +150,8 @@ static void get_status(struct api_routes *routes, struct exchange *exchange)
 
 	json_array_append_new(json_object_get(status, "services"),
 	                      describe_localizer(routes, snapshot));
+	status = report_set(status, "focus",
+	                    routes->backend.focus(routes->backend.context, snapshot, limit));
 	release_snapshot(routes);
 	status = report_set(status, "faults",
 	                    open ? json_pack("{sI}", "open", (json_int_t)json_array_size(open))

@@ -3,6 +3,6 @@ handoff = declare_dependency(link_with: handoff_lib, dependencies: [locate, thre
 
 programs += {'faultline-localizer': [
   files('counter_keeper.c', 'detector.c', 'flow_keeper.c', 'flow_witness.c', 'inferrer.c',
-    'main.c'),
-  [api, bus, export, handoff, infer, store],
+    'job_steerer.c', 'main.c'),
+  [api, bus, export, handoff, infer, steering, store],
 ]}

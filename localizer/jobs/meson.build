@@ -18,3 +18,7 @@ jobs_lib = static_library('jobs',
   dependencies: [locate, flow_records])
 jobs = declare_dependency(link_with: jobs_lib, dependencies: [locate, flow_records])
 suites += {'jobs': jobs}
+
+steering_lib = static_library('steering', 'briefing.c', 'job_links.c', 'steering.c',
+  dependencies: jobs)
+steering = declare_dependency(link_with: steering_lib, dependencies: jobs)

@@ -25,6 +25,7 @@
 #define SEED_WEIGHT_MIN 0.1
 #define SEED_LOSSES_MAX 256
 #define WEAK_LEADS_WATCHED 4
+#define FAINT_LOSS_MAX 0.01
 
 enum watch_rate {
 	RATE_REPAIR_MIN = 80,
@@ -444,7 +445,7 @@ void inquiry_list_watches(const struct inquiry *inquiry, struct watchlist *list)
 		const struct lead *lead = &inquiry->leads.leads[i];
 		bool strong = lead->log_odds >= STRONG_LOG_ODDS;
 		struct suspects best = {.list = {lead->suspects.list[0]}, .count = 1};
-		uint32_t rate = strong ? RATE_STRONG : weak_rate;
+		uint32_t rate = strong ? RATE_STRONG : weak_rate, first = list->count;
 
 		if (inquiry->of_delays && !verdict_may_be_latency(&hearing, lead))
 			continue;
@@ -460,6 +461,8 @@ void inquiry_list_watches(const struct inquiry *inquiry, struct watchlist *list)
 		}
 		watchlist_add_suspects(list, &best, rate * 2 / 3);
 		watchlist_add_suspects(list, &lead->suspects, rate / 3);
+		if (lead->rate <= FAINT_LOSS_MAX)
+			watchlist_mark_faint(list, first);
 		watchlist_add_siblings(list, best.list[0], strong ? rate : rate / 4);
 	}
 	/* An open fault gets enough probes to show its repair. */

@@ -51,6 +51,12 @@ void watchlist_explore_suspects(struct watchlist *list, const struct suspects *s
 		list->watches[i].explores = true;
 }
 
+void watchlist_mark_faint(struct watchlist *list, uint32_t first)
+{
+	for (uint32_t i = first; i < list->count; i++)
+		list->watches[i].faint = true;
+}
+
 void watchlist_add_siblings(struct watchlist *list, struct component suspect, uint32_t rate)
 {
 	const struct topology *topology = list->topology;

@@ -20,5 +20,8 @@ void watchlist_add_suspects(struct watchlist *list, const struct suspects *suspe
 void watchlist_explore_suspects(struct watchlist *list, const struct suspects *suspects,
                                 uint32_t rate);
 
+/* Marks the watches from number `first` on as faint. */
+void watchlist_mark_faint(struct watchlist *list, uint32_t first);
+
 /* Gives the rate to each wider component around a suspect: its cable or host, and its switch. */
 void watchlist_add_siblings(struct watchlist *list, struct component suspect, uint32_t rate);
