@@ -151,7 +151,8 @@ size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_
 
 	size_t count = docket_list_open(&detector->locator->docket, open, OPEN_FAULTS_MAX);
 
-	count += overlay_list_open(&detector->locator->overlay, open + count, OPEN_FAULTS_MAX - count);
+	count += overlay_list_open(&detector->locator->overlay, open + count,
+	                           OPEN_FAULTS_MAX - count);
 	handoff_resume(detector->handoff);
 	unlock(detector);
 	return count;

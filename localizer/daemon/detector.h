@@ -22,7 +22,8 @@ void detector_stop(struct detector *detector);
 void detector_snapshot(struct detector *detector, struct snapshot *snapshot);
 
 /* As overlay_declare(), from any other thread. */
-void detector_declare(struct detector *detector, const struct container *containers, uint32_t count);
+void detector_declare(struct detector *detector, const struct container *containers,
+                      uint32_t count);
 
 /* Copies the open faults and resumes the handoff from that moment. Returns how many. */
 size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_MAX]);

@@ -10,14 +10,16 @@ static uint32_t count_pages(const struct briefing *briefing)
 /* A new round goes on where the last one was, so that constant change starves no page. */
 static void send_pages(struct briefing *briefing)
 {
-	for (unsigned i = 0; i < PAGES_PER_TICK && briefing->pages_due; i++, briefing->pages_due--) {
+	for (unsigned i = 0; i < PAGES_PER_TICK && briefing->pages_due;
+	     i++, briefing->pages_due--) {
 		struct focus_page *page = batch_append(&briefing->to_prober, RECORD_FOCUS_PAGE);
 
 		briefing->next_page = (briefing->next_page + 1) % count_pages(briefing);
 
 		uint32_t first = briefing->next_page * FOCUS_PAGE_LINKS;
 
-		*page = (struct focus_page){first, MIN_OF(briefing->n_links - first, FOCUS_PAGE_LINKS), {0}};
+		*page = (struct focus_page){
+			first, MIN_OF(briefing->n_links - first, FOCUS_PAGE_LINKS), {0}};
 		memcpy(page->links, &briefing->links[first], page->count * sizeof(*page->links));
 	}
 	batch_flush(&briefing->to_prober);

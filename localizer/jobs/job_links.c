@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "localizer/jobs/skeleton.h"
 
@@ -89,8 +90,9 @@ static void add_unheard_flows(struct search *search)
 	const struct job_flow *flows = search->job->flows;
 
 	for (size_t i = 0; i < search->job->n_flows; i++)
-		if (!search->known_pairs[i] && (i == 0 || flows[i].from_nic != flows[i - 1].from_nic ||
-		                                flows[i].to_nic != flows[i - 1].to_nic))
+		if (!search->known_pairs[i] &&
+		    (i == 0 || flows[i].from_nic != flows[i - 1].from_nic ||
+		     flows[i].to_nic != flows[i - 1].to_nic))
 			add_pair(search, flows[i].from_nic, flows[i].to_nic, USE_POSSIBLE, false);
 	search->work += search->job->n_flows;
 }

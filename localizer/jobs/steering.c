@@ -130,7 +130,8 @@ static bool is_in_plane(const struct steering *steering, unsigned plane, uint32_
 	const struct topology *topology = steering->settings.topology;
 	const struct link *link = &topology->links[id];
 
-	return steering->reaches[plane][topology_is_switch(topology, link->from) ? link->from : link->to];
+	return steering
+	        ->reaches[plane][topology_is_switch(topology, link->from) ? link->from : link->to];
 }
 
 static uint32_t count_in_plane(const struct steering *steering, unsigned plane,
@@ -197,7 +198,8 @@ static void brief_links(struct steering *steering, unsigned index)
 }
 
 /* The briefing of the first plane that may probe a container, or NULL. */
-static struct briefing *briefing_for(const struct steering *steering, uint32_t address, uint32_t nic)
+static struct briefing *briefing_for(const struct steering *steering, uint32_t address,
+                                     uint32_t nic)
 {
 	const struct steering_settings *settings = &steering->settings;
 	uint32_t leaf = topology_nic_switch(settings->topology, nic);
@@ -285,7 +287,8 @@ static void brief_containers(struct steering *steering)
 		rooms[i] = screen_containers(steering, &steering->jobs[i]);
 	share_fairly(rooms, n_jobs, CONTAINERS_MAX);
 	for (uint32_t i = 0; i < n_jobs; count += rooms[i++])
-		list_containers(steering, &steering->jobs[i], steering->containers + count, rooms[i]);
+		list_containers(steering, &steering->jobs[i], steering->containers + count,
+		                rooms[i]);
 	count = sort_containers(steering->containers, count);
 	assign_containers(steering, count);
 	steering->settings.declare(steering->settings.declare_context, steering->containers, count);

@@ -59,9 +59,9 @@ struct proof {
 	uint32_t siblings_passed;
 	uint32_t lost_unseen; /* their last copy came from farther back than the suspect */
 	uint32_t damaged, damaged_bounces;
-	uint32_t clocked;   /* slow probes that the switches' own clocks place there */
-	uint32_t avoided;   /* new five-tuples that took the siblings of a silent cable */
-	uint32_t witnesses; /* probes that looped or strayed */
+	uint32_t clocked;          /* slow probes that the switches' own clocks place there */
+	uint32_t avoided;          /* new five-tuples that took the siblings of a silent cable */
+	uint32_t witnesses;        /* probes that looped or strayed */
 	uint32_t container_misses; /* visits at which only its host NIC answered */
 };
 
@@ -129,8 +129,8 @@ struct container {
 struct fault {
 	uint32_t id, revision;
 	bool open, has_example;
-	bool warning; /* counters show damaged frames, and probes have not confirmed a loss */
-	bool lapsed;  /* it closed because its counters fell silent, which is no sign of repair */
+	bool warning;   /* counters show damaged frames, and probes have not confirmed a loss */
+	bool lapsed;    /* it closed because its counters fell silent, which is no sign of repair */
 	bool job_ended; /* it closed because its container is no longer declared */
 	struct diagnosis diagnosis;
 	/* Of a telemetry fault: what cannot be seen, which accuses nothing. */

@@ -176,7 +176,8 @@ void locator_handle(struct locator *locator, const struct batch *batch, uint64_t
 
 	struct locator_plane *plane = &locator->planes[header->plane];
 
-	if (header->type != RECORD_PROBER_REPORT && header->type != RECORD_CONTAINER_RESULT && !batch_follows(&plane->position, header)) {
+	if (header->type != RECORD_PROBER_REPORT && header->type != RECORD_CONTAINER_RESULT &&
+	    !batch_follows(&plane->position, header)) {
 		locator->gaps += plane->sight.collector_ns != 0;
 		inquiry_void(&locator->inquiry);
 		inquiry_void(&locator->delays.inquiry);

@@ -72,7 +72,8 @@ void overlay_declare(struct overlay *overlay, const struct container *containers
 	struct watched_container *next = overlay->spare;
 
 	for (uint32_t i = 0; i < count; i++) {
-		struct watched_container *old = find(overlay, containers[i].address, containers[i].nic);
+		struct watched_container *old =
+			find(overlay, containers[i].address, containers[i].nic);
 
 		next[i] = (struct watched_container){.container = containers[i]};
 		if (old && strcmp(old->container.job, containers[i].job) == 0) {

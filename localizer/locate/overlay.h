@@ -9,7 +9,8 @@
 #define OVERLAY_UNKNOWN_NAMED 8
 
 enum container_state {
-	CONTAINER_UNKNOWN, /* it has never answered, or has not answered lately and is not accused */
+	CONTAINER_UNKNOWN, /* it has never answered, or has not answered lately and is not accused
+	                    */
 	CONTAINER_ANSWERING,
 	CONTAINER_SILENT,
 	CONTAINER_STATES,

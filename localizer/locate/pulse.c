@@ -113,9 +113,10 @@ static void take(struct pulses *pulses, uint32_t id, float probes, uint64_t now_
 	} else {
 		pulse->missed = CLAMP(missed, 0, 2 * needed);
 		pulse->probes_since += probes;
-		pulse->silent = pulse->silent || (pulse->missed >= needed && pulse->signs >= needed &&
-		                 now_ns >= pulse->sign_ns + SILENT_AFTER_NS &&
-		                 has_missed_even_share(pulses, id, needed, now_ns));
+		pulse->silent =
+			pulse->silent || (pulse->missed >= needed && pulse->signs >= needed &&
+		                          now_ns >= pulse->sign_ns + SILENT_AFTER_NS &&
+		                          has_missed_even_share(pulses, id, needed, now_ns));
 	}
 	if (!pulse->silent && pulse->sign_ns) {
 		pulse->signs = pulse->signs * KEPT_PER_INTERVAL + signs;

@@ -10,7 +10,7 @@ struct pulse {
 	uint32_t passed, copies; /* running counts */
 	float signs, probes;     /* while it was not silent, with older ones counting ever less */
 	float missed;            /* signs */
-	float probes_since; /* sent since sign_ns */
+	float probes_since;      /* sent since sign_ns */
 	uint64_t sign_ns;        /* when it last missed none */
 	uint8_t plane;
 	bool busy; /* it has a good share of its usual traffic, and copies show that if they ever

@@ -119,8 +119,8 @@ void symptoms_collect(const struct topology *topology, const struct loss_set *se
 		symptoms->retries_lost += loss->retry == RETRY_LOST;
 		symptoms->retries_answered += loss->retry == RETRY_ANSWERED;
 		if (probe->retries == 0)
-			count_traits(probe,
-			             blame_bytes_at(topology, &loss->record, suspect), symptoms);
+			count_traits(probe, blame_bytes_at(topology, &loss->record, suspect),
+			             symptoms);
 		flows |= UINT64_C(1) << random_mix(probe->flow) % 64;
 		count_marks(&loss->record, symptoms);
 		count_parts(topology, loss, suspect, &parts, symptoms);
@@ -191,7 +191,10 @@ static bool may_spare_other_classes(const struct symptoms *symptoms)
 static bool diagnose_partial(const struct symptoms *symptoms, double share, unsigned n_dscps,
                              struct diagnosis *diagnosis)
 {
-	unsigned dscp = commonest(symptoms->first_tries > symptoms->in_class ? symptoms->by_dscp : symptoms->in_class_by_dscp, ARRAY_SIZE(symptoms->by_dscp));
+	unsigned dscp =
+		commonest(symptoms->first_tries > symptoms->in_class ? symptoms->by_dscp
+	                                                             : symptoms->in_class_by_dscp,
+	                  ARRAY_SIZE(symptoms->by_dscp));
 	unsigned pattern = commonest(symptoms->by_pattern, PROBE_PATTERNS);
 	uint32_t tries = symptoms->first_tries;
 	const struct {
@@ -202,8 +205,7 @@ static bool diagnose_partial(const struct symptoms *symptoms, double share, unsi
 	         {KIND_MTU, SELECTS_ALL, symptoms->smallest_large}},
 		{nearly_all(symptoms->by_pattern[pattern], tries, 1.0 / PROBE_PATTERNS),
 	         {KIND_BLACKHOLE, SELECTS_PATTERN, probe_pattern_byte(pattern)}},
-		{shares_dscp(symptoms, dscp, n_dscps),
-	         {KIND_BLACKHOLE, SELECTS_DSCP, dscp}},
+		{shares_dscp(symptoms, dscp, n_dscps), {KIND_BLACKHOLE, SELECTS_DSCP, dscp}},
 		{symptoms->pathless ? ABSENT : retries_repeat(symptoms, share),
 	         {KIND_BLACKHOLE, SELECTS_FLOWS, 0}},
 	};

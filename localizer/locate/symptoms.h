@@ -17,7 +17,7 @@ struct symptoms {
 	uint64_t total_delay_ns;
 	uint32_t in_class; /* first tries in a job's class, which by_dscp leaves out */
 	uint32_t by_dscp[64], in_class_by_dscp[64], by_pattern[PROBE_PATTERNS];
-	uint64_t dscps; /* a bit for each among all first tries */
+	uint64_t dscps;      /* a bit for each among all first tries */
 	uint32_t parts;      /* how many links of a switch, or NICs of a host, lost probes */
 	uint32_t disjoint;   /* losses that have none of those in common */
 	uint32_t one_way[2]; /* losses that only one direction of a cable explains */

@@ -41,8 +41,8 @@ static json_t *add_fields_of_kind(json_t *json, const struct fault *fault)
 	case KIND_OVERLAY:
 		return report_set(json, "container",
 		                  json_pack("{ss ss}", "address",
-		                            text_from_ipv4(fault->container.address, address), "job",
-		                            fault->container.job));
+		                            text_from_ipv4(fault->container.address, address),
+		                            "job", fault->container.job));
 	case KIND_FLAP:
 		return report_set(json, "flaps", json_integer(fault->outages));
 	case KIND_LATENCY:

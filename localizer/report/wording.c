@@ -133,7 +133,8 @@ static const struct {
 	[KIND_LOSS] = {say_loss, "Check CRC, FEC and discard counters and the optics of the ports "
                                  "involved"},
 	[KIND_UNREACHABLE] = {say_unreachable, "Check the power, link state, driver and cabling"},
-	[KIND_OVERLAY] = {say_overlay, "Check that the container runs, then its interface, and the routes and filters between it and the NIC"},
+	[KIND_OVERLAY] = {say_overlay, "Check that the container runs, then its interface, and the "
+                                       "routes and filters between it and the NIC"},
 	[KIND_MTU] = {say_mtu, "Compare the MTU of the ports involved with the rest of the fabric"},
 	[KIND_DOWN] = {say_down, "Check the link state, optics and routing session at both ends"},
 	[KIND_FLAP] = {say_flap,
@@ -401,7 +402,8 @@ json_t *report_next_step(const struct reporter *reporter, const struct fault *fa
 	if (fault_is_mass_outage(fault))
 		return json_string("Look for what they share: power, cooling, a cable route or a "
 		                   "change of configuration");
-	if (fault->diagnosis.kind == KIND_DOWN || fault->diagnosis.kind == KIND_MISCABLED || fault->diagnosis.kind == KIND_OVERLAY)
+	if (fault->diagnosis.kind == KIND_DOWN || fault->diagnosis.kind == KIND_MISCABLED ||
+	    fault->diagnosis.kind == KIND_OVERLAY)
 		return json_sprintf("Nothing needs draining. %s",
 		                    kinds[fault->diagnosis.kind].check);
 	if (fault_is_of_traffic(fault)) {
@@ -453,7 +455,9 @@ static json_t *tell_of_kind(json_t *list, const struct topology *topology,
 	            "%u new five-tuples were free to take it, and all took its siblings.",
 	            proof->avoided);
 	list = tell(list, proof->container_misses,
-	            "The container had answered before. It then missed %u probes, each sent together with one that its host NIC answered.", proof->container_misses);
+	            "The container had answered before. It then missed %u probes, each sent "
+	            "together with one that its host NIC answered.",
+	            proof->container_misses);
 	list = tell(list, proof->witnesses, "The copies of %u probes show it.", proof->witnesses);
 	for (unsigned i = 0; i < fault->n_strays; i++)
 		list = report_append(list, json_sprintf("Probes went straight from %s to %s, over "

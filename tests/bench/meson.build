@@ -10,3 +10,4 @@ executable('scale_bench', 'scale_bench.c', 'footprint.c', 'shift.c',
 executable('flows_capture', 'flows_capture.c', dependencies: [wire, dependency('libpcap')])
 executable('sflow_sender', 'sflow_sender.c', dependencies: wire)
 executable('live_flows_bench', 'live_flows_bench.c', dependencies: [clos, store])
+executable('focus_bench', 'focus_bench.c', dependencies: sim)

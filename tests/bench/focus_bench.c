@@ -1,0 +1,200 @@
+/* How much sooner a weak loss on a job's path is found when the job is declared. All simulated. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/base/text.h"
+#include "lab/sim/world.h"
+#include "localizer/jobs/job_links.h"
+
+#define TRIALS_MAX 99
+#define LOSS 0.001
+#define ONSET_NS (SCENARIO_START_NS + 5 * NS_PER_S)
+#define PATIENCE_S 900.0
+/* Jobs near the upper bound gain least, so smaller ones are not drawn. */
+#define JOB_SHARE_MIN 0.025
+#define JOB_SHARE_MAX 0.05
+
+struct trial {
+	struct scenario *scenario;
+	struct job *job;
+	double job_share; /* of all links */
+	uint32_t link;
+};
+
+struct run {
+	const struct trial *trial;
+	double seconds; /* PATIENCE_S if it was not found by then */
+	double rate;    /* of all probes, bursts included */
+	bool found;
+	unsigned wrong;
+};
+
+static void require(bool holds, const char *problem)
+{
+	if (holds)
+		return;
+	fprintf(stderr, "focus_bench: %s\n", problem);
+	exit(1);
+}
+
+static uint32_t between(struct random *random, uint32_t low, uint32_t high)
+{
+	return low + random_below(random, high - low + 1);
+}
+
+/* Non-blocking, of two or three tiers and 128 to 384 NICs, with the default rate and caps. */
+static struct scenario *draw_fabric(struct random *random)
+{
+	bool three_tiers = random_below(random, 2);
+	uint32_t radix = three_tiers ? 4 : 8;
+	uint32_t pods = three_tiers ? between(random, 12, 20) : 1;
+	uint32_t leaves = three_tiers ? radix : 4 * between(random, 6, 12);
+	uint32_t rails = 1U << random_below(random, 3);
+	json_t *json = json_pack(
+		"{sI s{si si si si si si si}}", "seed", (json_int_t)(uint32_t)random_next(random),
+		"fabric", "pods", pods, "leaves", leaves, "spines", radix, "cores",
+		three_tiers ? radix : 0, "parallel", 1, "hosts", radix, "rails", rails);
+	struct error error;
+	struct scenario *scenario = scenario_from_json(json, ".", &error);
+
+	require(scenario, error.text);
+	json_decref(json);
+	return scenario;
+}
+
+/* Neighbouring hosts, with a GPU on each NIC and a random split into stages. */
+static struct job *draw_job(const struct topology *topology, struct random *random)
+{
+	uint32_t all = topology->n_nodes - topology->n_switches - 1;
+	uint32_t pp = between(random, 1, 4), dp = between(random, 2, 8);
+	uint32_t first = topology->n_switches + random_below(random, all - pp * dp + 1);
+	uint32_t gpus = topology->nodes[first].n_nics;
+	json_t *hosts = json_array();
+	struct error error;
+
+	for (uint32_t i = 0; i < pp * dp; i++)
+		json_array_append_new(hosts, json_string(topology->nodes[first + i].name));
+
+	json_t *json = json_pack("{ss so si s{si si si}}", "name", "job", "hosts", hosts,
+	                         "gpus_per_host", gpus, "parallel", "tp", gpus, "pp", pp, "dp", dp);
+	struct job *job = job_from_json(json, topology, &error);
+
+	require(job, error.text);
+	json_decref(json);
+	return job;
+}
+
+static void free_trial(struct trial *trial)
+{
+	job_free(trial->job);
+	scenario_free(trial->scenario);
+}
+
+static bool draw_trial(struct trial *trial, struct random *random)
+{
+	trial->scenario = draw_fabric(random);
+
+	const struct topology *topology = trial->scenario->topology;
+	struct routes *routes = routes_new(topology);
+	struct job_links used;
+
+	trial->job = draw_job(topology, random);
+	require(routes && !job_links_find(trial->job, topology, routes, &(struct job_witness){0},
+	                                  &used),
+	        "out of memory");
+	trial->job_share = (double)used.count / topology->n_links;
+	trial->link = used.links[random_below(random, used.count)];
+	free(used.links);
+	routes_free(routes);
+	return trial->job_share >= JOB_SHARE_MIN && trial->job_share <= JOB_SHARE_MAX;
+}
+
+static void see_fault(void *context, const struct fault *fault)
+{
+	struct run *run = context;
+	bool right = fault->diagnosis.kind == KIND_LOSS &&
+	             suspects_have_link(run->trial->scenario->topology, &fault->suspects,
+	                                run->trial->link);
+
+	run->found |= right;
+	run->wrong += !right && fault->revision == 1;
+}
+
+static struct run run_trial(const struct trial *trial, bool declared)
+{
+	struct run run = {.trial = trial};
+	struct world *world = world_new(
+		trial->scenario, (struct world_observer){.fault = see_fault, .context = &run});
+	struct defect defect =
+		defect_on(EFFECT_DROP, (struct component){COMPONENT_LINK, trial->link}, ONSET_NS);
+	const struct job *job = trial->job;
+
+	defect.share = LOSS;
+	require(world && !fabric_add_defect(world->fabric, &defect) &&
+	                !world_set_jobs(world, &job, declared),
+	        "out of memory");
+	while (!run.found && run.seconds < PATIENCE_S) {
+		world_step(world);
+		run.seconds = (double)elapsed_ns(world->now_ns, ONSET_NS) * 1e-9;
+	}
+	run.rate = (double)world->locator->planes[0].sight.prober.sent * 1e9 /
+	           (double)(world->now_ns - SCENARIO_START_NS);
+	world_free(world);
+	return run;
+}
+
+static int compare_reals(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+static double median(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), compare_reals);
+	return (values[count / 2] + values[(count - 1) / 2]) / 2;
+}
+
+int main(int argc, char **argv)
+{
+	double with[TRIALS_MAX], without[TRIALS_MAX];
+	unsigned missed = 0, missed_without = 0, wrong = 0;
+	uint64_t trials, seed;
+
+	if (argc != 3 || text_to_uint(argv[1], 1, TRIALS_MAX, &trials) ||
+	    text_to_uint(argv[2], 0, UINT32_MAX, &seed)) {
+		fprintf(stderr, "usage: focus_bench TRIALS SEED\n");
+		return 2;
+	}
+	for (uint64_t i = 0; i < trials; i++) {
+		struct random random = {random_mix(seed << 32 | i)};
+		struct trial trial;
+
+		while (!draw_trial(&trial, &random))
+			free_trial(&trial);
+
+		struct run ours = run_trial(&trial, true), peer = run_trial(&trial, false);
+
+		fprintf(stderr,
+		        "%u NICs, job on %.1f%% of the links: %.0f s at %.0f probes/s; undeclared "
+		        "%.0f s at %.0f\n",
+		        trial.scenario->topology->n_nics, 100 * trial.job_share, ours.seconds,
+		        ours.rate, peer.seconds, peer.rate);
+		with[i] = ours.seconds;
+		without[i] = peer.seconds;
+		missed += !ours.found;
+		missed_without += !peer.found;
+		wrong += ours.wrong;
+		free_trial(&trial);
+	}
+
+	double ours = median(with, trials), peer = median(without, trials);
+
+	printf("{\"name\": \"0.1%% loss on a job's path, against the job undeclared\", \"unit\": "
+	       "\"median s\", "
+	       "\"ours\": %.1f, \"peer\": %.1f, \"ratio\": %.2f, \"simulated\": true, \"trials\": "
+	       "%u, "
+	       "\"missed\": %u, \"peer_missed\": %u, \"wrong\": %u}\n",
+	       ours, peer, peer / ours, (unsigned)trials, missed, missed_without, wrong);
+	return missed || wrong;
+}
