@@ -10,6 +10,7 @@
 #include "localizer/daemon/flow_keeper.h"
 #include "localizer/daemon/flow_witness.h"
 #include "localizer/daemon/inferrer.h"
+#include "localizer/daemon/job_steerer.h"
 #include "localizer/export/exporter.h"
 #include "localizer/export/flow_export.h"
 #include "localizer/store/live_pairs.h"
@@ -30,6 +31,7 @@ struct localizer {
 	struct bus_sender *trace_sender;
 	struct tracer *tracer;
 	struct detector *detector;
+	struct job_steerer *steerer;
 	struct live_flows *flows;
 	struct live_pairs *pairs;
 	struct inferrer *inferrer;
@@ -114,6 +116,11 @@ static json_t *list_ports(void *context, const struct port_query *query, size_t 
 static void count_ports(void *context, struct own_counter figures[COUNTER_FIGURES])
 {
 	counter_keeper_figures(((struct localizer *)context)->counter_keeper, figures);
+}
+
+static json_t *describe_focus(void *context, const struct snapshot *snapshot, uint32_t limit)
+{
+	return job_steerer_report(((struct localizer *)context)->steerer, snapshot, limit);
 }
 
 static void take_snapshot(void *context, struct snapshot *snapshot)
@@ -223,6 +230,7 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              .flows = list_flows,
 	                              .ports = list_ports,
 	                              .port_figures = count_ports,
+	                              .focus = describe_focus,
 	                              .ingest = view_ingest};
 
 	localizer->listener = bus_listen(config->state_dir, BUS_LOCALIZER, config->topology,
@@ -261,7 +269,11 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	localizer->detector = detector_start(config, localizer->listener, localizer->handoff,
 	                                     localizer->tracer, localizer->counter_keeper,
 	                                     store_next_fault_id(localizer->store), error);
-	if (localizer->detector && start_flows(localizer, config, error))
+	if (localizer->detector)
+		localizer->steerer = job_steerer_start(config, localizer->store,
+		                                       flow_witness(&localizer->witness),
+		                                       localizer->detector, error);
+	if (localizer->steerer && start_flows(localizer, config, error))
 		localizer->api = api_start(&config->api, &localizer->reporter, backend, error);
 	return localizer->api != NULL;
 }
@@ -310,6 +322,7 @@ static void stop(struct localizer *localizer)
 {
 	tracer_close(localizer->tracer);
 	api_stop(localizer->api);
+	job_steerer_stop(localizer->steerer);
 	detector_stop(localizer->detector);
 	localizer->detector = NULL;
 	if (localizer->store)

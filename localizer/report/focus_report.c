@@ -27,7 +27,7 @@ static json_t *list_warnings(const struct job_focus *job)
 			list,
 			json_sprintf(
 				"%u of its containers, such as %s, are not probed: their addresses "
-		                "are outside prober.overlay_prefixes, or are the topology's own",
+				"are outside prober.overlay_prefixes, or are the topology's own",
 				job->containers_forbidden,
 				text_from_ipv4(job->first_forbidden, address)));
 	if (containers_without_room(job))

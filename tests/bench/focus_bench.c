@@ -9,7 +9,7 @@
 #define TRIALS_MAX 99
 #define LOSS 0.001
 #define ONSET_NS (SCENARIO_START_NS + 5 * NS_PER_S)
-#define PATIENCE_S 900.0
+#define PATIENCE_S 600.0
 /* Jobs near the upper bound gain least, so smaller ones are not drawn. */
 #define JOB_SHARE_MIN 0.025
 #define JOB_SHARE_MAX 0.05
@@ -42,14 +42,14 @@ static uint32_t between(struct random *random, uint32_t low, uint32_t high)
 	return low + random_below(random, high - low + 1);
 }
 
-/* Non-blocking, of two or three tiers and 128 to 384 NICs, with the default rate and caps. */
+/* Non-blocking, of two or three tiers and 512 to 1,536 NICs, with the default rate and caps. */
 static struct scenario *draw_fabric(struct random *random)
 {
 	bool three_tiers = random_below(random, 2);
-	uint32_t radix = three_tiers ? 4 : 8;
-	uint32_t pods = three_tiers ? between(random, 12, 20) : 1;
-	uint32_t leaves = three_tiers ? radix : 4 * between(random, 6, 12);
-	uint32_t rails = 1U << random_below(random, 3);
+	uint32_t radix = three_tiers ? 8 : 16;
+	uint32_t pods = three_tiers ? between(random, 8, 24) : 1;
+	uint32_t leaves = three_tiers ? radix : 8 * between(random, 4, 12);
+	uint32_t rails = 1U << random_below(random, 4);
 	json_t *json = json_pack(
 		"{sI s{si si si si si si si}}", "seed", (json_int_t)(uint32_t)random_next(random),
 		"fabric", "pods", pods, "leaves", leaves, "spines", radix, "cores",
@@ -66,7 +66,7 @@ static struct scenario *draw_fabric(struct random *random)
 static struct job *draw_job(const struct topology *topology, struct random *random)
 {
 	uint32_t all = topology->n_nodes - topology->n_switches - 1;
-	uint32_t pp = between(random, 1, 4), dp = between(random, 2, 8);
+	uint32_t pp = between(random, 1, 4), dp = between(random, 2, 16);
 	uint32_t first = topology->n_switches + random_below(random, all - pp * dp + 1);
 	uint32_t gpus = topology->nodes[first].n_nics;
 	json_t *hosts = json_array();
