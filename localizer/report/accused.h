@@ -10,8 +10,9 @@ static inline bool accused_count(const struct topology *topology, const struct f
 	const struct suspects *suspects = &fault->suspects;
 	bool between_switches = false;
 
-	for (uint32_t i = 0;
-	     fault->open && fault_accuses(fault) && !fault->warning && i < suspects->count; i++) {
+	for (uint32_t i = 0; fault->open && fault_accuses(fault) && !fault->warning &&
+	                     fault->diagnosis.kind != KIND_OVERLAY && i < suspects->count;
+	     i++) {
 		for (uint32_t j = 0; j < component_n_links(topology, suspects->list[i]); j++) {
 			uint32_t link = component_link(topology, suspects->list[i], j);
 

@@ -32,7 +32,8 @@ static const char every_key[] =
 	"            {'port': '3b:00.0', 'address': '10.1.0.2/31', 'gateway': '10.1.0.3',"
 	"             'dscp': [6, 0], 'rate': 10, 'max_rate': 11, 'max_per_nic': 12,"
 	"             'max_per_switch': 13, 'mtu': 9000, 'timeout_ms': 40, 'target_port': 14,"
-	"             'latency_us': 900, 'sources': '10.1.0.0/28'}],"
+	"             'latency_us': 900, 'sources': '10.1.0.0/28',"
+	"             'overlay_prefixes': ['10.244.0.0/16', '10.0.0.0/9']}],"
 	" 'collector': [{" MIRROR0 "}, {" MIRROR1 "}]}";
 
 static struct error error;
@@ -131,6 +132,10 @@ START_TEST(reads_every_key)
 	ck_assert_uint_eq(plane->timeout_ns, 40 * NS_PER_MS);
 	ck_assert_uint_eq(plane->latency_ns, 900 * NS_PER_US);
 	ck_assert(plane->first_source == 0x0a010000 && plane->n_sources == 16);
+	ck_assert(plane_allows_container(plane, config->topology, 0x0af4ffff));
+	ck_assert(!plane_allows_container(plane, config->topology, 0x0af50000));
+	ck_assert(!plane_allows_container(plane, config->topology, plane->first_source));
+	ck_assert(!plane_allows_container(config->planes, config->topology, 0x0af4ffff));
 	json_decref(properties);
 	config_free(config);
 }
@@ -190,6 +195,10 @@ static const char *const refusals[][2] = {
 	{"{'prober': {'rate': 9, 'max_rate': 9}}", "prober.max_rate: 9 leaves nothing"},
 	{"{'prober': {'sources': '10.5.0.1/24'}}", "with its host bits zero"},
 	{"{'prober': {'sources': '10.9.0.0/24'}}", "holds an address of a;"},
+	{"{'prober': {'overlay_prefixes': ['0.0.0.0/0']}}",
+         "overlay_prefixes[0]: \"0.0.0.0/0\" is not"},
+	{"{'prober': {'overlay_prefixes': ['224.0.0.0/8']}}", "is not a unicast prefix"},
+	{"{'prober': {'overlay_prefixes': '10.244.0.0/16'}}", "expected an array"},
 	{"{'prober': {'eal': [1]}}", "prober.eal[0]: expected a string"},
 	{"{'collector': {'queues': 2}}", "collector.queues: 2 queues need workers"},
 	{"{'collector': {'workers': 2, 'queues': 5}}", "collector.queues: expected"},

@@ -185,7 +185,7 @@ START_TEST(other_traffic_is_no_probe)
 	static const struct {
 		uint8_t at, value;
 	} changes[] = {{FLAGS_AT, TCP_FLAG_ACK}, {FLAGS_AT, TCP_FLAG_RST},
-	               {FLAGS_AT, TCP_FLAG_SYN}, {TCP_AT + 1, CLOSED_PORT + 1},
+	               {FLAGS_AT, TCP_FLAG_SYN}, {TCP_AT + 1, CLOSED_PORT + 2},
 	               {TCP_AT - 1, 3},          {ETHERNET_BYTES + 9, IPPROTO_UDP},
 	               {ETHERNET_BYTES + 7, 1}};
 	uint8_t frame[ETHERNET_MIN_BYTES];
