@@ -3,6 +3,7 @@
 
 /* From a fault's onset. It fits in the 2 s that any verdict but a total black hole may take. */
 #define GRACE_NS (1600 * NS_PER_MS)
+#define GATHERING_SHARE 0.25 /* of the time since then */
 #define STORM_PERIODS 3
 #define STORM_WAIT_MAX_NS (15 * NS_PER_S)
 
@@ -53,16 +54,28 @@ struct survey {
 	               */
 };
 
+/* Among the many links near a fault, some always show a burst or their usual few pauses. */
+static bool paused_since(const struct link_signs *link, uint64_t since_ns, uint64_t now_ns)
+{
+	uint64_t span_ns = sign_span_ns(link, SIGN_PAUSED);
+	uint64_t covered_ns =
+		MIN_OF(elapsed_ns(stamp_ns(link->read[SIGN_PAUSED]), since_ns), span_ns);
+	double share = sign_value(link, SIGN_PAUSED, now_ns);
+
+	if (!link->surged || stamp_ns(link->surged) + span_ns + LOSS_LAG_NS < since_ns)
+		return false;
+	return share >= HELD_SHARE ||
+	       (covered_ns && share >= PAUSED_SHARE &&
+	        share * (double)span_ns >= GATHERING_SHARE * (double)covered_ns);
+}
+
 static void survey_link(struct survey *survey, uint32_t id)
 {
 	const struct docket *docket = survey->docket;
 	const struct link_signs *link = &docket->signs.links[id];
 
 	survey->awaited |= sign_is_awaited(link, SIGN_PAUSED, survey->onset_ns, docket->now_ns);
-	survey->stirred |= sign_stands_out(link, SIGN_PAUSED, docket->now_ns) &&
-	                   stamp_ns(signs_pause_spell(link)->from) +
-	                                   sign_span_ns(link, SIGN_PAUSED) + 2 * LOSS_LAG_NS >=
-	                           survey->onset_ns &&
+	survey->stirred |= paused_since(link, survey->onset_ns, docket->now_ns) &&
 	                   !storms_holding(&docket->storms, id);
 }
 

@@ -275,6 +275,10 @@ static void set_paused(const struct update *update, double share, double packets
 	stamp_t before =
 		sign_is_live(link, SIGN_PAUSED, update->now_ns) ? link->read[SIGN_PAUSED] : NONE;
 
+	if (share >= HELD_SHARE
+	            ? !(link->values[SIGN_PAUSED] >= HELD_SHARE)
+	            : before != NONE && share >= link->values[SIGN_PAUSED] + PAUSED_SHARE)
+		link->surged = update->now;
 	set(update, SIGN_PAUSED, share);
 	if (share >= PAUSED_SHARE)
 		prolong(update, &link->paused, link->paused.until == before);

@@ -59,6 +59,7 @@ struct link_signs {
 	float errors;        /* in their spell */
 	struct spell damaged, crowded, paused, harmed, stalled;
 	stamp_t held;
+	stamp_t surged; /* a reading showed clearly more pauses than the one before */
 	/* Of the port that the link leaves. */
 	stamp_t heard, state_read, state_changed;
 	uint8_t state;   /* enum oper_state */
