@@ -63,7 +63,7 @@ static inline void frame_push_ip(struct frame *frame, uint8_t protocol, struct i
 		return;
 	}
 	packet_write_ipv4(at, &(struct ipv4_fields){ip.source, ip.destination, payload_bytes,
-	                                            protocol, ip.ttl, 0, 0});
+	                                            protocol, ip.ttl, 0, 0, 0});
 	at[1] = traffic_class;
 	store_be16(at + 4, ip.id);
 }
