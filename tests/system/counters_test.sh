@@ -55,9 +55,9 @@ pauses=/COUNTERS/Ethernet4/SAI_PORT_STAT_PFC_3_RX_PKTS
 { event leaf1 swp2 /vendor/port/bad-frames 0 1 && event leaf1 swp2 /vendor/port/bad-frames 1 2; } >"$lab/gnmi.json"
 start faultline-localizer
 localizer=$pid
+eventually "at first nothing is known" '.counters == []' counters
 start faultline-collector
 wait_for 20 grep -q 'collector: ready' "$log" || give_up "the collector starts"
-eventually "at first nothing is known" '.counters == []' counters
 
 sflow 100 4294967290
 sflow 102 4
