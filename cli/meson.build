@@ -32,6 +32,7 @@ programs += {'faultline': [
     'sim.c',
     'skeleton.c',
     'status.c',
+    'steps.c',
     'table.c',
     'trace.c',
     'traffic.c',
