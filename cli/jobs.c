@@ -1,20 +1,38 @@
 /* faultline jobs, job add and job remove. */
+#include <string.h>
+
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/job_input.h"
 #include "cli/table.h"
-#include "localizer/jobs/job.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 static const struct command_option plain_options[] = {CLIENT_OPTIONS, {0}};
+
+static void add_sizes(struct table *table, const json_t *parallel)
+{
+	static const char *const axes[] = {"tp", "cp", "ep", "pp", "dp"};
+	char text[128] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(axes); i++)
+		if (member_count(parallel, axes[i]))
+			text_append(text, sizeof(text), "%s%s %lld", *text ? ", " : "", axes[i],
+			            member_count(parallel, axes[i]));
+	table_cell(table, "%s", text);
+}
 
 static void add_layout(struct table *table, const json_t *job)
 {
 	json_t *parallel = json_object_get(job, "parallel");
+	const char *source = member_text(job, "source");
 
 	if (json_object_get(job, "problem"))
 		table_cell(table, "%s", member_text(job, "problem"));
 	else if (json_is_object(parallel))
-		table_cell(table, "tp %lld, pp %lld, dp %lld", member_count(parallel, "tp"),
-		           member_count(parallel, "pp"), member_count(parallel, "dp"));
+		add_sizes(table, parallel);
+	else if (strcmp(source, "log") == 0 || strcmp(source, "inferred") == 0)
+		table_cell(table, "%s", source);
 	else
 		table_cell(table, "any to any");
 }
@@ -56,33 +74,60 @@ static int print_added(json_t *job)
 	return 0;
 }
 
+static enum exit_status add(const struct invocation *invocation, const json_t *job,
+                            const char *label)
+{
+	/* Only CLIENT_OPTIONS go along: the others are in the job by now. */
+	struct invocation plain = {.command = invocation->command};
+
+	if (command_value(invocation, "print")) {
+		json_dumpf(job, stdout,
+		           JSON_ENCODE_ANY |
+		                   (command_value(invocation, "json") ? 0 : JSON_INDENT(2)));
+		putchar('\n');
+		return EXIT_DONE;
+	}
+	memcpy(plain.values, invocation->values,
+	       (ARRAY_SIZE(plain_options) - 1) * sizeof(plain.values[0]));
+	return client_run(&plain, &(struct query){.route = "jobs",
+	                                          .body = job,
+	                                          .body_name = label,
+	                                          .print = print_added});
+}
+
+/* A job that is refused does not keep out the others; a localizer that fails does. */
 static enum exit_status run_add(const struct invocation *invocation)
 {
-	const char *path = invocation->operands[0];
-	struct error error;
-	json_t *job = document_load(path, JOB_FILE_MAX_BYTES, &error);
+	json_t *jobs = job_input_read(invocation);
+	enum exit_status status = jobs ? EXIT_DONE : EXIT_USAGE;
+	size_t count = json_array_size(jobs);
 
-	if (!job)
-		return command_fail(EXIT_USAGE, "%s", error.text);
+	for (size_t i = 0; i < count && status != EXIT_FAILED; i++) {
+		const json_t *job = json_array_get(jobs, i);
+		enum exit_status added =
+			add(invocation, job,
+		            count > 1 ? member_text(job, "name") : invocation->operands[0]);
 
-	enum exit_status status = client_run(invocation, &(struct query){.route = "jobs",
-	                                                                 .body = job,
-	                                                                 .body_name = path,
-	                                                                 .print = print_added});
-
-	json_decref(job);
+		if (added != EXIT_DONE)
+			status = added;
+	}
+	json_decref(jobs);
 	return status;
 }
 
 const struct command job_add_command = {
 	.name = "job add",
-	.operands = "FILE",
+	.operands = "FILE...",
 	.min_operands = 1,
-	.max_operands = 1,
+	.max_operands = JOB_INPUT_FILES_MAX,
 	.summary = "Declare a job, or replace the one of its name",
-	.details = "Faults then list the job and the ranks that they may hurt. FILE may be - for\n"
-		   "standard input.",
-	.options = plain_options,
+	.details = "Faults then list the job and the ranks that they may hurt.\n\n" JOB_INPUT_HELP,
+	.options =
+		(const struct command_option[]){
+			CLIENT_OPTIONS,
+			JOB_INPUT_OPTIONS,
+			{"print", 0, NULL, "Only print the job file; no service needs to run"},
+			{0}},
 	.run = run_add,
 };
 

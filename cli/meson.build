@@ -3,6 +3,8 @@ capture_lib = static_library('capture', 'capture.c', 'capture_file.c', 'pcap_cla
   dependencies: [wire, dependency('libpcap'), dependency('zlib')])
 capture = declare_dependency(link_with: capture_lib, dependencies: [wire, dependency('zlib')])
 
+subdir('sources')
+
 programs += {'faultline': [
   files(
     'client.c',
@@ -20,7 +22,9 @@ programs += {'faultline': [
     'gnmi_check.c',
     'gnmi_file.c',
     'job_file.c',
-    'job_versions.c', 'jobs.c',
+    'job_input.c',
+    'job_versions.c',
+    'jobs.c',
     'lab.c',
     'lab_break.c',
     'lab_train.c',
@@ -38,7 +42,7 @@ programs += {'faultline': [
     'traffic.c',
   ),
   [capture, counts, flow_records, flows, infer, jobs, lab, model, report, service, sim, telemetry, tracker,
-    dependency('libcurl')],
+    job_sources, dependency('libcurl')],
 ]}
 
 suites += {'capture': capture}

@@ -4,11 +4,12 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/job_input.h"
 #include "cli/table.h"
 #include "localizer/jobs/skeleton.h"
 
 /* Above what any layout gives; only a large job without one has more. */
-#define PAIRS_MAX (8u << 20)
+#define PAIRS_MAX JOB_FLOWS_MAX
 
 struct listing {
 	const struct topology *topology;
@@ -16,13 +17,20 @@ struct listing {
 	const char *separator;
 };
 
+/* "any" says as much by itself. */
+static bool is_optional(const struct skeleton_pair *pair)
+{
+	return pair->possible && pair->axis != JOB_ANY;
+}
+
 static int print_json_pair(const struct skeleton_pair *pair, void *context)
 {
 	struct listing *listing = context;
 	char from[PORT_TEXT_SIZE], to[PORT_TEXT_SIZE];
-	json_t *object = json_pack(
-		"{ss ss ss}", "src", topology_nic_name(listing->topology, pair->from, from), "dst",
-		topology_nic_name(listing->topology, pair->to, to), "group", pair->group);
+	json_t *object = json_pack("{ss ss ss so*}", "src",
+	                           topology_nic_name(listing->topology, pair->from, from), "dst",
+	                           topology_nic_name(listing->topology, pair->to, to), "group",
+	                           pair->group, "possible", is_optional(pair) ? json_true() : NULL);
 
 	if (!object)
 		return -ENOMEM;
@@ -51,9 +59,10 @@ static int add_row(const struct skeleton_pair *pair, void *context)
 	const struct listing *listing = context;
 	char from[PORT_TEXT_SIZE], to[PORT_TEXT_SIZE];
 
-	table_row(listing->table, "%s\t%s\t%s",
+	table_row(listing->table, "%s\t%s\t%s%s",
 	          topology_nic_name(listing->topology, pair->from, from),
-	          topology_nic_name(listing->topology, pair->to, to), pair->group);
+	          topology_nic_name(listing->topology, pair->to, to), pair->group,
+	          is_optional(pair) ? " (possible)" : "");
 	return 0;
 }
 
@@ -71,14 +80,19 @@ static int print_table(const struct job *job, const struct topology *topology)
 	return status;
 }
 
-static struct job *load_job(const char *path, const struct topology *topology, struct error *error)
+static struct job *only_job(const json_t *files, const char *path, const struct topology *topology,
+                            struct error *error)
 {
-	json_t *root = document_load(path, JOB_FILE_MAX_BYTES, error);
-	struct job *job = root ? job_from_json(root, topology, error) : NULL;
+	if (json_array_size(files) > 1) {
+		error_format(error, "there are %zu jobs; pick one with --job",
+		             json_array_size(files));
+		return NULL;
+	}
 
-	if (root && !job)
+	struct job *job = job_from_json(json_array_get(files, 0), topology, error);
+
+	if (!job)
 		error_prefix(error, "%s", path);
-	json_decref(root);
 	return job;
 }
 
@@ -103,11 +117,18 @@ static enum exit_status run_skeleton(const struct invocation *invocation)
 	if (!path)
 		return command_fail(EXIT_USAGE, "skeleton needs --topology FILE, to find the NICs");
 
+	json_t *files = job_input_read(invocation);
+
+	if (!files)
+		return EXIT_USAGE;
+
 	struct topology *topology = topology_load(path, ADDRESSES_REQUIRED, &error);
-	struct job *job = topology ? load_job(invocation->operands[0], topology, &error) : NULL;
+	struct job *job =
+		topology ? only_job(files, invocation->operands[0], topology, &error) : NULL;
 	enum exit_status status = job ? print_job(job, topology, command_value(invocation, "json"))
 	                              : command_fail(EXIT_USAGE, "%s", error.text);
 
+	json_decref(files);
 	job_free(job);
 	topology_free(topology);
 	return status;
@@ -116,16 +137,17 @@ static enum exit_status run_skeleton(const struct invocation *invocation)
 static const struct command_option options[] = {
 	{"topology", 0, "FILE", "The fabric that the job runs on"},
 	{"json", 0, NULL, "Print JSON"},
+	JOB_INPUT_OPTIONS,
 	{0},
 };
 
 const struct command skeleton_command = {
 	.name = "skeleton",
-	.operands = "JOB",
+	.operands = "FILE...",
 	.min_operands = 1,
-	.max_operands = 1,
+	.max_operands = JOB_INPUT_FILES_MAX,
 	.summary = "List the NIC pairs between which a job sends",
-	.details = "JOB is a job file, or - for standard input. No service needs to run.",
+	.details = JOB_INPUT_HELP " No service needs to run.",
 	.options = options,
 	.run = run_skeleton,
 };

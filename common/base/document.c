@@ -32,7 +32,7 @@ static int read_all(FILE *file, size_t max_bytes, char **text, size_t *length)
 	}
 }
 
-bool document_open(struct document *document, const char *path, size_t max_bytes,
+bool document_read(struct document *document, const char *path, size_t max_bytes,
                    struct error *error)
 {
 	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
@@ -49,12 +49,21 @@ bool document_open(struct document *document, const char *path, size_t max_bytes
 		error_format(error, "larger than the limit of %zu KiB", max_bytes >> 10);
 	else if (status)
 		error_format(error, "cannot read it: %s", strerror(-status));
-	else
-		document->root = document_parse(document->text, document->length, error);
-	if (!document->root)
+	if (status)
 		error_prefix(error, "%s", path);
 	if (file != stdin)
 		fclose(file);
+	return status == 0;
+}
+
+bool document_open(struct document *document, const char *path, size_t max_bytes,
+                   struct error *error)
+{
+	if (!document_read(document, path, max_bytes, error))
+		return false;
+	document->root = document_parse(document->text, document->length, error);
+	if (!document->root)
+		error_prefix(error, "%s", path);
 	return document->root;
 }
 

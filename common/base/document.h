@@ -27,6 +27,9 @@ struct document {
  */
 bool document_open(struct document *document, const char *path, size_t max_bytes,
                    struct error *error);
+/* Likewise, but leaves the text unparsed. */
+bool document_read(struct document *document, const char *path, size_t max_bytes,
+                   struct error *error);
 void document_close(struct document *document);
 
 /* Likewise, but keeps only the value. NULL on failure. */

@@ -39,7 +39,8 @@ BEGIN {
 	core("lab/training", plain " lab/sim localizer/jobs collector/flows")
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
-	edge("cli", hosted " lab lab/* collector/counters collector/flows localizer/counts localizer/infer localizer/trace " cores)
+	edge("cli/sources", plain " localizer/jobs")
+	edge("cli", hosted " cli/sources lab lab/* collector/counters collector/flows localizer/counts localizer/infer localizer/trace " cores)
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
 	# malloc.h and mman.h for the pages of big tables.
