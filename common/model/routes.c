@@ -105,8 +105,7 @@ static bool is_cached(const struct routes *routes, uint32_t origin)
 	return routes->origins[origin % routes->n_tables] == origin + 1;
 }
 
-/* Such as the leaves of a pod: two switches with the same neighbours have the same distances. */
-static bool are_twins(const struct routes *routes, uint32_t a, uint32_t b)
+bool routes_are_twins(const struct routes *routes, uint32_t a, uint32_t b)
 {
 	const struct neighbours *neighbours = &routes->neighbours;
 	const struct node *nodes = routes->topology->nodes;
@@ -123,7 +122,8 @@ const uint8_t *routes_distances(struct routes *routes, uint32_t origin)
 
 	if (is_cached(routes, origin))
 		return distances;
-	if (origin && is_cached(routes, origin - 1) && are_twins(routes, origin - 1, origin)) {
+	if (origin && is_cached(routes, origin - 1) &&
+	    routes_are_twins(routes, origin - 1, origin)) {
 		memmove(distances, table_of(routes, origin - 1), routes->topology->n_switches);
 		distances[origin - 1] = distances[origin];
 		distances[origin] = 0;

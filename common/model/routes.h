@@ -22,6 +22,9 @@ void routes_free(struct routes *routes);
  */
 const uint8_t *routes_distances(struct routes *routes, uint32_t origin);
 
+/* Such as the leaves of a pod: two switches with the same neighbours have the same distances. */
+bool routes_are_twins(const struct routes *routes, uint32_t a, uint32_t b);
+
 /* Works out every table now, if all fit, so that no later call has to. */
 void routes_fill(struct routes *routes);
 

@@ -147,6 +147,25 @@ static void follow_trips(struct search *search)
 	}
 }
 
+/* The ways to a twin differ only in their last hop, which is the first of its own ways reversed. */
+static void join_all(struct search *search, const uint32_t *leaves, uint32_t n_leaves)
+{
+	const struct topology *topology = search->topology;
+
+	for (uint32_t i = 0; i < n_leaves; i++) {
+		uint32_t queued = 0;
+
+		if (i && routes_are_twins(search->routes, leaves[i - 1], leaves[i]))
+			continue;
+		for (uint32_t j = 0; j < n_leaves; j++)
+			enqueue(search, &queued, leaves[j], leaves[i]);
+		flow_toward(search, queued, leaves[i]);
+	}
+	for (uint32_t link = 0; link < topology->n_links; link++)
+		if (search->uses[link] != USE_NONE)
+			use(search, topology->links[link].reverse, USE_POSSIBLE);
+}
+
 static void follow_any_to_any(struct search *search)
 {
 	const struct topology *topology = search->topology;
@@ -163,13 +182,7 @@ static void follow_any_to_any(struct search *search)
 	for (uint32_t node = 0; leaves && node < topology->n_switches; node++)
 		if (leaves[node])
 			leaves[n_leaves++] = node;
-	for (uint32_t i = 0; i < n_leaves; i++) {
-		uint32_t queued = 0;
-
-		for (uint32_t j = 0; j < n_leaves; j++)
-			enqueue(search, &queued, leaves[j], leaves[i]);
-		flow_toward(search, queued, leaves[i]);
-	}
+	join_all(search, leaves, n_leaves);
 	search->failed |= !leaves;
 	free(leaves);
 }

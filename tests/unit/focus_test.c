@@ -1,5 +1,6 @@
 #include "localizer/jobs/fair.h"
 #include "localizer/jobs/job_links.h"
+#include "localizer/jobs/skeleton.h"
 #include "tests/unit/rig.h"
 
 #define FAULTS_MAX 64
@@ -147,36 +148,37 @@ static struct job_links find_links(struct job_witness witness)
 	return found;
 }
 
-static bool may_carry(const struct job *job, uint32_t id)
+static int may_carry(const struct skeleton_pair *pair, void *context)
 {
-	const struct link *link = &run.topology->links[id];
+	const struct topology *topology = run.topology;
+	uint32_t id = *(uint32_t *)context;
 
-	for (const struct job_flow *flow = job->flows; flow < job->flows + job->n_flows; flow++)
-		if (link->nic == NONE
-		            ? routes_may_cross(run.world->locator->routes,
-		                               topology_nic_switch(run.topology, flow->from_nic),
-		                               topology_nic_switch(run.topology, flow->to_nic), id)
-		            : id == run.topology->nics[flow->from_nic].uplink ||
-		                      id == topology_nic_downlink(run.topology, flow->to_nic))
-			return true;
-	return false;
+	if (topology->links[id].nic != NONE)
+		return id == topology->nics[pair->from].uplink ||
+		       id == topology_nic_downlink(topology, pair->to);
+	return routes_may_cross(run.world->locator->routes,
+	                        topology_nic_switch(topology, pair->from),
+	                        topology_nic_switch(topology, pair->to), id);
 }
 
 START_TEST(possible_links_are_those_of_shortest_ways)
 {
 	struct random random = {_i};
-	uint32_t first = 1 + random_below(&random, 8), listed = 0;
+	uint32_t hosts[4] = {1 + random_below(&random, 8)}, listed = 0;
 	char text[256];
 
-	start("{'fabric': {'pods': 4, 'leaves': 2, 'hosts': 4, 'rails': 1}}");
-	snprintf(text, sizeof(text), RING("r", "'gpu[%02u,%02u,%02u]'", 3, ""), first,
-	         first + 1 + random_below(&random, 4), 13 + random_below(&random, 20));
+	for (unsigned i = 1; i < ARRAY_SIZE(hosts); i++)
+		hosts[i] = hosts[i - 1] + 1 + random_below(&random, 8);
+	start("{'fabric': {'pods': 4, 'leaves': 4, 'hosts': 2, 'rails': 1}}");
+	snprintf(text, sizeof(text),
+	         "{'name': 'r', 'hosts': 'gpu[%02u,%02u,%02u,%02u]', 'gpus_per_host': 1%s}",
+	         hosts[0], hosts[1], hosts[2], hosts[3], _i % 2 ? ", 'parallel': {'dp': 4}" : "");
 	add_job(text);
 
 	struct job_links found = find_links((struct job_witness){0});
 
 	for (uint32_t link = 0; link < run.topology->n_links; link++)
-		if (may_carry(run.jobs[0], link))
+		if (skeleton_visit(run.jobs[0], may_carry, &link))
 			ck_assert_uint_eq(found.links[listed++], link);
 	ck_assert_uint_eq(found.count, listed);
 	free(found.links);
@@ -209,19 +211,6 @@ START_TEST(a_wholly_observed_pair_gives_only_its_own_links)
 	/* Four on NICs, eight for the way back, and two or eight for the way there. */
 	ck_assert_uint_eq(found.count, complete ? 14 : 20);
 	ck_assert_uint_eq(found.n_observed, 4);
-	free(found.links);
-	finish();
-}
-END_TEST
-
-START_TEST(a_job_known_by_its_hosts_may_use_any_way_between_them)
-{
-	start("{" FABRIC "}");
-	add_job("{'name': 'any', 'hosts': 'gpu[05,06,09,13]', 'gpus_per_host': 1}");
-
-	struct job_links found = find_links((struct job_witness){0});
-
-	ck_assert_uint_eq(found.count, 2 * 4 + 3 * 2 * 4);
 	free(found.links);
 	finish();
 }
@@ -266,6 +255,32 @@ START_TEST(a_large_job_gets_no_more_than_a_small_one)
 	ck_assert_uint_eq(steering_list(run.world->steering, run.focus), 2);
 	ck_assert(run.focus[0].rate == 250 && run.focus[1].rate == 250);
 	ck_assert(!run.focus[0].out_of_class && run.focus[1].out_of_class);
+	finish();
+}
+END_TEST
+
+START_TEST(a_faint_loss_is_chased_within_the_jobs_half)
+{
+	static struct batch batch = {.header = {.type = RECORD_WATCH, .count = 2}};
+
+	start("{" FABRIC "}");
+	add_job(RING("wide", "'gpu[05-36]'", 32, ""));
+	run_for(2);
+
+	struct watch watches[] = {{.link = port("leaf1:swp1"), .rate = 100, .faint = true},
+	                          {.link = port("leaf12:swp1"), .rate = 100, .faint = true}};
+
+	memcpy(batch.records, watches, sizeof(watches));
+	prober_handle(run.world->planes[0].prober, &batch, run.world->now_ns);
+	run_for(1);
+
+	struct rates chased = measure("leaf1:swp1");
+
+	ck_assert_uint_gt(chased.link, 250);
+	assert_near(chased.jobs, 500);
+	ck_assert_uint_lt(measure("leaf12:swp1").link, 50);
+	run_for(1);
+	ck_assert_uint_lt(measure("leaf1:swp1").link, 100);
 	finish();
 }
 END_TEST
@@ -521,9 +536,9 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_test(tests, the_largest_wants_give_way_first);
-	tcase_add_loop_test(tests, possible_links_are_those_of_shortest_ways, 0, 4);
+	tcase_add_loop_test(tests, possible_links_are_those_of_shortest_ways, 0, 12);
 	tcase_add_loop_test(tests, a_wholly_observed_pair_gives_only_its_own_links, 0, 2);
-	tcase_add_test(tests, a_job_known_by_its_hosts_may_use_any_way_between_them);
+	tcase_add_test(tests, a_faint_loss_is_chased_within_the_jobs_half);
 	tcase_add_loop_test(tests, a_job_takes_half_of_an_unchanged_rate_until_it_ends, 0,
 	                    ARRAY_SIZE(fabrics));
 	tcase_add_test(tests, a_large_job_gets_no_more_than_a_small_one);
