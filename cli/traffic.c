@@ -35,6 +35,8 @@ static void print_first_silent(const json_t *pair)
 	           member_text(pair, "dst"), member_text(pair, "last_heard"));
 	if (json_object_get(pair, "stops_at"))
 		client_say("  Its retransmissions get as far as %s", member_text(pair, "stops_at"));
+	else if (json_is_true(json_object_get(pair, "retrying")))
+		client_say("  Its retransmissions reach the last leaf, and are not answered");
 	if (member_count(pair, "alike"))
 		client_say("  Other pairs that fell silent at about that time: %lld",
 		           member_count(pair, "alike"));

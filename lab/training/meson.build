@@ -4,3 +4,4 @@ training_lib = static_library('training',
 training = declare_dependency(link_with: training_lib, dependencies: [sim, flows, jobs])
 
 suites += {'training': training}
+suites += {'infer': [clos, infer, training]}

@@ -16,7 +16,8 @@ struct comparison {
 	const struct topology *topology;
 	const struct job *job;
 	struct leads leads;
-	bool *reporting; /* by switch: some pair from it is heard */
+	uint32_t *degrees; /* by NIC: its certain pairs, in and out */
+	bool *reporting;   /* by switch: some pair from it is heard */
 	double heard_pairs[JOB_GROUPS], sightings[JOB_GROUPS];
 	bool sampled;
 	struct differences *found;
@@ -38,7 +39,11 @@ static void count_heard(struct comparison *comparison)
 		const struct lead *lead =
 			leads_find(&comparison->leads, flow->from_nic, flow->to_nic);
 
-		if (!lead || !starts_pair(job, i))
+		if (!starts_pair(job, i))
+			continue;
+		comparison->degrees[flow->from_nic] += !flow->possible;
+		comparison->degrees[flow->to_nic] += !flow->possible;
+		if (!lead)
 			continue;
 		comparison->found->n_heard++;
 		comparison->heard_pairs[flow->axis]++;
@@ -118,7 +123,7 @@ static uint32_t traded(uint32_t nic, struct misplacement move)
 	return nic == move.observed ? move.declared : nic;
 }
 
-/* Whether two thirds of a NIC's silent pairs, and at least two, would be heard after the move. */
+/* Whether most of a NIC's pairs are silent, and two thirds of those are heard after the move. */
 static bool explains(const struct comparison *comparison, struct misplacement move)
 {
 	const struct differences *found = comparison->found;
@@ -132,7 +137,8 @@ static bool explains(const struct comparison *comparison, struct misplacement mo
 		n_mended += leads_find(&comparison->leads, traded(pair->from, move),
 		                       traded(pair->to, move)) != NULL;
 	}
-	return n_mended >= 2 && 3 * n_mended >= 2 * n_own;
+	return 2 * n_own > comparison->degrees[move.declared] && n_mended >= 2 &&
+	       3 * n_mended >= 2 * n_own;
 }
 
 static void try_move(const struct comparison *comparison, struct misplacement move)
@@ -170,6 +176,7 @@ int differences_find(const struct heard *heard, const struct topology *topology,
 	                                .topology = topology,
 	                                .job = job,
 	                                .reporting = calloc(topology->n_switches + 1, sizeof(bool)),
+	                                .degrees = calloc(topology->n_nics + 1, sizeof(uint32_t)),
 	                                .found = differences};
 	int status = sieve(heard, topology, &comparison.leads);
 
@@ -177,8 +184,8 @@ int differences_find(const struct heard *heard, const struct topology *topology,
 		.silent = calloc(job->n_flows + 1, sizeof(*differences->silent)),
 		.undeclared = calloc(comparison.leads.count + 1, sizeof(*differences->undeclared)),
 		.misplaced = calloc(job->n_nics + 1, sizeof(*differences->misplaced))};
-	if (!comparison.reporting || !differences->silent || !differences->undeclared ||
-	    !differences->misplaced)
+	if (!comparison.reporting || !comparison.degrees || !differences->silent ||
+	    !differences->undeclared || !differences->misplaced)
 		status = -ENOMEM;
 	if (status == 0) {
 		count_heard(&comparison);
@@ -189,6 +196,7 @@ int differences_find(const struct heard *heard, const struct topology *topology,
 	}
 	leads_fini(&comparison.leads);
 	free(comparison.reporting);
+	free(comparison.degrees);
 	return status;
 }
 

@@ -74,11 +74,12 @@ static json_t *report_first_silent(const struct traffic_view *view, const struct
 	json_t *pair = report_pair(
 		view, job, &(struct differing_pair){first.from, first.to, JOB_ANY, first.heard_ns});
 
-	json_object_update_new(
-		pair, json_pack("{so ss* sI}", "due", time_or_null(view, first.due_ns), "stops_at",
-	                        first.stops_at == NONE ? NULL
+	json_object_update_new(pair, json_pack("{sb so ss* sI}", "retrying", first.retrying, "due",
+	                                       time_or_null(view, first.due_ns), "stops_at",
+	                                       first.stops_at == NONE
+	                                               ? NULL
 	                                               : view->topology->nodes[first.stops_at].name,
-	                        "alike", (json_int_t)first.n_alike));
+	                                       "alike", (json_int_t)first.n_alike));
 	return pair;
 }
 

@@ -2,7 +2,9 @@
 
 #include "localizer/jobs/skeleton.h"
 
-#define TOGETHER_NS NS_PER_MS
+/* Spells coincide within this part of their mean spacing. Older ones may have run together. */
+#define TOGETHER_PARTS 6
+#define SPELLS_COMPARED 16U
 #define TOGETHER_SHARE 0.8
 /* Experts exchange in every layer of every micro-batch, and gradients a few times a step. */
 #define FREQUENT_RATIO 1.5
@@ -40,16 +42,18 @@ static bool is_in_triangle(const struct cast *cast, const struct job_flow *pair,
 /* The share of one pair's spells in which the other also sent. */
 static double share_together(const struct heard_pair *a, const struct heard_pair *b)
 {
-	unsigned together = 0, at = 0;
+	uint64_t slack_ns =
+		(a->last_ns - a->first_ns) / (MAX_OF(a->bursts, b->bursts) + 1) / TOGETHER_PARTS;
+	unsigned count = MIN_OF(a->n_spells, SPELLS_COMPARED), together = 0, at = 0;
 
-	for (unsigned i = 0; i < a->n_spells; i++) {
-		while (at < b->n_spells &&
-		       b->spells[at].end_ns + TOGETHER_NS < a->spells[i].start_ns)
+	for (const struct heard_spell *spell = a->spells + a->n_spells - count;
+	     spell < a->spells + a->n_spells; spell++) {
+		while (at < b->n_spells && b->spells[at].end_ns + slack_ns < spell->start_ns)
 			at++;
-		together += at < b->n_spells &&
-		            b->spells[at].start_ns <= a->spells[i].start_ns + TOGETHER_NS;
+		together +=
+			at < b->n_spells && b->spells[at].start_ns <= spell->start_ns + slack_ns;
 	}
-	return a->n_spells ? (double)together / a->n_spells : 0;
+	return count ? (double)together / count : 0;
 }
 
 static enum job_axis role_of(const struct cast *cast, const struct job_flow *pair,

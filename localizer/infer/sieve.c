@@ -100,6 +100,14 @@ static uint64_t patience_ns(const struct heard_pair *pair)
 	return MAX_OF(gap_ns * (pair->sampled ? PAST_GAPS_SAMPLED : PAST_GAPS), SIEVE_PAST_MIN_NS);
 }
 
+/* Until when it surely recurred: its last spell or two may be stray transfers. */
+static uint64_t steady_ns(const struct heard_pair *pair)
+{
+	return pair->n_spells < OCCASIONS_FIRM
+	               ? pair->last_ns
+	               : pair->spells[pair->n_spells - OCCASIONS_FIRM].end_ns;
+}
+
 /* By NIC: since when it has had its newest firm pair, and when it last had any. */
 struct nic_life {
 	uint64_t newest_ns, last_ns;
@@ -108,7 +116,9 @@ struct nic_life {
 /* Rare samples are not dropped for their age alone, but only in favour of a newer pair. */
 static bool is_past(const struct heard_pair *pair, const struct nic_life *life)
 {
-	return life->last_ns > pair->last_ns + patience_ns(pair) &&
+	struct heard_pair regular = heard_without_strays(pair);
+
+	return life->last_ns > regular.last_ns + patience_ns(&regular) &&
 	       (!pair->sampled || pair->sightings > OCCASIONS_ENOUGH ||
 	        life->newest_ns > pair->last_ns);
 }
@@ -126,7 +136,7 @@ static int drop_past(struct leads *leads, const struct topology *topology)
 
 		for (unsigned end = 0; leads->all[i].grade == LEAD_FIRM && end < 2; end++) {
 			ends[end]->newest_ns = MAX_OF(ends[end]->newest_ns, pair->first_ns);
-			ends[end]->last_ns = MAX_OF(ends[end]->last_ns, pair->last_ns);
+			ends[end]->last_ns = MAX_OF(ends[end]->last_ns, steady_ns(pair));
 		}
 	}
 	for (uint32_t i = 0; i < leads->count; i++) {

@@ -12,6 +12,7 @@
 
 /* What a pair's records told this long before its last one is taken for the past. */
 #define LATELY_NS (60 * NS_PER_S)
+#define STRAYS_MAX 3
 #define RECOVERED_NS (2 * NS_PER_S)
 
 struct entry {
@@ -221,10 +222,12 @@ static void note_stop(struct heard_pair *pair, const struct topology *topology,
 	uint32_t last = flow_find_switch(topology, &record->hops[record->n_hops - 1].exporter);
 	uint32_t leaf = topology_nic_switch(topology, pair->to);
 
-	if (last == NONE || leaf == NONE || last == leaf ||
-	    topology->nodes[leaf].mirror.format == MIRROR_NONE)
+	bool is_short = last != NONE && leaf != NONE && last != leaf &&
+	                topology->nodes[leaf].mirror.format != MIRROR_NONE;
+
+	if (!is_short && record->last_ns <= pair->last_ns)
 		return;
-	pair->stopped_at = last;
+	pair->stopped_at = is_short ? last : NONE;
 	pair->stopped_ns = record->last_ns;
 }
 
@@ -401,6 +404,23 @@ uint64_t heard_longest_gap_ns(const struct heard_pair *pair)
 	     spell + 1 < pair->spells + pair->n_spells; spell++)
 		longest_ns = MAX_OF(longest_ns, spell[1].start_ns - spell->end_ns);
 	return longest_ns;
+}
+
+struct heard_pair heard_without_strays(const struct heard_pair *pair)
+{
+	struct heard_pair kept = *pair;
+
+	for (unsigned strays = 1;
+	     !pair->sampled && strays <= STRAYS_MAX && strays + 3 <= pair->n_spells; strays++) {
+		struct heard_pair before = *pair;
+
+		before.n_spells -= strays;
+		before.last_ns = pair->spells[before.n_spells - 1].end_ns;
+		if (pair->spells[before.n_spells].start_ns - before.last_ns >
+		    2 * heard_longest_gap_ns(&before))
+			kept = before;
+	}
+	return kept;
 }
 
 bool heard_crossed(const struct heard_pair *pair, const struct topology *topology, uint32_t link,

@@ -32,7 +32,7 @@ struct heard_pair {
 	uint64_t bytes;             /* of payload since first_ns; an estimate if sampled */
 	uint64_t partial_ns;        /* when a record last showed less than its whole path, or 0 */
 	uint64_t stopped_ns;        /* when a flow last sent again and again only as far as: */
-	uint32_t stopped_at;        /* this switch */
+	uint32_t stopped_at;        /* this switch, or NONE if all the way */
 	uint32_t sightings;         /* messages, or samples */
 	uint32_t bursts;            /* spells, counting those that have run together since */
 	bool sampled;               /* the latest record was an estimate */
@@ -69,6 +69,9 @@ struct heard_counts heard_counts(const struct heard *heard);
 
 /* Between two of its spells; 0 if it has just one. */
 uint64_t heard_longest_gap_ns(const struct heard_pair *pair);
+
+/* A copy without its last few spells, if those came out of turn and so are stray transfers. */
+struct heard_pair heard_without_strays(const struct heard_pair *pair);
 
 /* Whether the pair was seen between the two times on a link, or on the bundle that holds it. */
 bool heard_crossed(const struct heard_pair *pair, const struct topology *topology, uint32_t link,

@@ -14,9 +14,13 @@ uint64_t silence_last_heard_ns(const struct heard *heard, const struct job *job)
 	const struct heard_pair *pair;
 	uint64_t last_ns = 0;
 
-	for (uint32_t place = 0; (pair = heard_next_in(heard, job, &place));)
-		if (pair->bursts > 1)
-			last_ns = MAX_OF(last_ns, pair->last_ns);
+	for (uint32_t place = 0; (pair = heard_next_in(heard, job, &place));) {
+		uint64_t heard_ns = heard_without_strays(pair).last_ns;
+
+		if (pair->bursts >= 3 ||
+		    (pair->bursts == 1 && pair->last_ns - pair->first_ns > NS_PER_S))
+			last_ns = MAX_OF(last_ns, heard_ns);
+	}
 	return last_ns;
 }
 
@@ -77,17 +81,19 @@ static uint64_t due_ns(const struct heard_pair *pair, uint64_t step_ns)
 /* A pair that went on retransmitting is known to have been cut off, and comes before any other. */
 static bool comes_before(const struct silent_pair *a, const struct silent_pair *b)
 {
-	if ((a->stops_at == NONE) != (b->stops_at == NONE))
-		return a->stops_at != NONE;
+	if (a->retrying != b->retrying)
+		return a->retrying;
 	return a->due_ns < b->due_ns;
 }
 
-static struct silent_pair describe(const struct heard_pair *pair, uint64_t step_ns)
+static struct silent_pair describe(const struct heard_pair *heard, uint64_t step_ns)
 {
+	struct heard_pair regular = heard_without_strays(heard), *pair = &regular;
 	bool stopped = pair->stopped_ns >= pair->last_ns;
 
 	return (struct silent_pair){.from = pair->from,
 	                            .to = pair->to,
+	                            .retrying = stopped,
 	                            .heard_ns = pair->last_ns,
 	                            .due_ns = stopped ? pair->last_ns : due_ns(pair, step_ns),
 	                            .stops_at = stopped ? pair->stopped_at : NONE};

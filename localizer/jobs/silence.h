@@ -7,7 +7,8 @@ struct silent_pair {
 	uint32_t from, to; /* NICs */
 	uint64_t heard_ns;
 	uint64_t due_ns;   /* when it should have sent again */
-	uint32_t stops_at; /* the last switch that saw its retransmissions, or NONE */
+	bool retrying;     /* it went on retransmitting */
+	uint32_t stops_at; /* the last switch that saw those, or NONE if its last leaf did */
 	uint32_t n_alike;  /* other pairs that timing cannot tell from it */
 };
 

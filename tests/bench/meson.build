@@ -11,3 +11,4 @@ executable('flows_capture', 'flows_capture.c', dependencies: [wire, dependency('
 executable('sflow_sender', 'sflow_sender.c', dependencies: wire)
 executable('live_flows_bench', 'live_flows_bench.c', dependencies: [clos, store])
 executable('focus_bench', 'focus_bench.c', dependencies: sim)
+executable('inference_bench', 'inference_bench.c', dependencies: [infer, layouts, service, training])

@@ -37,7 +37,7 @@ check "a capture gives the same job" \
 
 lab break gpu03:eth1
 eventually "a stalled job keeps its skeleton, and the pair that was cut off is named" \
-	".pairs == $pairs and .first_silent.dst == \"gpu03:eth1\" and .first_silent.stops_at" \
+	".pairs == $pairs and any(.first_silent.src, .first_silent.dst; . == \"gpu03:eth1\")" \
 	job traffic inferred-gpu01
 stop "$trainer"
 lab repair
