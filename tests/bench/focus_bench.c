@@ -6,7 +6,8 @@
 #include "lab/sim/world.h"
 #include "localizer/jobs/job_links.h"
 
-#define TRIALS_MAX 99
+#define TRIALS 11
+#define QUICK_TRIALS 3
 #define LOSS 0.001
 #define ONSET_NS (SCENARIO_START_NS + 5 * NS_PER_S)
 #define PATIENCE_S 600.0
@@ -155,17 +156,15 @@ static double median(double *values, size_t count)
 	return (values[count / 2] + values[(count - 1) / 2]) / 2;
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-	double with[TRIALS_MAX], without[TRIALS_MAX];
+	double with[TRIALS], without[TRIALS];
 	unsigned missed = 0, missed_without = 0, wrong = 0;
-	uint64_t trials, seed;
+	const char *seed_text = getenv("FAULTLINE_BENCH_SEED");
+	uint64_t trials = getenv("FAULTLINE_BENCH_QUICK") ? QUICK_TRIALS : TRIALS, seed = 1;
 
-	if (argc != 3 || text_to_uint(argv[1], 1, TRIALS_MAX, &trials) ||
-	    text_to_uint(argv[2], 0, UINT32_MAX, &seed)) {
-		fprintf(stderr, "usage: focus_bench TRIALS SEED\n");
-		return 2;
-	}
+	require(!seed_text || !text_to_uint(seed_text, 0, UINT32_MAX, &seed),
+	        "the seed is too large");
 	for (uint64_t i = 0; i < trials; i++) {
 		struct random random = {random_mix(seed << 32 | i)};
 		struct trial trial;

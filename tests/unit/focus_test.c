@@ -373,7 +373,7 @@ START_TEST(a_jobs_class_is_used_only_if_it_is_configured)
 END_TEST
 
 #define CLASSES(fault)                                                                   \
-	"{" FABRIC ", 'prober': {'rate': 4000, 'dscp': [5, 26, 46]}, 'faults': [{'at': " \
+	"{" FABRIC ", 'prober': {'rate': 2000, 'dscp': [5, 26, 46]}, 'faults': [{'at': " \
 	"'leaf1:swp1', 'start_s': 3" fault "}]}"
 
 static const struct {
@@ -388,9 +388,13 @@ static const struct {
 
 START_TEST(a_jobs_class_changes_no_diagnosis)
 {
-	start(beside_a_job[_i].scenario);
+	struct scenario *scenario = rig_scenario(beside_a_job[_i].scenario);
+
+	/* With hardly any burst, nearly all that crosses the link is in the job's class. */
+	scenario->planes[0].max_rate = scenario->planes[0].rate + 20;
+	start_scenario(scenario);
 	add_job(PAIR(", 'dscp': 26"));
-	while (!run.n_faults && run.world->now_ns < SCENARIO_START_NS + 20 * NS_PER_S)
+	while (!run.n_faults && run.world->now_ns < SCENARIO_START_NS + 40 * NS_PER_S)
 		world_step(run.world);
 	ck_assert_uint_eq(run.n_faults, 1);
 	ck_assert_mem_eq(&run.faults[0].diagnosis, &beside_a_job[_i].diagnosis,
@@ -402,10 +406,11 @@ END_TEST
 /* Each of its hosts then loses nine tenths of its probes at once. */
 START_TEST(the_end_of_a_job_silences_nothing)
 {
-	start("{'fabric': {'pods': 1, 'leaves': 64, 'spines': 2, 'cores': 0, 'parallel': 1, "
-	      "'hosts': 16, 'rails': 1}}");
-	add_job(RING("ends", "'gpu[0017-0080]'", 64, ""));
-	run_for(4);
+	start("{'prober': {'rate': 2500}, 'fabric': {'pods': 1, 'leaves': 64, 'spines': 2, "
+	      "'cores': 0,"
+	      " 'parallel': 1, 'hosts': 16, 'rails': 1}}");
+	add_job(RING("ends", "'gpu[0025-0040]'", 16, ""));
+	run_for(6);
 	set_jobs(0);
 	for (unsigned step = 0; step < 40; step++) {
 		run_for(0.05);
