@@ -9,6 +9,7 @@ executable('scale_bench', 'scale_bench.c', 'footprint.c', 'shift.c',
   link_with: bench_lib, dependencies: [sim, store, handoff, dpdk])
 executable('flows_capture', 'flows_capture.c', dependencies: [wire, dependency('libpcap')])
 executable('sflow_sender', 'sflow_sender.c', dependencies: wire)
+executable('skeleton_bench', 'skeleton_bench.c', dependencies: layouts)
 executable('live_flows_bench', 'live_flows_bench.c', dependencies: [clos, store])
 executable('focus_bench', 'focus_bench.c', dependencies: sim)
 executable('inference_bench', 'inference_bench.c', dependencies: [infer, layouts, service, training])

@@ -5,6 +5,7 @@ fuzzers = {
   'counters': [report, tracker],
   'gnmi': [report, tracker],
   'ipfix': telemetry,
+  'job': [clos, job_sources],
   'meter': flows,
   'mirror': telemetry,
   'probe': wire,
