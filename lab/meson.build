@@ -10,3 +10,4 @@ subdir('training')
 subdir('trials')
 suites += {'shadow': [sim, trace]}
 suites += {'timing': [clos, collector, prober]}
+suites += {'layouts': layouts}
