@@ -28,4 +28,5 @@ extern const struct command status_command;
 extern const struct command trace_command;
 extern const struct command job_traffic_command;
 extern const struct command infer_command;
+extern const struct command acceptance_command;
 extern const struct command lab_train_command;

@@ -21,6 +21,7 @@ static const struct command *const commands[] = {
 	&job_traffic_command,
 	&skeleton_command,
 	&infer_command,
+	&acceptance_command,
 	&decode_command,
 	&flows_command,
 	&localize_command,

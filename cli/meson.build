@@ -5,8 +5,12 @@ capture = declare_dependency(link_with: capture_lib, dependencies: [wire, depend
 
 subdir('sources')
 
+nccl_tests_lib = static_library('nccl_tests', 'nccl_tests.c', 'nccl_verdict.c', dependencies: report)
+nccl_tests = declare_dependency(link_with: nccl_tests_lib, dependencies: report)
+
 programs += {'faultline': [
   files(
+    'acceptance.c',
     'client.c',
     'command.c',
     'counter_print.c',
@@ -41,7 +45,7 @@ programs += {'faultline': [
     'trace.c',
     'traffic.c',
   ),
-  [capture, counts, flow_records, flows, infer, jobs, lab, model, report, service, sim, telemetry, tracker,
+  [capture, counts, flow_records, flows, infer, jobs, lab, model, nccl_tests, report, service, sim, telemetry, tracker,
     job_sources, dependency('libcurl')],
 ]}
 

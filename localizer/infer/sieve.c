@@ -7,7 +7,7 @@
 /* Spells that are closer are one transfer. An unbroken one counts anew after each stretch. */
 #define OCCASION_GAP_NS (5 * NS_PER_MS)
 #define OCCASION_STRETCH_NS (250 * NS_PER_MS)
-#define WINDOW_NS (600 * NS_PER_S)
+#define WINDOW_NS HEARD_PAIR_LIFE_NS
 #define OCCASIONS_FIRM 3
 #define OCCASIONS_ENOUGH 12
 /* How many pairs may reach a grade by chance: in all, and for each firm one. */

@@ -12,6 +12,7 @@
 
 /* What a pair's records told this long before its last one is taken for the past. */
 #define LATELY_NS (60 * NS_PER_S)
+#define SPARED_MAX 256
 #define STRAYS_MAX 3
 #define RECOVERED_NS (2 * NS_PER_S)
 
@@ -79,14 +80,26 @@ static struct heard_pair *find_pair(const struct heard *heard, uint32_t from, ui
 	return entry ? &entry->pair : NULL;
 }
 
+/* Pairs that recur are passed over for a while, so that stray transfers do not push out a job. */
+static void evict(struct heard *heard)
+{
+	struct entry *oldest = cache_oldest(heard->entries);
+
+	for (unsigned spared = 0; spared < SPARED_MAX && oldest->pair.bursts > 1; spared++) {
+		cache_put(heard->entries, oldest->nics, &heard->counts.evicted);
+		oldest = cache_oldest(heard->entries);
+	}
+	forget(heard, oldest);
+	heard->counts.evicted++;
+}
+
 static struct heard_pair *renew_pair(struct heard *heard, struct flow_nics nics)
 {
 	const uint32_t key[] = {nics.source, nics.destination};
 	bool is_new = !cache_find(heard->entries, key);
 
 	if (is_new && heard->counts.pairs == heard->max_pairs) {
-		forget(heard, cache_oldest(heard->entries));
-		heard->counts.evicted++;
+		evict(heard);
 	}
 
 	struct entry *entry = cache_put(heard->entries, key, &heard->counts.evicted);

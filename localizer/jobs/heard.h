@@ -43,7 +43,7 @@ struct heard_pair {
 
 struct heard_counts {
 	uint32_t pairs;
-	uint64_t evicted; /* pairs that went before their time, the longest silent first */
+	uint64_t evicted; /* pairs that went before their time, those heard just once first */
 };
 
 struct heard;

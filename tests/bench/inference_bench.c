@@ -4,7 +4,6 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/service/clock.h"
 #include "lab/layouts.h"
@@ -261,12 +260,15 @@ static void run_feed(const struct feed *feed, uint32_t most_gpus, uint64_t seed)
 
 int main(int argc, char **argv)
 {
-	if (argc != 3) {
-		fprintf(stderr, "usage: inference_bench MOST_GPUS SEED\n");
+	size_t feed = argc == 4 ? strtoul(argv[1], NULL, 10) : ARRAY_SIZE(feeds);
+
+	if (feed >= ARRAY_SIZE(feeds)) {
+		fprintf(stderr, "usage: inference_bench 0|1|2 MOST_GPUS SEED\n");
 		return 2;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(feeds); i++)
-		run_feed(&feeds[i], CLAMP(strtoul(argv[1], NULL, 10), 64, 16384),
-		         strtoull(argv[2], NULL, 10));
+
+	unsigned long most_gpus = strtoul(argv[2], NULL, 10);
+
+	run_feed(&feeds[feed], CLAMP(most_gpus, 64, 16384), strtoull(argv[3], NULL, 10));
 	return 0;
 }

@@ -8,6 +8,7 @@ fuzzers = {
   'job': [clos, job_sources],
   'meter': flows,
   'mirror': telemetry,
+  'nccl_tests': nccl_tests,
   'probe': wire,
   'reassembly': telemetry,
   'sflow': telemetry,
