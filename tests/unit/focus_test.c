@@ -406,9 +406,13 @@ END_TEST
 /* Each of its hosts then loses nine tenths of its probes at once. */
 START_TEST(the_end_of_a_job_silences_nothing)
 {
-	start("{'prober': {'rate': 2500}, 'fabric': {'pods': 1, 'leaves': 64, 'spines': 2, "
-	      "'cores': 0,"
-	      " 'parallel': 1, 'hosts': 16, 'rails': 1}}");
+	struct scenario *scenario = rig_scenario(
+		"{'prober': {'rate': 2500}, 'fabric': {'pods': 1, 'leaves': 64, 'spines': 2,"
+		" 'cores': 0, 'parallel': 1, 'hosts': 16, 'rails': 1}}");
+
+	/* Otherwise a burst for the quieter uplinks would reach them in time. */
+	scenario->planes[0].max_rate = scenario->planes[0].rate + 1;
+	start_scenario(scenario);
 	add_job(RING("ends", "'gpu[0025-0040]'", 16, ""));
 	run_for(6);
 	set_jobs(0);
