@@ -403,26 +403,35 @@ START_TEST(a_jobs_class_changes_no_diagnosis)
 }
 END_TEST
 
-/* Each of its hosts then loses nine tenths of its probes at once. */
-START_TEST(the_end_of_a_job_silences_nothing)
+/* Returns whether the host is silent after so many more probes, of which it answers `answered`. */
+static bool feel_pulse(uint32_t host, uint32_t probes, uint32_t answered)
 {
-	struct scenario *scenario = rig_scenario(
-		"{'prober': {'rate': 2500}, 'fabric': {'pods': 1, 'leaves': 64, 'spines': 2,"
-		" 'cores': 0, 'parallel': 1, 'hosts': 16, 'rails': 1}}");
+	struct locator *locator = run.world->locator;
+	uint32_t uplink = run.topology->nics[run.scenario->planes[0].prober_nic].uplink;
 
-	/* Otherwise a burst for the quieter uplinks would reach them in time. */
-	scenario->planes[0].max_rate = scenario->planes[0].rate + 1;
-	start_scenario(scenario);
-	add_job(RING("ends", "'gpu[0025-0040]'", 16, ""));
-	run_for(6);
-	set_jobs(0);
-	for (unsigned step = 0; step < 40; step++) {
-		run_for(0.05);
-		for (uint32_t node = 0; node < run.topology->n_nodes; node++)
-			if (run.world->locator->pulses.nodes[node].silent)
-				ck_abort_msg("%s is silent", run.topology->nodes[node].name);
-	}
-	ck_assert_uint_eq(run.n_faults, 0);
+	locator->health.segments[uplink].passed += probes;
+	locator->health.switch_passed[host] += answered;
+	run.world->now_ns += 150 * NS_PER_MS;
+	pulses_take(&locator->pulses, 0, run.world->now_ns);
+	return locator->pulses.nodes[host].silent;
+}
+
+/* A pause of 200 probes is long for a job's host, and ordinary once the job has ended. */
+START_TEST(beside_jobs_silence_is_measured_by_the_even_share)
+{
+	bool has_job = _i;
+
+	start("{" FABRIC "}");
+	add_job(PAIR(""));
+	set_jobs(has_job);
+	run_for(1);
+
+	uint32_t host = run.jobs[0]->hosts[0];
+
+	for (unsigned i = 0; i < 100; i++)
+		ck_assert(!feel_pulse(host, 100, 25));
+	ck_assert_int_eq(feel_pulse(host, 200, 0), !has_job);
+	ck_assert(feel_pulse(host, 3000, 0));
 	finish();
 }
 END_TEST
@@ -556,7 +565,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, the_cap_of_a_nic_holds);
 	tcase_add_test(tests, a_jobs_class_is_used_only_if_it_is_configured);
 	tcase_add_loop_test(tests, a_jobs_class_changes_no_diagnosis, 0, ARRAY_SIZE(beside_a_job));
-	tcase_add_test(tests, the_end_of_a_job_silences_nothing);
+	tcase_add_loop_test(tests, beside_jobs_silence_is_measured_by_the_even_share, 0, 2);
 	tcase_add_test(tests, a_mass_outage_is_still_one_fault_beside_a_job);
 	tcase_add_loop_test(tests, a_container_that_stops_is_one_fault_until_repaired_or_ended, 0,
 	                    2);
