@@ -86,8 +86,12 @@ static bool create_meter(struct ingester *ingester)
 		.context = &ingester->shipper};
 
 	ingester->meter = meter_new(&settings);
-	if (ingester->meter)
-		ingester->ingest = ingest_new(ingester->meter, ingester->config->topology);
+	if (!ingester->meter)
+		return false;
+	/* Exporters do not wait for us, so a socket's first second may be as busy as any. */
+	if (telemetry->n_listeners)
+		meter_warm(ingester->meter);
+	ingester->ingest = ingest_new(ingester->meter, ingester->config->topology);
 	return ingester->ingest != NULL;
 }
 

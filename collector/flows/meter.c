@@ -61,6 +61,19 @@ struct meter *meter_new(const struct meter_config *config)
 	return NULL;
 }
 
+void meter_warm(struct meter *meter)
+{
+	struct flow_table *table = &meter->table;
+	struct recent *recent = &meter->recent;
+	size_t flows = MIN_OF(table->capacity, METER_WARM_FLOWS), packets = recent->mask + 1UL;
+
+	memset(recent->packets, 0, packets * sizeof(*recent->packets));
+	memset(recent->buckets, 0, packets / 2 * sizeof(*recent->buckets));
+	memset(table->flows, 0, flows * sizeof(*table->flows));
+	memset(table->slots, 0, 2 * flows * sizeof(*table->slots));
+	memset(table->hops, 0, flows * sizeof(*table->hops));
+}
+
 void meter_free(struct meter *meter)
 {
 	if (!meter)

@@ -8,6 +8,7 @@
 
 #define METER_FLOWS_DEFAULT 1000000
 #define METER_FLOWS_MAX (1 << 24)
+#define METER_WARM_FLOWS (1 << 17)
 #define METER_RECENT_DEFAULT (1 << 18)
 
 struct meter_config {
@@ -57,6 +58,8 @@ struct meter;
 
 /* Returns NULL and sets errno on failure. */
 struct meter *meter_new(const struct meter_config *config);
+/* Before the first packet: takes the page faults of the first METER_WARM_FLOWS flows now. */
+void meter_warm(struct meter *meter);
 /* Accepts NULL. Reports nothing. */
 void meter_free(struct meter *meter);
 

@@ -19,7 +19,7 @@ fi
 source "$here/../system/lib.sh"
 
 sfcapd=$2 nfdump=$3 port=6343 config=$work/faultline.json
-warming_ms=1200 trial_ms=1000 steps=6 lowest=200000 highest=12800000 samples_per_datagram=7
+trial_ms=1000 steps=6 lowest=200000 highest=12800000 samples_per_datagram=7
 [[ ${FAULTLINE_BENCH_QUICK:-} != 1 ]] || steps=4
 read -r sender_cpu receiver_cpu < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0))[-2:])')
 # sfcapd cannot exceed net.core.rmem_max, so the collector keeps to it too, if it is 1 MiB or more.
@@ -77,7 +77,7 @@ verify_peer() {
 	"$nfdump" -R "$work/records" -I | grep -qx "Flows: $1"
 }
 
-# offer RATE MILLISECONDS: sets $sent, $achieved and, for all offers to this socket, $drops.
+# offer RATE MILLISECONDS: sets $sent, $achieved and $drops.
 offer() {
 	read -r sent achieved < <(taskset -c "$sender_cpu" "$build/tests/bench/sflow_sender" $port "$@") ||
 		die "the sender failed"
@@ -85,18 +85,15 @@ offer() {
 	drops=$(socket_line | awk '{ print $NF }')
 }
 
-# trial ours|peer RATE: whether a receiver that has warmed up takes it without a drop.
+# trial ours|peer RATE: whether a receiver that has just started takes it without a drop.
 trial() {
 	local sent drops
 	: >"$work/log"
 	"start_$1"
-	offer "$lowest" "$warming_ms"
-	local early_drops=$drops early_samples=$((sent - drops * samples_per_datagram))
 	offer "$2" "$trial_ms"
-	((drops > early_drops)) || wait_for 5 "verify_$1" $((early_samples + sent)) ||
-		die "$1: samples were read but not counted"
+	((drops > 0)) || wait_for 5 "verify_$1" "$sent" || die "$1: samples were read but not counted"
 	stop_receivers
-	((drops == early_drops))
+	((drops == 0))
 }
 
 # Halves the span of rates, on a logarithmic scale, and prints the best that had no drop. A rate
