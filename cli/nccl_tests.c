@@ -272,8 +272,27 @@ static void cut_library_line(char *line)
 	at[is_glued ? figure : 0] = '\0';
 }
 
+/* A log that was copied from a terminal has colour codes and no-break spaces. */
+static void make_plain(char *line)
+{
+	char *to = line;
+
+	for (const char *at = line; *at; at++)
+		if (begins(at, "\033[")) {
+			at += 1 + strspn(at + 2, "0123456789;");
+			at += at[1] != '\0';
+		} else if (begins(at, "\xc2\xa0")) {
+			*to++ = ' ';
+			at++;
+		} else {
+			*to++ = *at;
+		}
+	*to = '\0';
+}
+
 static int read_line(struct reader *reader, char *line)
 {
+	make_plain(line);
 	if (strstr(line, "Test ") && strstr(line, " failure ")) {
 		if (!reader->run && begin_run(reader))
 			return -E2BIG;

@@ -192,7 +192,9 @@ uint32_t *grouping_find(const struct leads *leads, const struct topology *topolo
 	if (grouping.cycles && grouping.members && grouping.pairs) {
 		join_by_pairs(&grouping);
 		/* The second round compares what the first has joined, which has more samples. */
-		if (join_by_hosts(&grouping) == 0 && join_by_hosts(&grouping) == 0) {
+		int status = join_by_hosts(&grouping);
+
+		if (status == 0 && join_by_hosts(&grouping) == 0) {
 			join_twins(&grouping);
 			groups = list_groups(&grouping);
 		}
