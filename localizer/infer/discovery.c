@@ -37,23 +37,6 @@ static uint32_t group_near(const struct search *search, uint32_t nic)
 	return only;
 }
 
-/* Whether the same hosts have such a pair on another rail, and it is no faint one. */
-static bool has_sibling(const struct search *search, const struct heard_pair *pair)
-{
-	const struct topology *topology = search->topology;
-	const struct node *from = &topology->nodes[topology->nics[pair->from].host];
-	uint32_t to = topology->nics[pair->to].host;
-
-	for (uint32_t nic = from->first_nic; nic < from->first_nic + from->n_nics; nic++) {
-		uint32_t peer = pair->to + nic - pair->from;
-		const struct lead *lead = leads_find(&search->leads, nic, peer);
-
-		if (lead && lead->grade != LEAD_FAINT && topology->nics[peer].host == to)
-			return true;
-	}
-	return false;
-}
-
 static uint32_t group_of_lead(const struct search *search, const struct lead *lead)
 {
 	const struct heard_pair *pair = lead->pair;
@@ -64,7 +47,7 @@ static uint32_t group_of_lead(const struct search *search, const struct lead *le
 	if (lead->grade != LEAD_FAINT)
 		return group;
 	return search->groups[pair->from] == group && search->groups[pair->to] == group &&
-	                       has_sibling(search, pair)
+	                       leads_have_sibling(&search->leads, search->topology, pair)
 	               ? group
 	               : NONE;
 }

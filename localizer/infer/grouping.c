@@ -46,7 +46,16 @@ static void join(struct grouping *grouping, uint32_t a, uint32_t b)
 		members[b].parent = a;
 }
 
-/* A one-way stream from one cycle to another may be anything, and joins nothing. */
+/*
+ * A one-way stream from one cycle to another may be anything, and joins nothing. But sampling
+ * leaves gaps in a long ring, whose pieces then show as the same pair on several rails.
+ */
+static bool binds(const struct grouping *grouping, const struct heard_pair *pair)
+{
+	return grouping->cycles[pair->from] == grouping->cycles[pair->to] ||
+	       (pair->sampled && leads_have_sibling(grouping->leads, grouping->topology, pair));
+}
+
 static void join_by_pairs(struct grouping *grouping)
 {
 	for (uint32_t nic = 0; nic < grouping->topology->n_nics; nic++)
@@ -55,8 +64,7 @@ static void join_by_pairs(struct grouping *grouping)
 		const struct lead *lead = &grouping->leads->all[i];
 		uint32_t ends[] = {lead->pair->from, lead->pair->to};
 
-		if (lead->grade != LEAD_FIRM ||
-		    grouping->cycles[ends[0]] != grouping->cycles[ends[1]])
+		if (lead->grade != LEAD_FIRM || !binds(grouping, lead->pair))
 			continue;
 		for (unsigned end = 0; end < 2; end++)
 			if (grouping->members[ends[end]].parent == NONE)

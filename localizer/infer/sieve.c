@@ -250,3 +250,20 @@ const struct lead *leads_find(const struct leads *leads, uint32_t from, uint32_t
 	return bsearch(&(struct lead){.pair = &wanted}, &leads->all[leads->first[from]],
 	               leads->first[from + 1] - leads->first[from], sizeof(*leads->all), by_nics);
 }
+
+bool leads_have_sibling(const struct leads *leads, const struct topology *topology,
+                        const struct heard_pair *pair)
+{
+	const struct node *from = &topology->nodes[topology->nics[pair->from].host];
+	uint32_t to = topology->nics[pair->to].host;
+
+	for (uint32_t nic = from->first_nic; nic < from->first_nic + from->n_nics; nic++) {
+		uint32_t peer = pair->to + nic - pair->from;
+		const struct lead *lead = leads_find(leads, nic, peer);
+
+		if (lead && nic != pair->from && lead->grade != LEAD_FAINT &&
+		    topology->nics[peer].host == to)
+			return true;
+	}
+	return false;
+}

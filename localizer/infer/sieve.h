@@ -30,3 +30,6 @@ void leads_fini(struct leads *leads);
 
 /* NULL if there is none. */
 const struct lead *leads_find(const struct leads *leads, uint32_t from, uint32_t to);
+/* Whether the same hosts have such a pair on another rail, and it is no faint one. */
+bool leads_have_sibling(const struct leads *leads, const struct topology *topology,
+                        const struct heard_pair *pair);
