@@ -321,14 +321,20 @@ static void write_reset(struct prober *prober, const struct probe_identity *iden
 	prober->report.resets++;
 }
 
-static __attribute__((cold)) bool receive_from_container(struct prober *prober, struct cursor frame,
-                                                         uint8_t *reset)
+/* Of a frame that answers no ordinary probe. Returns true if it wrote an RST. */
+static __attribute__((noinline)) bool receive_other(struct prober *prober, const uint8_t *frame,
+                                                    size_t length, enum drop drop, uint8_t *reset)
 {
+	struct cursor cursor = cursor_over(frame, length);
 	struct ethernet ethernet;
 	struct probe_view view;
 
-	if (packet_read_ethernet(&frame, &ethernet) ||
-	    !containers_receive(&prober->containers, frame, &view)) {
+	if (drop != DROP_CONTAINER_PROBE) {
+		prober->report.port.drops[drop] += !shadows_receive(&prober->shadows, cursor);
+		return false;
+	}
+	if (packet_read_ethernet(&cursor, &ethernet) ||
+	    !containers_receive(&prober->containers, cursor, &view)) {
 		prober->report.port.drops[DROP_LATE]++;
 		return false;
 	}
@@ -355,11 +361,7 @@ bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, 
 		write_reset(prober, &prober->identity, &view, reset);
 		return true;
 	}
-	if (drop == DROP_CONTAINER_PROBE)
-		return receive_from_container(prober, cursor_over(frame, length), reset);
-	if (drop && !shadows_receive(&prober->shadows, cursor_over(frame, length)))
-		prober->report.port.drops[drop]++;
-	return false;
+	return drop && receive_other(prober, frame, length, drop, reset);
 }
 
 /* Of a probe whose flow may never have been answered. */
