@@ -14,8 +14,8 @@ struct inferrer *inferrer_new(const struct topology *topology, struct live_pairs
 void inferrer_free(struct inferrer *inferrer);
 
 /* The two halves of a struct flow_observer. They feed the pairs too. */
-void inferrer_see(void *inferrer, const struct flow_record *record);
-void inferrer_tick(void *inferrer, uint64_t now_ns);
+void inferrer_see(void *context, const struct flow_record *record);
+void inferrer_tick(void *context, uint64_t now_ns);
 
 /* Any thread. Takes a current job's name or scheduler id. Returns 0, -ENOENT or -ENOMEM. */
-int inferrer_report(struct inferrer *inferrer, const char *job, json_t **report);
+int inferrer_report(struct inferrer *inferrer, const char *name, json_t **report);
