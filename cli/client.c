@@ -68,7 +68,7 @@ static void make_url(struct call *call, const struct invocation *invocation,
 		append_escaped(call, url, query->job);
 		separator = '&';
 	}
-	for (size_t i = ARRAY_SIZE(shared); options[i].name; i++) {
+	for (size_t i = ARRAY_SIZE(shared); !query->options_in_body && options[i].name; i++) {
 		if (!invocation->values[i])
 			continue;
 		text_append(url, URL_SIZE, "%c%s=", separator, options[i].name);
@@ -139,6 +139,8 @@ static enum exit_status show(const struct call *call, const struct query *query,
 			EXIT_FAILED,
 			"%s answered %ld, but not as Faultline does; check the address", call->base,
 			call->status);
+	else if (call->status == 404 && query->missing)
+		*query->missing = true;
 	else if (call->status / 100 != 2)
 		status = command_fail(invalid ? EXIT_USAGE : EXIT_FAILED, "%s%s%s",
 		                      culprit ? culprit : "", culprit ? ": " : "",

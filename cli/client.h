@@ -23,6 +23,8 @@ struct query {
 	const char *job;     /* the parameter of that name, or NULL */
 	const json_t *body;
 	const char *body_name; /* for complaints about it */
+	bool options_in_body;  /* so the command's own are not made parameters */
+	bool *missing;         /* if given, a 404 sets it and prints nothing */
 	/* Shows the answer to people. Returns 0 or -ENOMEM. */
 	int (*print)(json_t *answer);
 };

@@ -5,6 +5,7 @@
 
 extern const struct command counters_command;
 extern const struct command decode_command;
+extern const struct command explain_command;
 extern const struct command fault_command;
 extern const struct command faults_command;
 extern const struct command flows_command;

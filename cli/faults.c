@@ -6,9 +6,11 @@
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 
 #define JOBS_NAMED 3
 #define RANKS_NAMED 32
+#define NICS_NAMED 8
 #define LINE_SIZE 2048
 
 static void add_job_names(struct table *table, const json_t *jobs)
@@ -24,9 +26,23 @@ static void add_job_names(struct table *table, const json_t *jobs)
 	table_cell(table, "%s", count ? names : "-");
 }
 
+/* "1.25", "~1.25" for an estimate, or "?". */
+static void add_cost(struct table *table, const json_t *fault)
+{
+	const json_t *cost = json_object_get(fault, "cost");
+
+	if (json_is_number(json_object_get(cost, "gpu_hours")))
+		table_cell(table, "%s%.2f",
+		           strcmp(member_text(cost, "basis"), "estimated") == 0 ? "~" : "",
+		           member_real(cost, "gpu_hours"));
+	else
+		table_cell(table, "%s",
+		           json_array_size(json_object_get(fault, "jobs")) ? "?" : "-");
+}
+
 static int print_faults(json_t *answer)
 {
-	struct table *table = table_new(">ID\tSTATE\tKIND\tLOCATED\tJOBS\tSUMMARY");
+	struct table *table = table_new(">ID\tSTATE\tKIND\tLOCATED\t>GPU-HOURS\tJOBS\tSUMMARY");
 	json_t *fault;
 	size_t i;
 
@@ -35,6 +51,7 @@ static int print_faults(json_t *answer)
 		table_cell(table, "%s", member_text(fault, "state"));
 		table_cell(table, "%s", member_text(fault, "kind"));
 		table_cell(table, "%s", member_text(fault, "located_at"));
+		add_cost(table, fault);
 		add_job_names(table, json_object_get(fault, "jobs"));
 		table_cell(table, "%s", member_text(fault, "summary"));
 	}
@@ -49,13 +66,15 @@ static enum exit_status run_faults(const struct invocation *invocation)
 static const struct command_option faults_options[] = {
 	CLIENT_OPTIONS,
 	{"state", 0, "STATE", "open (the default), closed or all"},
+	{"sort", 0, "ORDER", "cost (the default for open faults) or latest"},
 	CLIENT_PAGE_OPTIONS,
 	{0},
 };
 
 const struct command faults_command = {
 	.name = "faults",
-	.summary = "List the open faults, the latest first",
+	.summary = "List the open faults, the costliest first",
+	.details = "GPU-hours are measured from step times, estimated (~) or unknown (?).",
 	.options = faults_options,
 	.run = run_faults,
 };
@@ -78,9 +97,31 @@ static void print_components(const char *title, const json_t *components)
 	}
 }
 
+static void print_toll(const json_t *job)
+{
+	const json_t *cost = json_object_get(job, "cost"),
+		     *silent = json_object_get(job, "first_silent_pair");
+
+	if (json_is_number(json_object_get(cost, "gpu_hours")))
+		client_say("%-13s %.2f GPU-hours, %s%s", "", member_real(cost, "gpu_hours"),
+		           strcmp(member_text(cost, "basis"), "measured") == 0
+		                   ? "measured"
+		                   : "estimated as if it had stalled",
+		           json_is_true(json_object_get(cost, "shared"))
+		                   ? "; other faults bear the rest"
+		                   : "");
+	if (silent)
+		client_say("%-13s %s to %s went silent first", "", member_text(silent, "src"),
+		           member_text(silent, "dst"));
+	if (json_is_string(json_object_get(job, "valid_until")))
+		client_say("%-13s until it ended or moved at %s", "",
+		           member_text(job, "valid_until"));
+}
+
 static void print_job(const char *title, const json_t *job)
 {
-	json_t *ranks = json_object_get(job, "ranks");
+	json_t *ranks = json_object_get(job, "ranks"), *nics = json_object_get(job, "nics");
+	json_t *groups = json_object_get(job, "groups");
 	size_t count = json_array_size(ranks);
 	char listed[LINE_SIZE] = "";
 
@@ -89,8 +130,19 @@ static void print_job(const char *title, const json_t *job)
 		            json_integer_value(json_array_get(ranks, i)));
 	if (count > RANKS_NAMED)
 		text_append(listed, sizeof(listed), " and %zu more", count - RANKS_NAMED);
-	client_say("%-11s %s (%s): ranks %s", title, member_text(job, "name"),
-	           member_text(job, "relation"), listed);
+	for (size_t i = 0; !count && i < MIN_OF(json_array_size(nics), NICS_NAMED); i++)
+		text_append(listed, sizeof(listed), "%s%s", i ? ", " : "",
+		            json_string_value(json_array_get(nics, i)));
+	if (!count && member_count(job, "nic_count") > NICS_NAMED)
+		text_append(listed, sizeof(listed), " and %lld more",
+		            member_count(job, "nic_count") - NICS_NAMED);
+	for (size_t i = 0; i < json_array_size(groups); i++)
+		if (strcmp(json_string_value(json_array_get(groups, i)), "any") != 0)
+			text_append(listed, sizeof(listed), " [%s]",
+			            json_string_value(json_array_get(groups, i)));
+	client_say("%-11s %s (%s): %s %s", title, member_text(job, "name"),
+	           member_text(job, "relation"), count ? "ranks" : "NICs", listed);
+	print_toll(job);
 }
 
 static void add_fate(struct table *table, const json_t *hop)

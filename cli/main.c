@@ -9,7 +9,7 @@
 static const struct command *const commands[] = {
 	&run_command,
 	&status_command,
-	&faults_command,
+	&faults_command, &explain_command,
 	&fault_command,
 	&links_command,
 	&paths_command,

@@ -19,6 +19,7 @@ programs += {'faultline': [
     'decode_json.c',
     'decode_line.c',
     'decode_text.c',
+    'explain.c',
     'faults.c',
     'flow_list.c',
     'flow_print.c',
@@ -39,13 +40,14 @@ programs += {'faultline': [
     'run.c',
     'sim.c',
     'skeleton.c',
+    'slurm_query.c',
     'status.c',
     'steps.c',
     'table.c',
     'trace.c',
     'traffic.c',
   ),
-  [capture, counts, flow_records, flows, infer, jobs, lab, model, nccl_tests, report, service, sim, telemetry, tracker,
+  [capture, counts, explain, flow_records, flows, infer, jobs, lab, model, nccl_tests, report, service, sim, telemetry, tracker,
     job_sources, dependency('libcurl')],
 ]}
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/model/shadow.h"
-#include "localizer/jobs/version.h"
+#include "localizer/explain/explain.h"
 #include "localizer/report/flow_report.h"
 #include "localizer/report/ingest_report.h"
 #include "localizer/report/port_table.h"
@@ -24,6 +24,9 @@ struct api_backend {
 	struct job_set *(*versions)(void *context, uint64_t from_ns, uint64_t until_ns);
 	/* What flows show of a current job. Returns 0, -ENOENT or -ENOMEM. */
 	int (*traffic)(void *context, const char *job, json_t **report);
+	/* Returns as explain() does. */
+	int (*explain)(void *context, const struct question *question, json_t **answer,
+	               struct error *error);
 	/* A reason of PATH_REASONS means any. */
 	json_t *(*paths)(void *context, enum path_reason reason, size_t offset, size_t limit,
 	                 size_t *total);

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <microhttpd.h>
 
+#include "common/base/moment.h"
+#include "common/service/clock.h"
 #include "localizer/api/window.h"
 #include "localizer/report/job_report.h"
 
@@ -32,6 +34,63 @@ void job_routes_end(struct api_routes *routes, struct exchange *exchange)
 		exchange_fail(exchange, exchange_status_for(status), "%s", error.text);
 	else
 		exchange_answer(exchange, MHD_HTTP_OK, description);
+}
+
+static void answer_question(struct api_routes *routes, struct exchange *exchange,
+                            const struct question *question)
+{
+	struct error error;
+	json_t *answer;
+	int status = routes->backend.explain(routes->backend.context, question, &answer, &error);
+
+	if (status)
+		exchange_fail(exchange, exchange_status_for(status), "%s", error.text);
+	else
+		exchange_answer(exchange, MHD_HTTP_OK, answer);
+}
+
+void job_routes_get_explain(struct api_routes *routes, struct exchange *exchange)
+{
+	struct question question = {.job = exchange_text(exchange, "job"),
+	                            .at_ns = exchange_time(exchange, "at")};
+
+	if (!question.job || !question.job[0])
+		exchange_fail(exchange, MHD_HTTP_BAD_REQUEST,
+		              "give job=, with a name, a Slurm id or a hostlist");
+	if (!exchange->status)
+		answer_question(routes, exchange, &question);
+}
+
+static bool read_question(json_t *body, struct question *question, struct error *error)
+{
+	static const char *const keys[] = {"job", "error", "at", NULL};
+	struct field root = field_root(body, error);
+
+	field_object(&root, keys, 0);
+	*question = (struct question){.job = field_get_string(&root, "job"),
+	                              .error = field_get_string(&root, "error")};
+
+	const char *at = field_get_string(&root, "at");
+
+	if (!question->job == !question->error)
+		field_fail(&root, "give either \"job\" or \"error\"");
+	if (at && moment_parse(at, MOMENT_UTC, clock_to_unix_ns(clock_now_ns()), &question->at_ns))
+		field_fail_at(&root, "at", "expected " MOMENT_FORMS);
+	return !field_failed(&root);
+}
+
+void job_routes_post_explain(struct api_routes *routes, struct exchange *exchange)
+{
+	struct question question;
+	struct error error;
+	json_t *body =
+		document_parse(exchange->body ? exchange->body : "", exchange->body_bytes, &error);
+
+	if (body && read_question(body, &question, &error))
+		answer_question(routes, exchange, &question);
+	else
+		exchange_fail(exchange, MHD_HTTP_BAD_REQUEST, "%s", error.text);
+	json_decref(body);
 }
 
 void job_routes_versions(struct api_routes *routes, struct exchange *exchange)

@@ -438,6 +438,8 @@ static const struct route {
 	{"POST", "/api/v1/trace", {NULL}, post_trace},
 	{"GET", "/api/v1/jobs", {"limit", "offset"}, get_jobs},
 	{"POST", "/api/v1/jobs", {NULL}, post_job},
+	{"GET", "/api/v1/explain", {"job", "at"}, job_routes_get_explain},
+	{"POST", "/api/v1/explain", {NULL}, job_routes_post_explain},
 	{"POST", "/api/v1/jobs/end", {NULL}, job_routes_end},
 	{"GET", "/api/v1/jobs/versions", {"job", "at", "limit", "offset"}, job_routes_versions},
 	{"GET", "/api/v1/jobs/traffic", {"job"}, get_traffic},

@@ -7,12 +7,14 @@
 #include "common/service/service.h"
 #include "localizer/api/server.h"
 #include "localizer/daemon/detector.h"
+#include "localizer/daemon/explainer.h"
 #include "localizer/daemon/flow_keeper.h"
 #include "localizer/daemon/flow_witness.h"
 #include "localizer/daemon/inferrer.h"
 #include "localizer/daemon/job_steerer.h"
 #include "localizer/export/exporter.h"
 #include "localizer/export/flow_export.h"
+#include "localizer/export/job_export.h"
 #include "localizer/store/live_pairs.h"
 #include "localizer/store/path_log.h"
 #include "localizer/store/store.h"
@@ -39,6 +41,8 @@ struct localizer {
 	struct flow_export *flow_export; /* NULL without Kafka */
 	struct flow_keeper *flow_keeper;
 	struct counter_keeper *counter_keeper;
+	struct job_export *job_export; /* NULL without Kafka */
+	struct explainer *explainer;
 	struct api_server *api;
 	struct fault open[OPEN_FAULTS_MAX];
 };
@@ -84,6 +88,17 @@ static int report_traffic(void *context, const char *job, json_t **report)
 static struct job_set *list_versions(void *context, uint64_t from_ns, uint64_t until_ns)
 {
 	return store_jobs_between(((struct localizer *)context)->store, from_ns, until_ns);
+}
+
+static uint64_t count_job_changes(void *context)
+{
+	return store_jobs_generation(((struct localizer *)context)->store);
+}
+
+static int ask_explainer(void *context, const struct question *question, json_t **answer,
+                         struct error *error)
+{
+	return explainer_ask(((struct localizer *)context)->explainer, question, answer, error);
 }
 
 static json_t *list_paths(void *context, enum path_reason reason, size_t offset, size_t limit,
@@ -212,6 +227,25 @@ static bool start_flows(struct localizer *localizer, const struct config *config
 	return localizer->flow_keeper != NULL;
 }
 
+static bool start_explaining(struct localizer *localizer, const struct config *config,
+                             struct error *error)
+{
+	struct job_witness witness = flow_witness(&localizer->witness);
+	struct job_supply supply = {count_job_changes, list_versions, localizer};
+
+	store_set_witness(localizer->store, witness);
+	localizer->explainer =
+		explainer_new(&localizer->reporter, localizer->detector, localizer->store, witness);
+	if (!localizer->explainer) {
+		error_format(error, "out of memory");
+		return false;
+	}
+	if (config->kafka_properties)
+		localizer->job_export =
+			job_export_new(config->kafka_properties, config->topology, supply, error);
+	return !config->kafka_properties || localizer->job_export;
+}
+
 /* The listener comes first: it makes the state folder, and keeps a second instance out of it. */
 static bool start(struct localizer *localizer, const struct config *config, struct error *error)
 {
@@ -221,6 +255,7 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              .put_job = put_job,
 	                              .remove_job = remove_job,
 	                              .end_job = end_job,
+	                              .explain = ask_explainer,
 	                              .versions = list_versions,
 	                              .traffic = report_traffic,
 	                              .paths = list_paths,
@@ -255,7 +290,6 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	if (!localizer->store)
 		return false;
 	localizer->witness.pairs = localizer->pairs;
-	store_set_witness(localizer->store, flow_witness(&localizer->witness));
 	if (config->kafka_properties) {
 		struct outbox outbox = {oldest_revisions, revisions_delivered, localizer->store};
 
@@ -273,7 +307,8 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 		localizer->steerer = job_steerer_start(config, localizer->store,
 		                                       flow_witness(&localizer->witness),
 		                                       localizer->detector, error);
-	if (localizer->steerer && start_flows(localizer, config, error))
+	if (localizer->steerer && start_flows(localizer, config, error) &&
+	    start_explaining(localizer, config, error))
 		localizer->api = api_start(&config->api, &localizer->reporter, backend, error);
 	return localizer->api != NULL;
 }
@@ -313,6 +348,8 @@ static void serve(struct localizer *localizer)
 		store_tick(localizer->store);
 		if (localizer->exporter)
 			exporter_tick(localizer->exporter, clock_now_ns());
+		job_export_tick(localizer->job_export, clock_now_ns());
+		explainer_tick(localizer->explainer);
 		keep_paths(localizer);
 		api_tick(localizer->api, clock_now_ns());
 	}
@@ -322,12 +359,14 @@ static void stop(struct localizer *localizer)
 {
 	tracer_close(localizer->tracer);
 	api_stop(localizer->api);
+	explainer_free(localizer->explainer);
 	job_steerer_stop(localizer->steerer);
 	detector_stop(localizer->detector);
 	localizer->detector = NULL;
 	if (localizer->store)
 		keep_faults(localizer);
 	exporter_close(localizer->exporter);
+	job_export_close(localizer->job_export);
 	counter_keeper_stop(localizer->counter_keeper);
 	flow_keeper_stop(localizer->flow_keeper);
 	flow_export_close(localizer->flow_export);

@@ -2,7 +2,8 @@ handoff_lib = static_library('handoff', 'handoff.c', 'tracer.c', dependencies: [
 handoff = declare_dependency(link_with: handoff_lib, dependencies: [locate, threads])
 
 programs += {'faultline-localizer': [
-  files('counter_keeper.c', 'detector.c', 'flow_keeper.c', 'flow_witness.c', 'inferrer.c',
+  files('counter_keeper.c', 'detector.c', 'explainer.c',
+    'flow_keeper.c', 'flow_witness.c', 'inferrer.c',
     'job_steerer.c', 'main.c'),
-  [api, bus, export, handoff, infer, steering, store],
+  [api, bus, explain, export, handoff, infer, steering, store],
 ]}

@@ -24,6 +24,7 @@ struct harm {
 	struct suspects suspects;
 	uint64_t since_ns; /* monotonic; a pair that fell silent long before is not counted as seen
 	                    */
+	bool stalls;       /* a collective that meets it cannot finish */
 	bool swallows;     /* flows end there, so nothing beyond can show that they came */
 	bool diverts;      /* flows leave it, so seeing one elsewhere does not clear its pair */
 };

@@ -15,26 +15,15 @@
 struct harm harm_of(const struct fault *fault)
 {
 	enum fault_kind kind = fault->diagnosis.kind;
+	bool swallows = kind == KIND_BLACKHOLE || kind == KIND_MTU;
 
 	return (struct harm){.suspects = fault->suspects,
 	                     .since_ns = fault->first_seen_ns,
-	                     .swallows = kind == KIND_BLACKHOLE || kind == KIND_MTU,
+	                     .stalls = swallows || kind == KIND_UNREACHABLE ||
+	                               kind == KIND_OVERLAY || kind == KIND_LOOP ||
+	                               kind == KIND_PFC_STORM,
+	                     .swallows = swallows,
 	                     .diverts = kind == KIND_DOWN || kind == KIND_FLAP};
-}
-
-/* Whether a collective that meets it cannot finish. */
-static bool stalls_jobs(const struct fault *fault)
-{
-	switch (fault->diagnosis.kind) {
-	case KIND_BLACKHOLE:
-	case KIND_UNREACHABLE:
-	case KIND_MTU:
-	case KIND_LOOP:
-	case KIND_PFC_STORM:
-		return true;
-	default:
-		return false;
-	}
 }
 
 void toll_follow(struct toll *toll, const struct fault *fault)
@@ -45,7 +34,7 @@ void toll_follow(struct toll *toll, const struct fault *fault)
 	for (size_t i = 0; moved && i < toll->n_stakes; i++)
 		impact_fini(&toll->stakes[i].impact);
 	toll->harm = harm;
-	toll->stalls = stalls_jobs(fault);
+	memcpy(toll->only_job, fault->container.job, sizeof(toll->only_job));
 	toll->warning = fault->warning;
 }
 
@@ -169,13 +158,13 @@ static unsigned claim_of(const struct toll *toll, const struct stake *stake)
 {
 	if (!stake || stake->impact.relation == RELATION_NONE)
 		return 0;
-	return !toll->warning * 8 + stake->impact.relation * 2 + toll->stalls;
+	return !toll->warning * 8 + stake->impact.relation * 2 + toll->harm.stalls;
 }
 
 /* The share of its time that a job is losing to the network. */
 static double share_lost(const struct witness_pace *pace)
 {
-	if (pace->computes)
+	if (pace->cause == CAUSE_COMPUTE)
 		return 0;
 	if (pace->gait == GAIT_STALLED)
 		return 1;
@@ -232,7 +221,7 @@ static void charge(const struct bill *bill, const struct toll *toll, struct stak
 	}
 	if (pace->baseline_ns)
 		cost.basis = COST_MEASURED;
-	else if (toll->stalls && !stepping)
+	else if (toll->harm.stalls && !stepping)
 		cost.basis = COST_ESTIMATED;
 	if (pays && cost.basis != COST_UNKNOWN)
 		cost.gpu_hours =

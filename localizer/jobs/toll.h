@@ -35,7 +35,7 @@ struct stake {
 struct toll {
 	struct harm harm;
 	char only_job[NAME_MAX_BYTES + 1]; /* the owner of a container at fault; "" for all jobs */
-	bool stalls, warning;
+	bool warning;
 	struct stake *stakes; /* the oldest version first */
 	size_t n_stakes;
 	uint64_t published_ns;

@@ -33,9 +33,10 @@ struct job_version {
 	char *problem;   /* why not */
 	json_t *document;
 	enum version_origin origin;
-	uint32_t number;  /* from 1, among those of its name */
-	uint64_t serial;  /* no other version of this process has it */
-	uint64_t from_ns; /* 0 if it is older than the keeping of times */
+	uint32_t number;   /* from 1, among those of its name */
+	uint64_t serial;   /* no other version of this process has it */
+	uint64_t from_ns;  /* 0 if it is older than the keeping of times */
+	uint64_t known_ns; /* when it was declared, which can be later; 0 if before this process */
 	_Atomic uint64_t until_ns;
 	_Atomic enum version_ending ending;
 	size_t document_bytes;

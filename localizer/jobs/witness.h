@@ -25,10 +25,16 @@ enum witness_gait {
 	GAIT_STALLED,
 };
 
+enum witness_cause {
+	CAUSE_UNKNOWN,
+	CAUSE_NETWORK, /* transfers take longer, or one was begun and never ended */
+	CAUSE_COMPUTE, /* transfers are as fast as ever */
+};
+
 struct witness_pace {
 	enum witness_gait gait;
-	bool computes;     /* it is slow or stalled while its transfers are as fast as ever */
-	uint64_t since_ns; /* when it slowed or stalled */
+	enum witness_cause cause;      /* if it is slowed or stalled */
+	uint64_t since_ns;             /* when it slowed or stalled */
 	uint64_t baseline_ns, step_ns; /* a healthy step and a recent one; 0 if unknown */
 	/* The sum of what steps and stalls took beyond the baseline, checkpoints and pauses apart.
 	 */

@@ -1,5 +1,7 @@
 #include "localizer/report/fault_report.h"
 
+#include <string.h>
+
 #include "common/base/text.h"
 #include "localizer/report/path_report.h"
 #include "localizer/report/quote_report.h"
@@ -100,4 +102,59 @@ json_t *report_fault(const struct reporter *reporter, const struct fault *fault,
 	                  fault->has_example
 	                          ? report_path(reporter, &fault->example, &fault->suspects)
 	                          : json_null());
+}
+
+static bool member_is(const json_t *object, const char *key, const char *text)
+{
+	const char *found = json_string_value(json_object_get(object, key));
+
+	return found && strcmp(found, text) == 0;
+}
+
+/* The id is NONE if the topology lacks it. */
+static struct component read_component(const struct topology *topology, const json_t *json)
+{
+	bool is_link = member_is(json, "type", "link");
+	const char *name = json_string_value(json_object_get(json, is_link ? "from" : "name"));
+
+	if (!name)
+		return (struct component){.id = NONE};
+	if (!is_link && !member_is(json, "type", "nic")) {
+		uint32_t node = topology_find_node(topology, name);
+
+		return (struct component){topology_is_switch(topology, node) ? COMPONENT_SWITCH
+		                                                             : COMPONENT_HOST,
+		                          node};
+	}
+
+	uint32_t link = topology_find_port(topology, name);
+
+	if (link == NONE)
+		return (struct component){.id = NONE};
+	if (topology->links[link].nic == NONE && json_object_get(json, "both_directions"))
+		return component_cable(topology, link);
+	return suspect_of_link(topology, link);
+}
+
+void report_read_fault(const struct reporter *reporter, const json_t *json, struct fault *fault)
+{
+	json_t *member;
+	size_t i;
+
+	*fault = (struct fault){
+		.diagnosis.kind = KIND_TELEMETRY,
+		.warning = json_is_true(json_object_get(json, "warning")),
+		.n_unseen = json_integer_value(json_object_get(json, "unseen_count")),
+		.first_seen_ns =
+			elapsed_ns(report_read_time(json, "first_seen"), reporter->unix_offset_ns)};
+	for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
+		if (member_is(json, "kind", fault_kind_name(kind)))
+			fault->diagnosis.kind = kind;
+	json_array_foreach(json_object_get(json, fault_accuses(fault) ? "suspects" : "unseen"), i,
+	                   member) {
+		struct component component = read_component(reporter->topology, member);
+
+		if (component.id != NONE)
+			suspects_add(&fault->suspects, component);
+	}
 }

@@ -7,3 +7,7 @@
 /* Its "jobs" are empty, for the caller to fill. See drain_assess() for `accused`; NULL will do. */
 json_t *report_fault(const struct reporter *reporter, const struct fault *fault,
                      const uint16_t *accused);
+
+/* Recovers the kind, place and start of a published fault, as far as the topology still has them.
+ */
+void report_read_fault(const struct reporter *reporter, const json_t *json, struct fault *fault);

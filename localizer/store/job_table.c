@@ -150,6 +150,7 @@ int job_table_put(struct job_table *table, struct job_version *version, uint64_t
 		return 1;
 	}
 	version->number = latest ? latest->number + 1 : 1;
+	version->known_ns = unix_ns;
 	version->from_ns = replaced ? unix_ns : start_of(version->job, latest, unix_ns);
 
 	int status = admit(table, version, replaced, error);

@@ -9,6 +9,7 @@ fuzzers = {
   'meter': flows,
   'mirror': telemetry,
   'nccl_tests': nccl_tests,
+  'nccl_error': explain,
   'probe': wire,
   'reassembly': telemetry,
   'sflow': telemetry,

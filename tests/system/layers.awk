@@ -28,9 +28,10 @@ BEGIN {
 	core("localizer/iterations", plain)
 	core("localizer/advise", "common/base common/model localizer/locate localizer/jobs")
 	core("localizer/report", plain " localizer/locate localizer/jobs localizer/advise localizer/iterations")
+	core("localizer/explain", plain " localizer/locate localizer/jobs localizer/report")
 	core("localizer/trace", plain " localizer/report")
 	adapter = hosted " localizer/locate localizer/jobs localizer/advise localizer/report localizer/iterations"
-	edge("localizer/api", adapter " localizer/trace")
+	edge("localizer/api", adapter " localizer/explain localizer/trace")
 	edge("localizer/export", adapter)
 	edge("localizer/store", adapter)
 	edge("localizer/daemon", hosted " localizer/*")
@@ -40,7 +41,7 @@ BEGIN {
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
 	edge("cli/sources", plain " localizer/jobs")
-	edge("cli", hosted " cli/sources lab lab/* collector/counters collector/flows localizer/counts localizer/infer localizer/trace " cores)
+	edge("cli", hosted " cli/sources lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
 	# malloc.h and mman.h for the pages of big tables.
