@@ -12,6 +12,7 @@ extern const struct command flows_command;
 extern const struct command job_add_command;
 extern const struct command job_end_command;
 extern const struct command job_remove_command;
+extern const struct command job_show_command;
 extern const struct command job_versions_command;
 extern const struct command jobs_command;
 extern const struct command lab_break_command;

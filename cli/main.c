@@ -17,7 +17,7 @@ static const struct command *const commands[] = {
 	&trace_command,
 	&jobs_command,
 	&job_add_command,
-	&job_end_command, &job_remove_command, &job_versions_command,
+	&job_end_command, &job_remove_command, &job_show_command, &job_versions_command,
 	&job_traffic_command,
 	&skeleton_command,
 	&infer_command,

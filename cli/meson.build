@@ -28,7 +28,7 @@ programs += {'faultline': [
     'gnmi_file.c',
     'job_file.c',
     'job_input.c',
-    'job_versions.c',
+    'job_show.c', 'job_versions.c',
     'jobs.c',
     'lab.c',
     'lab_break.c',

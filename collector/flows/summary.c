@@ -150,6 +150,7 @@ void summary_write(const struct flow_table *table, struct flow *flow,
 	record->acknowledged = flow->was_paired ? answers->acknowledged : no_answers.acknowledged;
 	record->path_cut = flow->path_cut;
 	record->n_bursts = 0;
+	record->latest_message_bytes = flow->message.bytes;
 	record->bursts_merged = flow->bursts_merged;
 	record->resumed = flow->resumed;
 	record->unscaled = flow->unscaled;

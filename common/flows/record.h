@@ -126,6 +126,7 @@ struct flow_record {
 	bool bursts_merged; /* there was no room for them all, so the closest were joined */
 	bool resumed;       /* the first burst starts with a message of an earlier interval */
 	uint8_t n_bursts;   /* 0 if the flow carried no RDMA payload, or the meter keeps none */
+	uint32_t latest_message_bytes; /* of the last that began, if its header said; or 0 */
 	uint32_t n_hops;
 	struct flow_hop hops[FLOW_HOPS_MAX];       /* in the order of travel */
 	struct flow_burst bursts[FLOW_BURSTS_MAX]; /* in the order of time */

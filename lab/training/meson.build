@@ -3,5 +3,5 @@ training_lib = static_library('training',
   dependencies: model)
 training = declare_dependency(link_with: training_lib, dependencies: [sim, flows, jobs])
 
-suites += {'training': training}
+suites += {'training': training, 'iterations': [iterations, training]}
 suites += {'infer': [clos, infer, training]}

@@ -27,6 +27,8 @@ struct api_backend {
 	/* Returns as explain() does. */
 	int (*explain)(void *context, const struct question *question, json_t **answer,
 	               struct error *error);
+	/* The latest `limit` steps of a running job. Returns 0, -ENOENT or -ENOMEM. */
+	int (*iterations)(void *context, const char *job, size_t limit, json_t **report);
 	/* A reason of PATH_REASONS means any. */
 	json_t *(*paths)(void *context, enum path_reason reason, size_t offset, size_t limit,
 	                 size_t *total);

@@ -9,6 +9,7 @@
 #include "localizer/api/job_routes.h"
 #include "localizer/api/metrics.h"
 #include "localizer/api/page.h"
+#include "localizer/api/step_route.h"
 #include "localizer/api/window.h"
 #include "localizer/report/job_report.h"
 #include "localizer/report/path_report.h"
@@ -443,6 +444,7 @@ static const struct route {
 	{"POST", "/api/v1/jobs/end", {NULL}, job_routes_end},
 	{"GET", "/api/v1/jobs/versions", {"job", "at", "limit", "offset"}, job_routes_versions},
 	{"GET", "/api/v1/jobs/traffic", {"job"}, get_traffic},
+	{"GET", "/api/v1/iterations", {"job", "limit"}, step_route_get},
 	{"DELETE", "/api/v1/jobs/*", {NULL}, delete_job},
 };
 

@@ -7,7 +7,7 @@
 #include "common/service/config.h"
 #include "localizer/store/live_flows.h"
 
-#define FLOW_OBSERVERS_MAX 4
+#define FLOW_OBSERVERS_MAX 8
 
 /* Both run on the flow thread. While they take long, the collector drops and counts records. */
 struct flow_observer {

@@ -12,6 +12,7 @@
 #include "localizer/daemon/flow_witness.h"
 #include "localizer/daemon/inferrer.h"
 #include "localizer/daemon/job_steerer.h"
+#include "localizer/daemon/step_keeper.h"
 #include "localizer/export/exporter.h"
 #include "localizer/export/flow_export.h"
 #include "localizer/export/job_export.h"
@@ -37,6 +38,7 @@ struct localizer {
 	struct live_flows *flows;
 	struct live_pairs *pairs;
 	struct inferrer *inferrer;
+	struct step_keeper *steps;
 	struct flow_witness witness;
 	struct flow_export *flow_export; /* NULL without Kafka */
 	struct flow_keeper *flow_keeper;
@@ -99,6 +101,11 @@ static int ask_explainer(void *context, const struct question *question, json_t 
                          struct error *error)
 {
 	return explainer_ask(((struct localizer *)context)->explainer, question, answer, error);
+}
+
+static int list_steps(void *context, const char *job, size_t limit, json_t **report)
+{
+	return step_keeper_report(((struct localizer *)context)->steps, job, limit, report);
 }
 
 static json_t *list_paths(void *context, enum path_reason reason, size_t offset, size_t limit,
@@ -214,6 +221,8 @@ static bool start_flows(struct localizer *localizer, const struct config *config
 	}
 	observers[n_observers++] =
 		(struct flow_observer){inferrer_see, inferrer_tick, localizer->inferrer};
+	observers[n_observers++] =
+		(struct flow_observer){step_keeper_see, step_keeper_tick, localizer->steps};
 	if (config->kafka_properties) {
 		localizer->flow_export =
 			flow_export_new(config->kafka_properties, &localizer->reporter, error);
@@ -257,6 +266,7 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              .end_job = end_job,
 	                              .explain = ask_explainer,
 	                              .versions = list_versions,
+	                              .iterations = list_steps,
 	                              .traffic = report_traffic,
 	                              .paths = list_paths,
 	                              .snapshot = take_snapshot,
@@ -289,6 +299,10 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              config->kafka_properties != NULL, error);
 	if (!localizer->store)
 		return false;
+	localizer->steps = step_keeper_new(config, localizer->store, error);
+	if (!localizer->steps)
+		return false;
+	localizer->witness.steps = localizer->steps;
 	localizer->witness.pairs = localizer->pairs;
 	if (config->kafka_properties) {
 		struct outbox outbox = {oldest_revisions, revisions_delivered, localizer->store};
@@ -373,6 +387,7 @@ static void stop(struct localizer *localizer)
 	inferrer_free(localizer->inferrer);
 	live_flows_free(localizer->flows);
 	store_close(localizer->store);
+	step_keeper_free(localizer->steps);
 	live_pairs_free(localizer->pairs);
 	tracer_free(localizer->tracer);
 	bus_sender_free(localizer->trace_sender);

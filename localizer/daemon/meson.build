@@ -4,6 +4,6 @@ handoff = declare_dependency(link_with: handoff_lib, dependencies: [locate, thre
 programs += {'faultline-localizer': [
   files('counter_keeper.c', 'detector.c', 'explainer.c',
     'flow_keeper.c', 'flow_witness.c', 'inferrer.c',
-    'job_steerer.c', 'main.c'),
+    'job_steerer.c', 'main.c', 'step_keeper.c'),
   [api, bus, explain, export, handoff, infer, steering, store],
 ]}

@@ -6,7 +6,8 @@
 #include "common/base/units.h"
 
 #define LAGS_MAX (RHYTHM_VALUES_MAX / 3 + 1)
-/* A peak at a half or a third of the distance is the period, if it is nearly as high. */
+/* A peak at a whole fraction of the distance is the period, if it is nearly as high. */
+#define OVERTONES 6
 #define OVERTONE_SHARE 0.7
 #define PEAK_WIDTH 0.03
 
@@ -52,6 +53,21 @@ static void correlate(double *values, size_t count, double *by_lag, size_t n_lag
 	}
 }
 
+/* By as much as jitter blurs a peak anyway, so that noise does not decide between peaks. */
+static void smooth(double *by_lag, size_t n_lags)
+{
+	double sums[LAGS_MAX + 1] = {0};
+
+	for (size_t lag = 0; lag < n_lags; lag++)
+		sums[lag + 1] = sums[lag] + by_lag[lag];
+	for (size_t lag = 0; lag < n_lags; lag++) {
+		size_t reach = (size_t)(PEAK_WIDTH / 3 * (double)lag),
+		       end = MIN_OF(lag + reach + 1, n_lags);
+
+		by_lag[lag] = (sums[end] - sums[lag - reach]) / (double)(end - (lag - reach));
+	}
+}
+
 static size_t highest(const double *by_lag, double from, double to)
 {
 	size_t best = (size_t)lround(from);
@@ -64,11 +80,11 @@ static size_t highest(const double *by_lag, double from, double to)
 /* Jitter spreads a peak, so its centre is a better guess than its top. */
 static double centre(const double *by_lag, size_t n_lags, size_t peak)
 {
-	size_t reach = (size_t)(PEAK_WIDTH * (double)peak);
+	size_t reach = (size_t)(PEAK_WIDTH * (double)peak) + (peak >= 8);
 	double weight = 0, moment = 0;
 
 	for (size_t lag = peak - reach; lag <= peak + reach && lag < n_lags; lag++) {
-		double above = fmax(by_lag[lag] - by_lag[peak] / 2, 0);
+		double above = fmax(by_lag[lag] - by_lag[peak] / 8, 0);
 
 		weight += above;
 		moment += above * (double)lag;
@@ -91,10 +107,12 @@ struct rhythm rhythm_find(double *values, size_t count)
 	if (!half || 2 * half >= n_lags)
 		return (struct rhythm){0};
 
+	smooth(by_lag, n_lags);
+
 	size_t peak =
 		highest(by_lag, fmax(1.3 * (double)half, 2), (double)MIN_OF(3 * half, n_lags - 1));
 
-	for (unsigned parts = 3; parts >= 2; parts--) {
+	for (unsigned parts = OVERTONES; parts >= 2; parts--) {
 		double near = (double)peak / parts;
 		size_t shorter = highest(by_lag, near * (1 - PEAK_WIDTH), near * (1 + PEAK_WIDTH));
 
