@@ -39,6 +39,7 @@ programs += {'faultline': [
     'paths_file.c',
     'run.c',
     'sim.c',
+    'sim_jobs.c',
     'skeleton.c',
     'slurm_query.c',
     'status.c',
@@ -47,7 +48,7 @@ programs += {'faultline': [
     'trace.c',
     'traffic.c',
   ),
-  [capture, counts, explain, flow_records, flows, infer, jobs, lab, model, nccl_tests, report, service, sim, telemetry, tracker,
+  [capture, counts, explain, flow_records, flows, infer, jobs, lab, model, nccl_tests, report, service, sim, telemetry, tracker, training,
     job_sources, dependency('libcurl')],
 ]}
 

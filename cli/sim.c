@@ -7,6 +7,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/print.h"
+#include "cli/sim_jobs.h"
 #include "lab/sim/world.h"
 #include "localizer/report/accused.h"
 #include "localizer/report/fault_report.h"
@@ -115,7 +116,7 @@ static json_t *report_final_status(const struct simulation *sim)
 	return status;
 }
 
-static int print_json(const struct simulation *sim, const json_t *status)
+static int print_json(const struct simulation *sim, const json_t *status, json_t *jobs)
 {
 	json_t *faults = json_array();
 
@@ -132,7 +133,7 @@ static int print_json(const struct simulation *sim, const json_t *status)
 		json_object_get(status, "links"), "nics", json_object_get(status, "nics"), "probes",
 		json_object_get(status, "probes"));
 
-	return print_json_line(json);
+	return print_json_line(report_set(json, "jobs", json_incref(jobs)));
 }
 
 static void print_opening(const struct scenario *scenario)
@@ -174,12 +175,16 @@ static int simulate(struct simulation *sim)
 	world_run_until(sim->world, SCENARIO_START_NS + sim->scenario->duration_ns);
 
 	json_t *status = sim->out_of_memory ? NULL : report_final_status(sim);
-	int result = status ? 0 : -ENOMEM;
+	json_t *jobs = status ? sim_jobs_run(sim->scenario, &sim->reporter) : NULL;
+	int result = -ENOMEM;
 
-	if (status && sim->for_people)
+	if (jobs && sim->for_people) {
 		print_closing(sim, status);
-	else if (status)
-		result = print_json(sim, status);
+		result = sim_jobs_print(jobs);
+	} else if (jobs) {
+		result = print_json(sim, status, jobs);
+	}
+	json_decref(jobs);
 	json_decref(status);
 	return result;
 }

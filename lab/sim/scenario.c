@@ -224,6 +224,18 @@ static void read_telemetry(struct scenario *scenario, const struct field *root)
 	}
 }
 
+static void read_jobs(struct scenario *scenario, const struct field *root)
+{
+	struct field jobs = field_member(root, "jobs");
+
+	scenario->job_sampling = field_get_uint(root, "job_sampling", 256, 1 << 24, 0);
+	for (size_t i = 0; i < field_array(&jobs, SCENARIO_JOBS_MAX); i++) {
+		struct field job = field_element(&jobs, i);
+
+		scenario_add_job(scenario, &job);
+	}
+}
+
 static void read_scenario(struct scenario *scenario, const struct field *root, const char *folder)
 {
 	static const char *const keys[] = {
@@ -231,7 +243,7 @@ static void read_scenario(struct scenario *scenario, const struct field *root, c
 		"fabric",   "topology",        "balancing", "hash",           "symmetric",
 		"lags",     "background_loss", "queue_us",  "clock_spread_s", "clock_drift_ppm",
 		"switches", "hosts",           "prober",    "faults",         "telemetry",
-		NULL};
+		"jobs",     "job_sampling",    NULL};
 	struct field faults = field_member(root, "faults");
 
 	if (!field_object(root, keys, 0))
@@ -248,6 +260,7 @@ static void read_scenario(struct scenario *scenario, const struct field *root, c
 	read_devices(scenario, root);
 	read_planes(scenario, root);
 	read_telemetry(scenario, root);
+	read_jobs(scenario, root);
 	for (size_t i = 0; i < field_array(&faults, DEFECTS_MAX); i++) {
 		struct field fault = field_element(&faults, i);
 		struct defect *defect = &scenario->defects[scenario->n_defects++];
@@ -304,6 +317,8 @@ void scenario_free(struct scenario *scenario)
 {
 	if (!scenario)
 		return;
+	for (unsigned i = 0; i < scenario->n_jobs; i++)
+		job_free(scenario->jobs[i].job);
 	topology_free(scenario->topology);
 	free(scenario->switches);
 	free(scenario->habits);

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "lab/sim/fabric.h"
+#include "lab/workload.h"
+#include "localizer/jobs/job.h"
 
 #define SCENARIO_FILE_MAX_BYTES (1U << 20)
 /* Virtual time starts here, since the cores take 0 to mean "never". */
 #define SCENARIO_START_NS (1000 * NS_PER_S)
 
 #define UPSETS_MAX 32
+#define SCENARIO_JOBS_MAX 16
 
 /* Trouble with a switch's telemetry, and none with its forwarding. */
 struct upset {
@@ -27,6 +30,11 @@ struct telemetry_plan {
 	unsigned n_upsets;
 };
 
+struct scenario_job {
+	struct job *job;
+	struct workload workload;
+};
+
 struct scenario {
 	struct topology *topology; /* what the operator has told Faultline */
 	struct plane planes[PLANES_MAX];
@@ -40,6 +48,9 @@ struct scenario {
 	struct defect defects[DEFECTS_MAX];
 	unsigned n_defects;
 	struct telemetry_plan telemetry;
+	struct scenario_job jobs[SCENARIO_JOBS_MAX];
+	unsigned n_jobs;
+	uint32_t job_sampling; /* one in how many of their packets; 0 for mirrors */
 };
 
 /* The longer of the two; 0 if switches export nothing. */
@@ -61,6 +72,9 @@ void scenario_read_defect(const struct topology *topology, const struct field *o
 
 /* Reads one element of "upsets", for which there must be room. */
 void scenario_add_upset(struct scenario *scenario, const struct field *object);
+
+/* Likewise of "jobs". */
+void scenario_add_job(struct scenario *scenario, const struct field *object);
 
 #define DEFECT_TEXT_SIZE (2 * COMPONENT_TEXT_SIZE + 512)
 

@@ -6,9 +6,8 @@
 
 #include "lab/training/runner.h"
 
-#define KIB UINT64_C(1024)
-#define MIB (KIB * KIB)
-#define NCCL_RETRY_NS (UINT64_C(4096) << 20) /* NCCL_IB_TIMEOUT=20 */
+#define BACKGROUND_BYTES_MIN (64 << 10)
+#define BACKGROUND_BYTES_MAX (16 << 20)
 
 struct training {
 	struct theatre theatre;
@@ -17,49 +16,6 @@ struct training {
 	uint32_t n_jobs;
 	struct runner runners[TRAINING_JOBS_MAX];
 };
-
-struct workload workload_default(void)
-{
-	return (struct workload){.compute_ns = 400 * NS_PER_MS,
-	                         .jitter = 0.02,
-	                         .micro_batches = 4,
-	                         .buckets = 1,
-	                         .queue_pairs = 1,
-	                         .gradient_bytes = 512 * MIB,
-	                         .pipeline_bytes = 8 * MIB,
-	                         .expert_bytes = 2 * MIB,
-	                         .context_bytes = 8 * MIB,
-	                         .checkpoint_bytes = 1024 * MIB,
-	                         .pause_ns = 500 * NS_PER_MS,
-	                         .slow_rank = NONE,
-	                         .slow_factor = 1.3,
-	                         .swapped_ranks = {NONE, NONE},
-	                         .silent_flow = NONE,
-	                         .retry_ns = NCCL_RETRY_NS};
-}
-
-/* Each doubling is as likely as any other. */
-static uint64_t draw_between(struct random *random, uint64_t low, uint64_t high)
-{
-	return (uint64_t)((double)low * pow((double)high / (double)low, random_unit(random)));
-}
-
-struct workload workload_draw(struct random *random)
-{
-	struct workload workload = workload_default();
-
-	workload.compute_ns = draw_between(random, 200 * NS_PER_MS, NS_PER_S);
-	workload.start_ns = random_below(random, workload.compute_ns);
-	workload.jitter = 0.005 + 0.045 * random_unit(random);
-	workload.micro_batches = draw_between(random, 2, 9);
-	workload.buckets = draw_between(random, 1, 5);
-	workload.queue_pairs = draw_between(random, 1, 3);
-	workload.gradient_bytes = draw_between(random, 64 * MIB, 1024 * MIB);
-	workload.pipeline_bytes = draw_between(random, MIB, 16 * MIB);
-	workload.expert_bytes = draw_between(random, 256 * KIB, 4 * MIB);
-	workload.context_bytes = draw_between(random, MIB, 16 * MIB);
-	return workload;
-}
 
 static void schedule_background(struct training *training)
 {
@@ -141,11 +97,12 @@ static void send_background(struct training *training)
 	struct training_flow flow =
 		cast_connect(PURPOSE_BACKGROUND, source, destination, &theatre->random);
 	struct passage passage = network_pass(network, &flow, training->background_ns);
-	struct training_message message = {
-		.flow = &flow,
-		.start_ns = training->background_ns,
-		.bytes = draw_between(&theatre->random, 64 * KIB, 16 * MIB),
-		.links_passed = passage.links_passed};
+	struct training_message message = {.flow = &flow,
+	                                   .start_ns = training->background_ns,
+	                                   .bytes = workload_draw_between(&theatre->random,
+	                                                                  BACKGROUND_BYTES_MIN,
+	                                                                  BACKGROUND_BYTES_MAX),
+	                                   .links_passed = passage.links_passed};
 	double crowd;
 
 	schedule_background(training);

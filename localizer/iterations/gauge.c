@@ -118,7 +118,8 @@ static bool end_together(const struct transfer *earlier, const struct transfer *
 	uint64_t shared_ns =
 		elapsed_ns(earlier->end_ns, MAX_OF(earlier->start_ns, later->start_ns));
 
-	return shared_ns && transfer_sizes_match(earlier->message_bytes, later->message_bytes) &&
+	return shared_ns && !((earlier->traits | later->traits) & TRAIT_RETRIED) &&
+	       transfer_sizes_match(earlier->message_bytes, later->message_bytes) &&
 	       (double)(later->end_ns - earlier->end_ns) <=
 	               TOGETHER_NS + TOGETHER_SHARE * (double)shared_ns;
 }

@@ -156,6 +156,8 @@ static void take_bursts(struct stepper *stepper, const struct flow_record *recor
 	               is_watched(stepper, transfer.from, record->last_ns);
 
 	transfer.message_bytes = (float)record->latest_message_bytes;
+	if (record->resumed && record->counts[COUNT_RETRANSMISSIONS])
+		transfer.traits |= TRAIT_RETRIED;
 	for (const struct flow_burst *burst = record->bursts;
 	     burst < record->bursts + record->n_bursts; burst++) {
 		uint32_t scale = burst->packets / UINT16_MAX + 1;
@@ -171,6 +173,7 @@ static void take_bursts(struct stepper *stepper, const struct flow_record *recor
 			transfers_add(&stepper->memoir.bursts, &transfer);
 		if (burst->end_ns > stepper->end_ns)
 			transfers_add(&stepper->waiting, &transfer);
+		transfer.traits &= ~TRAIT_RETRIED;
 	}
 }
 

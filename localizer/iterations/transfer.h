@@ -10,6 +10,7 @@ enum transfer_trait {
 	TRAIT_CLOSING = 1,  /* its pair carries the collective that ends a step */
 	TRAIT_SHARED = 2,   /* its pair may carry others too */
 	TRAIT_PIPELINE = 4, /* its pair joins two stages */
+	TRAIT_RETRIED = 16, /* it was stuck, and had to be begun again */
 };
 
 struct transfer {

@@ -37,7 +37,7 @@ BEGIN {
 	edge("localizer/daemon", hosted " localizer/*")
 	core("lab", plain " localizer/jobs")
 	core("lab/sim", plain " lab collector/counters " cores)
-	core("lab/training", plain " lab/sim localizer/jobs collector/flows")
+	core("lab/training", plain " lab lab/sim localizer/jobs collector/flows")
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
 	edge("cli/sources", plain " localizer/jobs")

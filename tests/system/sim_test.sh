@@ -46,6 +46,7 @@ declare -A verdicts=(
 	[spray-unmirrored]=''
 	[switch]='loss spine3'
 	[symmetric]='blackhole spine1:swp3'
+	[training]='loss gpu02:eth0'
 	[two-planes]='blackhole leaf1:swp1; blackhole leaf6:swp3'
 	[undeclared-egress]='blackhole leaf2:swp1'
 	[unreachable]='unreachable gpu01:eth1; unreachable gpu04'
@@ -85,6 +86,10 @@ check "a deadlock says so, and its victims open no faults" tells pfc-deadlock '
 	.faults | length == 1 and .[0].deadlock and (.[0].summary | test("deadlock"))'
 check "stale counters are unknown, not clean" tells upset-counters '
 	.faults[0].evidence | any(test("leaf2:swp1 .* unknown")) and all(test("silent") | not)'
+
+check "a lossy NIC slows its job, and a slow GPU is only a straggler" tells training '
+	(.jobs | map([.job, .state, .cause, (.stragglers | map(.rank) | sort)])) ==
+	[["llama", "slowed", "network", []], ["alpaca", "slowed", "compute", [4, 5]]]'
 
 run() {
 	"$faultline" sim "$scenarios/blackhole.json" "$@"
