@@ -53,8 +53,9 @@ struct training_message {
 };
 
 struct training_step {
-	uint32_t job, number;      /* from 1 */
-	uint64_t start_ns, end_ns; /* of the last message of the step before, and of its own */
+	uint32_t job, number; /* from 1 */
+	uint64_t start_ns,
+		end_ns; /* when all ranks were done with the step before, and with this */
 	bool warm_up, checkpoint, pause; /* it began with one */
 };
 

@@ -30,6 +30,7 @@ struct member {
 
 struct stepper {
 	const struct job *job;
+	struct grid grid;           /* if it has a layout */
 	enum job_axis closing_axis; /* JOB_ANY if the job does not say */
 	uint64_t settle_ns;
 	uint64_t round_ns, estimate_ns; /* when the next is due */
@@ -72,6 +73,8 @@ struct stepper *stepper_new(const struct job *job, uint64_t interval_ns)
 	if (!stepper)
 		return NULL;
 	stepper->job = job;
+	if (job->has_parallel)
+		stepper->grid = grid_of(job, GRID_DENSE);
 	stepper->closing_axis = find_closing_axis(job);
 	stepper->settle_ns = interval_ns + SWEEP_NS;
 	stepper->waiting.bound =
@@ -104,15 +107,16 @@ void stepper_free(struct stepper *stepper)
 	free(stepper);
 }
 
+static uint32_t stage_of(const struct stepper *stepper, uint32_t rank)
+{
+	return stepper->job->has_parallel ? grid_coordinate(&stepper->grid, rank, JOB_PP) : 0;
+}
+
 static bool is_closing(const struct stepper *stepper, const struct job_flow *flow)
 {
-	if (flow->axis != stepper->closing_axis || flow->axis != JOB_PP)
-		return flow->axis == stepper->closing_axis;
-
-	struct grid grid = grid_of(stepper->job, GRID_DENSE);
-
-	return grid_coordinate(&grid, flow->to, JOB_PP) + 1 ==
-	       grid_coordinate(&grid, flow->from, JOB_PP);
+	return flow->axis == stepper->closing_axis &&
+	       (flow->axis != JOB_PP ||
+	        stage_of(stepper, flow->to) + 1 == stage_of(stepper, flow->from));
 }
 
 /* Returns false for two of the job's NICs that it does not pair, whose traffic is another's. */
@@ -125,6 +129,7 @@ static bool find_traits(const struct stepper *stepper, struct flow_nics nics, ui
 	for (size_t i = 0; i < count; i++) {
 		*traits |= is_closing(stepper, &flows[i]) ? TRAIT_CLOSING : TRAIT_SHARED;
 		*traits |= flows[i].axis == JOB_PP ? TRAIT_PIPELINE : 0;
+		*traits |= stage_of(stepper, flows[i].to) ? TRAIT_LATER_STAGE : 0;
 		/* An inferred pair has one role, whatever else it carries. */
 		*traits |= stepper->job->source == JOB_FROM_FLOWS ? TRAIT_SHARED : 0;
 	}
@@ -232,7 +237,10 @@ void stepper_see(struct stepper *stepper, const struct flow_record *record, stru
 		return;
 	}
 	stepper->sampled_ns = MAX_OF(stepper->sampled_ns, record->last_ns);
-	for (unsigned i = 0; i < record->n_bursts && transfer.traits & TRAIT_CLOSING; i++)
+	/* Stages reduce in turn, and together would beat like a quicker job. */
+	if (!(transfer.traits & TRAIT_CLOSING) || transfer.traits & TRAIT_LATER_STAGE)
+		return;
+	for (unsigned i = 0; i < record->n_bursts; i++)
 		swell_add(&stepper->swell, record->bursts[i].start_ns, record->bursts[i].end_ns,
 		          (double)record->bursts[i].bytes);
 }

@@ -7,10 +7,11 @@
 #include "common/base/units.h"
 
 enum transfer_trait {
-	TRAIT_CLOSING = 1,  /* its pair carries the collective that ends a step */
-	TRAIT_SHARED = 2,   /* its pair may carry others too */
-	TRAIT_PIPELINE = 4, /* its pair joins two stages */
-	TRAIT_RETRIED = 16, /* it was stuck, and had to be begun again */
+	TRAIT_CLOSING = 1,     /* its pair carries the collective that ends a step */
+	TRAIT_SHARED = 2,      /* its pair may carry others too */
+	TRAIT_PIPELINE = 4,    /* its pair joins two stages */
+	TRAIT_LATER_STAGE = 8, /* it leads to a stage other than the first */
+	TRAIT_RETRIED = 16,    /* it was stuck, and had to be begun again */
 };
 
 struct transfer {

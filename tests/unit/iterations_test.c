@@ -229,15 +229,15 @@ END_TEST
 
 START_TEST(samples_give_a_typical_step_and_no_cause)
 {
-	settings = (struct taps_settings){.sflow_rate = 16384};
+	settings = (struct taps_settings){.sflow_rate = 32768};
 	workload.buckets = 4;
 	start(layouts[_i]);
-	inject(rig_loss(job, 3, 0.05, 8 * NS_PER_S));
-	run_until_s(8);
+	inject(rig_loss(job, 3, 0.02, 12 * NS_PER_S));
+	run_until_s(12);
 	ck_assert(pace->estimated && pace->state == PACE_STEPPING && !series->n_steps);
 	ck_assert_double_eq_tol(
 		(double)pace->step_ns / (double)(truth[9].end_ns - truth[9].start_ns), 1, 0.02);
-	run_until_s(18);
+	run_until_s(24);
 	ck_assert(pace->state == PACE_SLOWED && pace->cause == PACE_CAUSE_UNKNOWN);
 }
 END_TEST
