@@ -1,5 +1,7 @@
 #include "localizer/daemon/flow_witness.h"
 
+#include "common/service/clock.h"
+#include "localizer/jobs/silence.h"
 #include "localizer/report/pace_witness.h"
 
 static void visit_pairs(void *context, const struct job *job, witness_visitor *visit, void *visitor)
@@ -10,6 +12,19 @@ static void visit_pairs(void *context, const struct job *job, witness_visitor *v
 	live_pairs_unlock(sources->pairs);
 }
 
+static void tell_first_silent(struct live_pairs *pairs, const struct job *job,
+                              struct witness_pace *told)
+{
+	struct silent_pair first;
+
+	if (silence_first(live_pairs_lock(pairs), job, clock_now_ns(), &first)) {
+		told->silent_from = first.from;
+		told->silent_to = first.to;
+		told->silent_ns = first.heard_ns;
+	}
+	live_pairs_unlock(pairs);
+}
+
 static void tell_pace(void *context, const struct job *job, struct witness_pace *told)
 {
 	struct flow_witness *sources = context;
@@ -17,6 +32,8 @@ static void tell_pace(void *context, const struct job *job, struct witness_pace 
 
 	if (step_keeper_pace(sources->steps, job->name, &pace))
 		*told = witness_pace_from(&pace);
+	if (told->gait == GAIT_STALLED || told->gait == GAIT_UNKNOWN)
+		tell_first_silent(sources->pairs, job, told);
 }
 
 struct job_witness flow_witness(struct flow_witness *sources)

@@ -17,6 +17,8 @@
 #define WATCH_PATIENCE_NS (10 * NS_PER_S)
 #define OUTING_BYTES (64 << 20)
 #define STRAGGLER_STEPS 2
+#define COMPLETE_STEPS 3
+#define COMPLETE_SHARE 0.95
 /* A flow whose steps carry this many times the bytes shows that the earlier ones were only parts.
  */
 #define COARSER 1.5
@@ -335,6 +337,30 @@ static void learn(struct stepper *stepper, uint64_t settled_ns)
 	start_series(stepper, SERIES_MIRROR);
 }
 
+/* Whether what ended by then is about as much as one of the latest steps carried. */
+static bool is_complete(const struct stepper *stepper, uint64_t end_ns)
+{
+	const struct series *series = &stepper->series;
+	double bytes = 0;
+
+	for (size_t i = 0; i < stepper->waiting.count; i++)
+		if (stepper->waiting.items[i].end_ns <= end_ns &&
+		    stepper->waiting.items[i].to != NONE)
+			bytes += stepper->waiting.items[i].bytes;
+	for (uint32_t back = 1; back <= MIN_OF(series->n_steps, COMPLETE_STEPS); back++)
+		if (bytes >= COMPLETE_SHARE * (double)series->steps[series->n_steps - back].bytes)
+			return true;
+	return !series->n_steps;
+}
+
+/* A step that stalls when only some stages have reduced has not ended. Returns 0 until it has. */
+static uint64_t find_end(const struct stepper *stepper, struct lull lull, uint64_t settled_ns)
+{
+	uint64_t end_ns = gauge_find_end(&stepper->waiting, &stepper->cadence, lull);
+
+	return end_ns && lull.until_ns == settled_ns && !is_complete(stepper, end_ns) ? 0 : end_ns;
+}
+
 static void find_steps(struct stepper *stepper, uint64_t settled_ns)
 {
 	uint64_t n_before = stepper->series.n_seen, end_ns;
@@ -345,7 +371,7 @@ static void find_steps(struct stepper *stepper, uint64_t settled_ns)
 	while (stepper->cadence.period_ns &&
 	       cadence_next_lull(&stepper->cadence, &stepper->memoir, stepper->lull_ns, settled_ns,
 	                         &lull) &&
-	       (end_ns = gauge_find_end(&stepper->waiting, &stepper->cadence, lull))) {
+	       (end_ns = find_end(stepper, lull, settled_ns))) {
 		close_step(stepper, end_ns);
 		stepper->lull_ns = end_ns;
 	}
