@@ -20,7 +20,7 @@ static void print_pace(const json_t *report)
 	char line[256] = "";
 
 	if (strcmp(state, "unknown") == 0) {
-		client_say("No steps found yet. That takes five steps of mirrored or sampled RDMA "
+		client_say("No steps found yet. That takes six steps of mirrored or sampled RDMA "
 		           "traffic;");
 		client_say("`faultline flows --host HOST` shows whether any arrives.");
 		return;

@@ -138,18 +138,14 @@ static struct cadence cadence_of(const struct memoir *memoir, struct train train
 	return found;
 }
 
-/* The second longest, since one may be a stall; or the only one. */
-static uint64_t long_silence(const struct memoir *memoir, struct train train)
+static uint64_t longest_silence(const struct memoir *memoir, struct train train)
 {
-	uint64_t longest_ns = 0, second_ns = 0;
+	uint64_t longest_ns = 0;
 
-	for (const struct transfer *burst = train.first; burst + 1 < train.end; burst++) {
-		uint64_t silence_ns = outing_follows(memoir, burst) ? 0 : silence_after(burst);
-
-		second_ns = MAX_OF(second_ns, MIN_OF(silence_ns, longest_ns));
-		longest_ns = MAX_OF(longest_ns, silence_ns);
-	}
-	return train.end - train.first > 2 ? second_ns : longest_ns;
+	for (const struct transfer *burst = train.first; burst + 1 < train.end; burst++)
+		if (!outing_follows(memoir, burst))
+			longest_ns = MAX_OF(longest_ns, silence_after(burst));
+	return longest_ns;
 }
 
 /* Every flow sends in each step, so the longest period is the step's. */
@@ -165,7 +161,7 @@ struct cadence cadence_learn(const struct memoir *memoir, uint64_t settled_ns)
 
 		while (train.end > train.first && train.end[-1].end_ns > settled_ns)
 			train.end--;
-		silence_ns = MAX_OF(silence_ns, long_silence(memoir, all));
+		silence_ns = MAX_OF(silence_ns, longest_silence(memoir, all));
 		first_ns = MIN_OF(first_ns, all.first->start_ns);
 		if (train.end - train.first > TRAIN_MAX)
 			train.first = train.end - TRAIN_MAX;

@@ -1,8 +1,8 @@
 /* Step times found from simulated switches' exports, beside the model's own. */
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "lab/layouts.h"
 #include "lab/training/taps.h"
@@ -173,6 +173,45 @@ static void print_row(const char *name, const char *unit, struct score *score, d
 	       100 * rhythm_quantile(score->errors, score->count, 1), score->false_alarms);
 }
 
+static void count_message(void *context, const struct training_message *message)
+{
+	(void)message;
+	++*(size_t *)context;
+}
+
+static bool time_model(uint32_t gpus, struct random *random)
+{
+	struct layouts layouts;
+	struct error error;
+	size_t messages = 0;
+	bool ok = layouts_draw(&layouts, &(struct layouts_wish){.gpus = gpus, .n_jobs = 4}, random,
+	                       &error);
+	clock_t began = clock();
+	struct training *training =
+		ok ? training_new(layouts.topology, &(struct training_settings){0},
+	                          (struct training_observer){.message = count_message,
+	                                                     .context = &messages})
+		   : NULL;
+
+	ok = training != NULL;
+	for (uint32_t job = 0; ok && job < layouts.n_jobs; job++) {
+		struct workload workload = workload_default();
+
+		workload.steps = STEPS_MAX;
+		ok = training_add_job(training, layouts.jobs[job], &workload) >= 0;
+	}
+	if (ok) {
+		training_run_until(training, TRAINING_NEVER);
+		printf("{\"name\": \"training-model\", \"unit\": \"CPU s for %u steps of %u GPUs, "
+		       "without exports\", \"ours\": %.2f, \"peer\": null, \"ratio\": null, "
+		       "\"messages\": %zu}\n",
+		       STEPS_MAX, gpus, (double)(clock() - began) / CLOCKS_PER_SEC, messages);
+	}
+	training_free(training);
+	layouts_fini(&layouts);
+	return ok;
+}
+
 int main(int argc, char **argv)
 {
 	static struct score mirrored, sampled;
@@ -198,5 +237,5 @@ int main(int argc, char **argv)
 	          &mirrored, 0.99, true);
 	print_row("step-time-sflow", "% error of a job's typical step from 1 in 4,096, p90",
 	          &sampled, 0.9, false);
-	return 0;
+	return !time_model(most_gpus, &random);
 }
