@@ -150,7 +150,8 @@ static enum exit_status run_explain(const struct invocation *invocation)
 		return command_fail(EXIT_USAGE, "--at takes " MOMENT_FORMS ", not \"%s\"", at);
 	if (strcmp(operand, "-") == 0 || (strchr(operand, '/') && is_file(operand)))
 		return explain_log(invocation, operand, at_ns);
-	if (strstr(operand, "NCCL ") || strstr(operand, "Got completion"))
+	if (strstr(operand, "NCCL ") ||
+	    nccl_error_find(operand, strlen(operand), &(struct nccl_error){0}))
 		return explain_error(invocation, operand, strlen(operand), "the text", at_ns);
 	return explain_job(invocation, operand, at_ns);
 }

@@ -11,6 +11,8 @@
 /* Detection waits while a snapshot is taken, so that gets one part in so many of the time. */
 #define REST_PER_SAMPLE 100
 #define REST_PER_ASKED_SAMPLE 10
+/* The flow thread waits while paces are read. */
+#define REST_PER_PACES 10
 
 struct explainer {
 	pthread_mutex_t lock;
@@ -80,7 +82,10 @@ static void record_paces(struct explainer *explainer, uint64_t now_ns)
 		pace_log_add(&explainer->paces, jobs->versions[i]->serial, &pace, now_ns);
 	}
 	job_set_free(jobs);
-	explainer->paces_due_ns = now_ns + SAMPLE_EVERY_NS;
+
+	uint64_t rest_ns = REST_PER_PACES * (clock_now_ns() - now_ns);
+
+	explainer->paces_due_ns = now_ns + MAX_OF(SAMPLE_EVERY_NS, rest_ns);
 }
 
 void explainer_tick(struct explainer *explainer)

@@ -8,7 +8,8 @@
 #include "common/base/moment.h"
 #include "common/base/units.h"
 
-#define MARK "Got completion"
+#define MARK "completion"
+#define BLANK_BYTES_MAX 16
 #define PREFIX_BYTES_MAX 512
 #define BODY_BYTES_MAX 768
 #define STATUS_MAX 255
@@ -105,10 +106,26 @@ static void read_prefix(const char *prefix, struct nccl_error *error)
 	}
 }
 
+/* The next "Got completion". A paste may have any blank between the words, such as U+00A0. */
+static const char *find_mark(const char *from, const char *end)
+{
+	for (const char *word = from; (word = memmem(word, end - word, MARK, strlen(MARK)));
+	     word++) {
+		const char *gap = word;
+
+		while (gap > from && word - gap < BLANK_BYTES_MAX &&
+		       !isgraph((unsigned char)gap[-1]))
+			gap--;
+		if (gap < word && gap - from >= 3 && memcmp(gap - 3, "Got", 3) == 0)
+			return gap - 3;
+	}
+	return NULL;
+}
+
 /* It may run over several lines, up to the line of the next message. */
 static const char *end_of_body(const char *mark, const char *end)
 {
-	static const char *const others[] = {"NCCL ", "NET/", MARK};
+	static const char *const others[] = {"NCCL", "NET/", "Got"};
 
 	end = mark + MIN_OF(end - mark, BODY_BYTES_MAX);
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
@@ -143,7 +160,7 @@ size_t nccl_error_find(const char *text, size_t length, struct nccl_error *first
 	struct nccl_error error;
 	size_t count = 0;
 
-	for (; (mark = memmem(mark, end - mark, MARK, strlen(MARK))); mark += strlen(MARK)) {
+	for (; (mark = find_mark(mark, end)); mark++) {
 		if (!read_error(text, mark, end, &error))
 			continue;
 		if (count++ == 0 || (first->status == NCCL_FLUSHED && error.status != NCCL_FLUSHED))

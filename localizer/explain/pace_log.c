@@ -35,10 +35,10 @@ void pace_log_add(struct pace_log *log, uint64_t serial, const struct witness_pa
 		return;
 
 	uint32_t place = find(log, serial, now_ns);
-	const struct witness_pace *before = place == NONE ? NULL : &log->episodes[place].pace;
 
-	if (!before || !continues(before, pace)) {
-		bool onset = is_held_up(pace) && (!before || before->gait != pace->gait);
+	if (place == NONE || !continues(&log->episodes[place].pace, pace)) {
+		bool onset = is_held_up(pace) &&
+		             (place == NONE || log->episodes[place].pace.gait != pace->gait);
 
 		place = log->added++ % PACE_EPISODES_MAX;
 		log->episodes[place] = (struct pace_episode){

@@ -122,6 +122,11 @@ static void note_pace(struct dossier *dossier)
 		             straggler_text(dossier, pace->stragglers[i], from));
 }
 
+static bool computes_slowly(const struct witness_pace *pace)
+{
+	return pace->gait == GAIT_SLOWED && pace->cause == CAUSE_COMPUTE;
+}
+
 static bool has_slow_gpu(const struct witness_pace *pace)
 {
 	return pace->n_stragglers && pace->gait != GAIT_STALLED && pace->cause != CAUSE_NETWORK;
@@ -136,7 +141,7 @@ static const struct clue *deciding_clue(const struct dossier *dossier)
 		return NULL;
 	if (dossier->has_error && !nccl_status_is_timeout(dossier->error.status))
 		return NULL;
-	if (has_slow_gpu(&dossier->pace) && dossier->pace.cause == CAUSE_COMPUTE &&
+	if (computes_slowly(&dossier->pace) &&
 	    !(clue->stalls && (clue->on_host || clue->bearing == BEARING_OBSERVED)))
 		return NULL;
 	return clue;
@@ -183,6 +188,17 @@ static void blame_gpu(const struct dossier *dossier, struct ruling *verdict)
 	         "its "
 	         "data loader; drain no link",
 	         topology->nodes[host].name);
+}
+
+static void blame_hosts(const struct dossier *dossier, struct ruling *verdict)
+{
+	verdict->name = "host";
+	snprintf(verdict->summary, sizeof(verdict->summary),
+	         "The steps of %s are slower while its transfers are not, so the time is lost on a "
+	         "host; no single one stands out yet",
+	         dossier->label);
+	snprintf(verdict->next_step, sizeof(verdict->next_step),
+	         "Compare the GPUs' clocks and the data loaders across its hosts; drain no link");
 }
 
 static void blame_nic_error(const struct dossier *dossier, struct ruling *verdict)
@@ -248,6 +264,8 @@ static void decide(const struct dossier *dossier, const struct clue *clue, struc
 		blame_fault(dossier, clue, verdict);
 	} else if (has_slow_gpu(&dossier->pace)) {
 		blame_gpu(dossier, verdict);
+	} else if (computes_slowly(&dossier->pace)) {
+		blame_hosts(dossier, verdict);
 	} else if (dossier->has_error && !nccl_status_is_timeout(dossier->error.status)) {
 		blame_nic_error(dossier, verdict);
 	} else if (dossier->obstacle[0]) {

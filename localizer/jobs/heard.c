@@ -11,6 +11,8 @@
 #include "localizer/jobs/skeleton.h"
 
 /* What a pair's records told this long before its last one is taken for the past. */
+#define STEADY_SPELLS 4
+#define STEADY_NS NS_PER_S
 #define LATELY_NS (60 * NS_PER_S)
 #define SPARED_MAX 256
 #define STRAYS_MAX 3
@@ -458,6 +460,8 @@ static void testify(const struct heard_pair *pair, witness_visitor *visit, void 
 	                            .to = pair->to,
 	                            .heard_ns = pair->last_ns,
 	                            .segments = segments,
+	                            .steady = pair->n_spells >= STEADY_SPELLS &&
+	                                      pair->last_ns - pair->first_ns >= STEADY_NS,
 	                            .stops_at = stopped ? pair->stopped_at : NONE,
 	                            .complete = !pair->partial_ns ||
 	                                        pair->partial_ns + LATELY_NS < pair->last_ns};

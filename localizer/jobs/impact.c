@@ -292,6 +292,9 @@ static void hear_pair(const struct witness_pair *pair, void *context)
 	const struct job_flow *flows;
 	size_t count = skeleton_find(inquiry->job, pair->from, pair->to, &flows);
 
+	/* Hosts also send what is no part of their job. */
+	if (count == 0 && job_lists_flows(inquiry->job) && !pair->steady)
+		return;
 	/* A sum, since the order of the pairs means nothing. */
 	inquiry->testimony +=
 		random_mix(((uint64_t)pair->from << 32 | pair->to) * RELATIONS + relation);

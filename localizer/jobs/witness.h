@@ -12,7 +12,8 @@ struct witness_pair {
 	const uint32_t *segments; /* that its flows crossed lately, or before they fell silent */
 	uint32_t n_segments;
 	uint32_t stops_at; /* a switch short of its last leaf at which a flow ends, or NONE */
-	bool complete;     /* every hop of every flow is among the segments */
+	bool steady;   /* it sent again and again, as a job does and a stray transfer does not */
+	bool complete; /* every hop of every flow is among the segments */
 };
 
 typedef void witness_visitor(const struct witness_pair *pair, void *context);

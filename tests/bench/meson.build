@@ -14,3 +14,4 @@ executable('live_flows_bench', 'live_flows_bench.c', dependencies: [clos, store]
 executable('focus_bench', 'focus_bench.c', dependencies: sim)
 executable('inference_bench', 'inference_bench.c', dependencies: [infer, layouts, service, training])
 executable('steps_bench', 'steps_bench.c', dependencies: [iterations, layouts, training])
+executable('impact_bench', 'impact_bench.c', dependencies: [explain, layouts, service, training])

@@ -61,3 +61,13 @@ check "an unknown job is a failure" exits 1 "no job" ask explain alpaca
 check "an unknown host is named" exits 2 "gpu05" ask explain 'gpu[04-05]'
 check "a bad time is refused" exits 2 "2026-01-05" ask explain llama --at yesterday
 check "as is a text without an error" exits 2 "no NCCL completion error" ask explain <<<"hello"
+
+lab repair
+no_open_faults "the NIC is back"
+add_job alpaca >/dev/null
+"$faultline" lab train --dir "$lab" "$work/job.json" --step 200 --seconds 120 >>"$log" 2>&1 &
+defer stop $!
+eventually "a job with traffic is seen stepping" 'any(.evidence[]; contains("as usual"))' explain alpaca
+lab break gpu03:eth1
+eventually "a fault on its flows is observed, and its cost measured" '[.faults[].jobs[]] | map(select(.name == "alpaca") |
+	[.relation, .ranks, .cost.basis]) == [["observed", [3, 5, 7], "measured"]]' faults

@@ -22,7 +22,7 @@ fi
 read_topic() {
 	timeout 20 kcat -C -b "$broker" -t "faultline.$1" -o -500 -e -q -J 2>/dev/null |
 		jq -c --arg since "$began" '{key, value: (.payload | fromjson)} |
-			select((.value | .located_at // .sent_at // .last_seen // .time) >= $since)' >"$work/$1"
+			select((.value | .located_at // .sent_at // .last_seen // .time // .valid_from) >= $since)' >"$work/$1"
 }
 
 # topic_holds TOPIC FILTER

@@ -21,6 +21,10 @@ check "its revisions arrive in order, keyed by its id" wait_for 30 topic_holds f
 	'map(select(.value.kind == "blackhole")) | all(.key == (.value.id | tostring)) and
 	(map(.value) | .[0].state == "open" and .[0].jobs[0].name == "llama" and
 		.[-1].state == "closed" and map(.revision) == [range(1; length + 1)])'
+ask job end llama >/dev/null
+check "a job's states arrive, keyed by its name" wait_for 30 topic_holds jobs \
+	'map([.key, .value.state]) == [["llama", "active"], ["llama", "ended"]]'
+check "and fit their schema" conforms jobs .value "$work/jobs"
 check "paths arrive" wait_for 30 topic_holds paths 'any(.value.reason == "new")'
 check "they fit their schema" conforms paths .value "$work/paths"
 
