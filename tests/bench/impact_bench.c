@@ -23,6 +23,8 @@
 #define STEPS_SLOWED 12
 #define TRIAL_MAX_NS (120 * NS_PER_S)
 #define BACKGROUND_PER_GPU 0.25
+/* Its trials need dozens of steps, which take minutes to simulate on more. */
+#define SLOW_GPU_GPUS_MAX 1024
 #define LARGEST_GPUS 131072
 
 struct trial {
@@ -409,8 +411,16 @@ int main(int argc, char **argv)
 	for (uint32_t gpus = 64; gpus <= CLAMP(most_gpus, 64, 16384); gpus *= 4) {
 		for (uint32_t i = 1; i <= CLAMP(1024 / gpus, 1, 8); i++) {
 			try_ranks(&score, gpus, seed << 8 | i);
-			try_slow_gpu(&score, gpus, seed << 8 | i);
+			if (gpus <= SLOW_GPU_GPUS_MAX)
+				try_slow_gpu(&score, gpus, seed << 8 | i);
 		}
+		fprintf(stderr,
+		        "to %u GPUs: of %.0f faults, %.0f miss no rank, %.0f are exact by NIC "
+		        "pair, %.0f by queue pair; of %.0f slow GPUs, %.0f spare the links, %.0f "
+		        "are named\n",
+		        gpus, score.whole.all, score.whole.right, score.exact_by_pair.right,
+		        score.exact.right, score.links_spared.all, score.links_spared.right,
+		        score.gpus_named.right);
 	}
 	print_share("faults that miss none of their ranks", score.whole);
 	print_share("faults with exactly the ranks of their NIC pairs", score.exact_by_pair);
