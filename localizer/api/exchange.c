@@ -1,7 +1,6 @@
 #include "localizer/api/exchange.h"
 
 #include <errno.h>
-#include <microhttpd.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -32,6 +31,24 @@ FILE *exchange_open(struct exchange *exchange, const char *content_type)
 	exchange->status = MHD_HTTP_OK;
 	exchange->content_type = content_type;
 	return open_memstream(&exchange->answer, &exchange->answer_bytes);
+}
+
+void exchange_content(struct exchange *exchange, const char *content_type, const void *bytes,
+                      size_t n_bytes)
+{
+	FILE *out = exchange_open(exchange, content_type);
+
+	if (out) {
+		fwrite(bytes, 1, n_bytes, out);
+		fclose(out);
+	}
+}
+
+void exchange_header(struct exchange *exchange, const char *name, const char *value)
+{
+	if (!exchange->headers)
+		exchange->headers = json_object();
+	json_object_set_new(exchange->headers, name, json_string(value));
 }
 
 void exchange_answer(struct exchange *exchange, unsigned status, json_t *json)

@@ -1,6 +1,7 @@
 /* One request and its answer, as the routes see them. */
 #pragma once
 
+#include <microhttpd.h>
 #include <stdio.h>
 
 #include "common/base/error.h"
@@ -11,12 +12,13 @@ struct exchange {
 	json_t *query; /* an object of strings */
 	char *body;
 	size_t body_bytes;
-	const char *operand; /* the rest of the path, for a route that takes one */
+	const char *operand; /* what the route's '*' stands for */
+	int socket;          /* only to see whether the client has left */
 
 	unsigned status; /* 0 until answered; the first answer stands */
 	const char *content_type;
-	char allow[32]; /* the methods, with a 405 */
-	char *answer;   /* from malloc(); NULL when out of memory */
+	json_t *headers; /* an object of strings, or NULL */
+	char *answer;    /* from malloc(); NULL when out of memory */
 	size_t answer_bytes;
 };
 
@@ -31,6 +33,12 @@ unsigned exchange_status_for(int code);
 
 /* For an answer that is not JSON: write to the stream, unless it is NULL, and close it. */
 FILE *exchange_open(struct exchange *exchange, const char *content_type);
+
+/* Answers with a copy of the bytes. The type must outlive the exchange. */
+void exchange_content(struct exchange *exchange, const char *content_type, const void *bytes,
+                      size_t n_bytes);
+/* Adds a header to the answer, or replaces one of the server's own. Copies both. */
+void exchange_header(struct exchange *exchange, const char *name, const char *value);
 
 /* A parameter of the query. One that is invalid fails the exchange and gives the fallback. */
 const char *exchange_text(const struct exchange *exchange, const char *name);

@@ -119,3 +119,57 @@ void job_routes_versions(struct api_routes *routes, struct exchange *exchange)
 		              job);
 	window_answer(&window, exchange, "versions", list);
 }
+
+void job_routes_list(struct api_routes *routes, struct exchange *exchange)
+{
+	struct window window = window_read(exchange, LIMIT_DEFAULT);
+	json_t *list = window_cut(&window, routes->backend.jobs(routes->backend.context));
+
+	window_answer(&window, exchange, "jobs", list);
+}
+
+void job_routes_put(struct api_routes *routes, struct exchange *exchange)
+{
+	json_t *description = NULL;
+	struct error error;
+
+	pthread_mutex_lock(&routes->job_lock);
+
+	json_t *job =
+		document_parse(exchange->body ? exchange->body : "", exchange->body_bytes, &error);
+	int status =
+		job ? routes->backend.put_job(routes->backend.context, job, &description, &error)
+		    : -EINVAL;
+
+	json_decref(job);
+	pthread_mutex_unlock(&routes->job_lock);
+	if (status < 0)
+		exchange_fail(exchange, exchange_status_for(status), "%s", error.text);
+	else
+		exchange_answer(exchange, status ? MHD_HTTP_OK : MHD_HTTP_CREATED, description);
+}
+
+void job_routes_remove(struct api_routes *routes, struct exchange *exchange)
+{
+	struct error error;
+	int status = routes->backend.remove_job(routes->backend.context, exchange->operand, &error);
+
+	if (status)
+		exchange_fail(exchange, exchange_status_for(status), "%s", error.text);
+	else
+		exchange_answer(exchange, MHD_HTTP_OK,
+		                json_pack("{ss}", "removed", exchange->operand));
+}
+
+void job_routes_traffic(struct api_routes *routes, struct exchange *exchange)
+{
+	const char *job = exchange_text(exchange, "job");
+	json_t *report = NULL;
+
+	if (!job)
+		exchange_fail(exchange, MHD_HTTP_BAD_REQUEST, "name the job, as in ?job=llama");
+	else if (routes->backend.traffic(routes->backend.context, job, &report) == -ENOENT)
+		exchange_fail(exchange, MHD_HTTP_NOT_FOUND, "no job \"%.200s\" is running", job);
+	else
+		exchange_answer(exchange, MHD_HTTP_OK, report);
+}

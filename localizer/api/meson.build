@@ -1,5 +1,17 @@
 api_lib = static_library('api',
-  'exchange.c', 'flow_query.c', 'job_routes.c', 'metrics.c', 'page.c', 'routes.c', 'server.c',
+  'dispatch.c',
+  'exchange.c',
+  'fabric_routes.c',
+  'fault_routes.c',
+  'flow_query.c',
+  'job_routes.c',
+  'metrics.c',
+  'page.c',
+  'route_table.c',
+  'routes.c',
+  'server.c',
+  'status_route.c',
   'step_route.c',
+  'waiting_room.c',
   dependencies: [report, trace, service, threads, dependency('libmicrohttpd')])
 api = declare_dependency(link_with: api_lib, dependencies: [report, trace, service, threads])

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "localizer/api/fault_routes.h"
 #include "localizer/report/counters.h"
 #include "localizer/report/status_report.h"
 
@@ -98,15 +99,16 @@ static void write_plain(FILE *out, const char *service, const struct own_counter
 	fprintf(out, "%s %" PRIu64 "\n", name, counter->value);
 }
 
-void metrics_write_counts(FILE *out, const char *group, const struct own_counter *counters,
-                          size_t n_counters)
+static void metrics_write_counts(FILE *out, const char *group, const struct own_counter *counters,
+                                 size_t n_counters)
 {
 	for (size_t i = 0; i < n_counters; i++)
 		write_plain(out, group, &counters[i]);
 }
 
-void metrics_write(FILE *out, const struct topology *topology, const struct snapshot *snapshot,
-                   const json_t *open_faults, const struct own_counter *counters, size_t n_counters)
+static void metrics_write(FILE *out, const struct topology *topology,
+                          const struct snapshot *snapshot, const json_t *open_faults,
+                          const struct own_counter *counters, size_t n_counters)
 {
 	write_faults(out, open_faults);
 	write_coverage(out, topology, snapshot);
@@ -116,7 +118,7 @@ void metrics_write(FILE *out, const struct topology *topology, const struct snap
 	metrics_write_counts(out, "localizer", counters, n_counters);
 }
 
-void metrics_write_ingest(FILE *out, const struct ingest_view *view)
+static void metrics_write_ingest(FILE *out, const struct ingest_view *view)
 {
 	const struct ingest_report *report = &view->report;
 	struct own_counter counters[INGEST_FIGURES];
@@ -135,4 +137,31 @@ void metrics_write_ingest(FILE *out, const struct ingest_view *view)
 	for (enum telemetry_loss loss = 0; loss < TELEMETRY_LOSS_COUNT; loss++)
 		fprintf(out, "%s{reason=\"%s\"} %" PRIu64 "\n", name, telemetry_loss_name(loss),
 		        report->losses.counts[loss]);
+}
+
+void metrics_route_get(struct api_routes *routes, struct exchange *exchange)
+{
+	struct own_counter counters[OWN_COUNTERS_MAX], figures[COUNTER_FIGURES];
+	struct ingest_view ingest;
+	json_t *faults = fault_routes_open(routes);
+
+	if (!faults)
+		exchange_answer(exchange, MHD_HTTP_OK, NULL);
+
+	FILE *out = exchange_open(exchange, "text/plain; version=0.0.4; charset=utf-8");
+
+	if (out) {
+		const struct snapshot *snapshot = api_hold_snapshot(routes);
+
+		metrics_write(
+			out, routes->reporter->topology, snapshot, faults, counters,
+			routes->backend.counters(routes->backend.context, snapshot, counters));
+		api_release_snapshot(routes);
+		routes->backend.ingest(routes->backend.context, &ingest);
+		metrics_write_ingest(out, &ingest);
+		routes->backend.port_figures(routes->backend.context, figures);
+		metrics_write_counts(out, "port_counters", figures, COUNTER_FIGURES);
+		fclose(out);
+	}
+	json_decref(faults);
 }

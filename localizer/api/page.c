@@ -1,5 +1,7 @@
 #include "localizer/api/page.h"
 
+#include "localizer/api/fault_routes.h"
+
 static void write_member(FILE *out, const char *before, const json_t *object, const char *key)
 {
 	const char *text = json_string_value(json_object_get(object, key));
@@ -31,7 +33,7 @@ static void write_fault(FILE *out, const json_t *fault)
 	}
 }
 
-void page_write(FILE *out, const struct coverage *coverage, const json_t *open_faults)
+static void page_write(FILE *out, const struct coverage *coverage, const json_t *open_faults)
 {
 	size_t i, count = json_array_size(open_faults);
 	json_t *fault;
@@ -49,4 +51,25 @@ void page_write(FILE *out, const struct coverage *coverage, const json_t *open_f
 	json_array_foreach(open_faults, i, fault)
 		write_fault(out, fault);
 	fputs("</html>\n", out);
+}
+
+void page_route_get(struct api_routes *routes, struct exchange *exchange)
+{
+	struct snapshot_totals totals =
+		snapshot_totals(api_hold_snapshot(routes), routes->reporter->topology);
+
+	api_release_snapshot(routes);
+
+	json_t *faults = fault_routes_open(routes);
+
+	if (!faults)
+		exchange_answer(exchange, MHD_HTTP_OK, NULL);
+
+	FILE *out = exchange_open(exchange, "text/html; charset=utf-8");
+
+	if (out) {
+		page_write(out, &totals.coverage, faults);
+		fclose(out);
+	}
+	json_decref(faults);
 }

@@ -1,8 +1,6 @@
 /* A plain page of the open faults, with no script. */
 #pragma once
 
-#include <stdio.h>
+#include "localizer/api/routes.h"
 
-#include "localizer/locate/coverage.h"
-
-void page_write(FILE *out, const struct coverage *coverage, const json_t *open_faults);
+void page_route_get(struct api_routes *routes, struct exchange *exchange);

@@ -1,10 +1,11 @@
-/* What each path of the API answers. Several threads may use it at once. */
+/* What the routes share. Several threads may use it at once. */
 #pragma once
 
 #include <pthread.h>
 
 #include "localizer/api/backend.h"
 #include "localizer/api/exchange.h"
+#include "localizer/api/waiting_room.h"
 
 struct api_routes {
 	struct api_backend backend;
@@ -16,6 +17,7 @@ struct api_routes {
 	uint64_t snapshot_stale_ns;
 	/* A parsed job is many times larger than its file, so they are read one at a time. */
 	pthread_mutex_t job_lock;
+	struct waiting_room waiting;
 };
 
 /* Returns 0 or -ENOMEM; api_routes_fini() is due either way. */
@@ -23,4 +25,6 @@ int api_routes_init(struct api_routes *routes, const struct reporter *reporter,
                     struct api_backend backend);
 void api_routes_fini(struct api_routes *routes);
 
-void api_routes_answer(struct api_routes *routes, struct exchange *exchange);
+/* A recent snapshot, which is the caller's alone until it is released. */
+const struct snapshot *api_hold_snapshot(struct api_routes *routes);
+void api_release_snapshot(struct api_routes *routes);

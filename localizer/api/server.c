@@ -9,8 +9,13 @@
 
 #include "common/base/text.h"
 #include "common/service/clock.h"
-#include "localizer/api/routes.h"
+#include "localizer/api/dispatch.h"
 #include "localizer/jobs/job.h"
+
+#define DATA_POLICY "default-src 'none'; frame-ancestors 'none'"
+#define PAGE_POLICY                                                                               \
+	DATA_POLICY "; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " \
+		    "base-uri 'none'; form-action 'none'"
 
 struct client {
 	int fd;
@@ -67,6 +72,7 @@ static void set_deadline(struct api_server *server, struct MHD_Connection *conne
 
 void api_tick(struct api_server *server, uint64_t now_ns)
 {
+	waiting_room_stir(&server->routes.waiting);
 	pthread_mutex_lock(&server->clients_lock);
 	for (unsigned i = 0; i < API_CONNECTIONS_MAX; i++)
 		if (server->clients[i].deadline_ns && server->clients[i].deadline_ns < now_ns)
@@ -174,21 +180,26 @@ static enum MHD_Result respond(struct MHD_Connection *connection, struct exchang
 		{MHD_HTTP_HEADER_CONTENT_TYPE, exchange->content_type},
 		{MHD_HTTP_HEADER_CACHE_CONTROL, "no-store"},
 		{"X-Content-Type-Options", "nosniff"},
-		{"Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'"},
-		{MHD_HTTP_HEADER_ALLOW, exchange->allow},
+		{"Referrer-Policy", "no-referrer"},
+		{"Content-Security-Policy",
+	         strstr(exchange->content_type, "text/html") ? PAGE_POLICY : DATA_POLICY},
 	};
 	struct MHD_Response *response =
 		exchange->answer
 			? MHD_create_response_from_buffer(exchange->answer_bytes, exchange->answer,
 	                                                  MHD_RESPMEM_MUST_FREE)
 			: NULL;
+	const char *name;
+	json_t *value;
 
 	if (!response)
 		return MHD_NO;
 	exchange->answer = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(headers); i++)
-		if (headers[i][1][0])
+		if (!json_object_get(exchange->headers, headers[i][0]))
 			MHD_add_response_header(response, headers[i][0], headers[i][1]);
+	json_object_foreach(exchange->headers, name, value)
+		MHD_add_response_header(response, name, json_string_value(value));
 
 	enum MHD_Result result = MHD_queue_response(connection, exchange->status, response);
 
@@ -211,6 +222,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 			return MHD_NO;
 		*exchange =
 			(struct exchange){.method = method, .path = url, .query = json_object()};
+		exchange->socket =
+			MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+				->connect_fd;
 		screen(connection, exchange);
 		MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter,
 		                          exchange);
@@ -223,7 +237,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	}
 	set_deadline(server, connection, UINT64_MAX);
 	if (!exchange->status)
-		api_routes_answer(&server->routes, exchange);
+		dispatch(&server->routes, exchange);
 	set_deadline(server, connection, fresh_deadline());
 	return respond(connection, exchange);
 }
@@ -237,6 +251,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 	if (!exchange)
 		return;
 	json_decref(exchange->query);
+	json_decref(exchange->headers);
 	free(exchange->body);
 	free(exchange->answer);
 	free(exchange);
@@ -291,6 +306,7 @@ void api_stop(struct api_server *server)
 {
 	if (!server)
 		return;
+	waiting_room_close(&server->routes.waiting);
 	if (server->daemon)
 		MHD_stop_daemon(server->daemon);
 	api_routes_fini(&server->routes);

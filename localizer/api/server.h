@@ -4,7 +4,7 @@
 #include "common/service/config.h"
 #include "localizer/api/backend.h"
 
-#define API_CONNECTIONS_MAX 64
+#define API_CONNECTIONS_MAX 256
 /* To send a request and read its answer, or to stay idle. */
 #define API_REQUEST_S 10
 
@@ -16,5 +16,6 @@ struct api_server *api_start(const struct endpoint *config, const struct reporte
 /* Accepts NULL. */
 void api_stop(struct api_server *server);
 
-/* Cuts off clients that have run out of time. Call it about once a second, or more often. */
+/* Cuts off late clients and has waiting routes look again. Call it after each change of a fault,
+ * and several times a second. */
 void api_tick(struct api_server *server, uint64_t now_ns);

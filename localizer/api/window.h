@@ -1,11 +1,11 @@
 /* The part of a list that the client asked for. */
 #pragma once
 
-#include <microhttpd.h>
-
 #include "localizer/api/exchange.h"
 
 #define LIMIT_MAX 10000
+#define LIMIT_DEFAULT 2048
+#define LIMIT_DEFAULT_BRIEF 100
 
 struct window {
 	size_t offset, limit;
@@ -24,6 +24,20 @@ static inline bool window_takes(struct window *window)
 	size_t at = window->total++;
 
 	return at >= window->offset && at - window->offset < window->limit;
+}
+
+/* The members of a list that are in the window. Takes the list. */
+static inline json_t *window_cut(struct window *window, json_t *all)
+{
+	json_t *list = all ? json_array() : NULL, *member;
+	size_t i;
+
+	json_array_foreach(all, i, member) {
+		if (window_takes(window))
+			list = report_append(list, json_incref(member));
+	}
+	json_decref(all);
+	return list;
 }
 
 /* Takes the list. */

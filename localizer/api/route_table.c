@@ -1,0 +1,40 @@
+#include "localizer/api/route_table.h"
+
+#include "localizer/api/fabric_routes.h"
+#include "localizer/api/fault_routes.h"
+#include "localizer/api/flow_query.h"
+#include "localizer/api/job_routes.h"
+#include "localizer/api/metrics.h"
+#include "localizer/api/page.h"
+#include "localizer/api/status_route.h"
+#include "localizer/api/step_route.h"
+
+const struct route public_routes[] = {
+	{"GET", "/", {NULL}, page_route_get},
+	{0},
+};
+
+const struct route guarded_routes[] = {
+	{"GET", "/metrics", {NULL}, metrics_route_get},
+	{"GET", "/api/v1/status", {"limit"}, status_route_get},
+	{"GET", "/api/v1/faults", {"state", "sort", "limit", "offset"}, fault_routes_list},
+	{"GET", "/api/v1/faults/*", {NULL}, fault_routes_get},
+	{"GET", "/api/v1/links", {"state", "device", "limit", "offset"}, fabric_routes_links},
+	{"GET", "/api/v1/paths", {"reason", "limit", "offset"}, fabric_routes_paths},
+	{"GET", "/api/v1/flows", {FLOW_QUERY_PARAMETERS, "limit", "offset"}, fabric_routes_flows},
+	{"GET",
+         "/api/v1/counters",
+         {"device", "port", "rising", "limit", "offset"},
+         fabric_routes_counters},
+	{"POST", "/api/v1/trace", {NULL}, fabric_routes_trace},
+	{"GET", "/api/v1/jobs", {"limit", "offset"}, job_routes_list},
+	{"POST", "/api/v1/jobs", {NULL}, job_routes_put},
+	{"GET", "/api/v1/explain", {"job", "at"}, job_routes_get_explain},
+	{"POST", "/api/v1/explain", {NULL}, job_routes_post_explain},
+	{"POST", "/api/v1/jobs/end", {NULL}, job_routes_end},
+	{"GET", "/api/v1/jobs/versions", {"job", "at", "limit", "offset"}, job_routes_versions},
+	{"GET", "/api/v1/jobs/traffic", {"job"}, job_routes_traffic},
+	{"GET", "/api/v1/iterations", {"job", "limit"}, step_route_get},
+	{"DELETE", "/api/v1/jobs/*", {NULL}, job_routes_remove},
+	{0},
+};
