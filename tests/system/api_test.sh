@@ -56,7 +56,7 @@ job=(--data-binary "@$work/job.json")
 check "a job replaces its namesake" answers 200 '"ranks":8' /api/v1/jobs "${json[@]}" "${job[@]}"
 check "an unknown path" answers 404 "nothing at" /api/v1/nothing
 check "a wrong method" answers 405 "GET, POST" /api/v1/jobs -X PUT
-check "an unknown parameter" answers 400 "state, limit, offset" '/api/v1/faults?stat=all'
+check "an unknown parameter" answers 400 "this route takes state" '/api/v1/faults?stat=all'
 check "a query that is not UTF-8" answers 400 "UTF-8" '/api/v1/links?device=%ff'
 check "an excessive limit" answers 400 "0 to 10000" '/api/v1/links?limit=10001'
 check "a form" answers 415 "application/json" /api/v1/jobs "${job[@]}"

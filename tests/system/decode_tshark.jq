@@ -17,7 +17,8 @@ def erspan:
   {session: field("erspan.spanid"), timestamp: field("erspan.timestamp"),
    granularity: field("erspan.gra"), timestamp_high: field("erspan.pid..timestamp"),
    index: field("erspan.(index|pid..(port|source)_index)")}
-  | map_values(number);
+  | map_values(number)
+  | del(.timestamp_high | select(. == 0));
 
 # Takes the headers of the mirrored frame.
 def observed:
