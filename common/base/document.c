@@ -82,6 +82,18 @@ json_t *document_load(const char *path, size_t max_bytes, struct error *error)
 	return document.root;
 }
 
+/* The parser quotes the text at a mistake, which must not bring a password into a log. */
+static void drop_quote_of_secrets(char *complaint, const char *text, size_t length)
+{
+	static const char *const signs[] = {"password\"", "secret\"", "token\"", "\"sasl.",
+	                                    "\"ssl."};
+	char *quote = strstr(complaint, " near '");
+
+	for (size_t i = 0; quote && i < sizeof(signs) / sizeof(*signs); i++)
+		if (memmem(text, length, signs[i], strlen(signs[i])))
+			*quote = '\0';
+}
+
 json_t *document_parse(const char *text, size_t length, struct error *error)
 {
 	json_error_t problem;
@@ -101,12 +113,14 @@ json_t *document_parse(const char *text, size_t length, struct error *error)
 
 	json_t *root = json_loadb(text, length, JSON_REJECT_DUPLICATES, &problem);
 
-	if (!root)
-		error_format(error,
-		             "line %d, column %d: %s; write strict JSON in UTF-8, with no comments "
-		             "or trailing commas",
-		             problem.line, problem.column, problem.text);
-	return root;
+	if (root)
+		return root;
+	drop_quote_of_secrets(problem.text, text, length);
+	error_format(error,
+	             "line %d, column %d: %s; write strict JSON in UTF-8, with no comments "
+	             "or trailing commas",
+	             problem.line, problem.column, problem.text);
+	return NULL;
 }
 
 struct field field_root(json_t *value, struct error *error)

@@ -1,15 +1,24 @@
 #include "common/bus/kafka.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/base/units.h"
 #include "common/bus/kafka_conf.h"
+#include "common/service/clock.h"
 #include "common/service/log.h"
 
+#define RENEW_NS NS_PER_S
+
 struct kafka {
+	json_t *properties;
 	rd_kafka_t *handle;
+	rd_kafka_topic_t *topic; /* the latest, since a look-up takes a lock */
+	bool broken;             /* the handle met a fatal error */
+	uint64_t renew_ns;
 	struct kafka_counts counts;
 	struct log_limit broker_trouble, drops;
 };
@@ -33,26 +42,30 @@ static void note_drop(struct kafka *kafka, rd_kafka_resp_err_t cause)
 static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *kafka)
 {
 	(void)handle;
+	((struct kafka *)kafka)->counts.queued--;
 	if (message->err)
 		note_drop(kafka, message->err);
 	else
 		((struct kafka *)kafka)->counts.delivered++;
 }
 
-static void on_error(rd_kafka_t *handle, int code, const char *reason, void *kafka)
+static void on_error(rd_kafka_t *handle, int code, const char *reason, void *context)
 {
+	struct kafka *kafka = context;
+	char text[KAFKA_PROBLEM_BYTES];
+
 	(void)handle;
-	if (code == RD_KAFKA_RESP_ERR__FATAL)
-		log_error("kafka: %s; restart this service to export again", reason);
-	else
-		log_limited(&((struct kafka *)kafka)->broker_trouble, "kafka: %s", reason);
+	kafka->broken |= code == RD_KAFKA_RESP_ERR__FATAL;
+	/* That follows each failure, whose cause is the better message. */
+	if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
+		log_limited(&kafka->broker_trouble, "kafka: %s", kafka_conf_redact(reason, text));
 }
 
 /* Properties that contradict each other show only when a handle is made. */
 static rd_kafka_t *new_handle(json_t *properties, struct kafka *kafka, struct error *error)
 {
 	rd_kafka_conf_t *conf = rd_kafka_conf_new();
-	char problem[KAFKA_PROBLEM_BYTES];
+	char problem[KAFKA_PROBLEM_BYTES], text[KAFKA_PROBLEM_BYTES];
 	rd_kafka_t *handle = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
@@ -66,7 +79,7 @@ static rd_kafka_t *new_handle(json_t *properties, struct kafka *kafka, struct er
 			rd_kafka_conf_set(conf, "bootstrap.servers", "", NULL, 0);
 		handle = rd_kafka_new(RD_KAFKA_PRODUCER, conf, problem, sizeof(problem));
 		if (!handle)
-			error_format(error, "%s", problem);
+			error_format(error, "%s", kafka_conf_redact(problem, text));
 	}
 	if (!handle) {
 		error_prefix(error, "kafka.properties");
@@ -94,36 +107,73 @@ struct kafka *kafka_new(json_t *properties, struct error *error)
 		return NULL;
 	}
 	kafka->handle = new_handle(properties, kafka, error);
-	if (kafka->handle)
-		return kafka;
-	free(kafka);
-	return NULL;
+	if (!kafka->handle) {
+		free(kafka);
+		return NULL;
+	}
+	kafka->properties = json_incref(properties);
+	return kafka;
+}
+
+/* What is still queued counts as dropped. */
+static void destroy_handle(struct kafka *kafka)
+{
+	rd_kafka_purge(kafka->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+	rd_kafka_poll(kafka->handle, 0);
+	if (kafka->topic)
+		rd_kafka_topic_destroy(kafka->topic);
+	rd_kafka_destroy(kafka->handle);
+	kafka->topic = NULL;
+	kafka->counts.dropped += kafka->counts.queued;
+	kafka->counts.queued = 0;
+}
+
+/* After a fatal error, which an idempotent producer can meet, a handle sends nothing more. */
+static void renew_handle(struct kafka *kafka)
+{
+	struct error error;
+	rd_kafka_t *handle = new_handle(kafka->properties, kafka, &error);
+
+	kafka->renew_ns = clock_now_ns() + RENEW_NS;
+	if (!handle) {
+		log_limited(&kafka->broker_trouble, "%s", error.text);
+		return;
+	}
+	destroy_handle(kafka);
+	kafka->handle = handle;
+	kafka->broken = false;
 }
 
 void kafka_close(struct kafka *kafka, int timeout_ms)
 {
 	if (!kafka)
 		return;
-	if (rd_kafka_flush(kafka->handle, timeout_ms))
-		log_warning("kafka: stopping with %d messages undelivered",
-		            rd_kafka_outq_len(kafka->handle));
-	rd_kafka_purge(kafka->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
-	kafka_poll(kafka);
-	rd_kafka_destroy(kafka->handle);
+	if (rd_kafka_flush(kafka->handle, timeout_ms) && kafka->counts.queued)
+		log_warning("kafka: stopping with %" PRIu64 " messages undelivered",
+		            kafka->counts.queued);
+	destroy_handle(kafka);
+	json_decref(kafka->properties);
 	free(kafka);
 }
 
 static rd_kafka_resp_err_t produce(struct kafka *kafka, const char *topic, const char *key,
                                    const char *value, size_t value_bytes)
 {
-	return rd_kafka_producev(kafka->handle, RD_KAFKA_V_TOPIC(topic),
-	                         RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-	                         RD_KAFKA_V_KEY(key, key ? strlen(key) : 0),
-	                         RD_KAFKA_V_VALUE((void *)value, value_bytes), RD_KAFKA_V_END);
+	if (!kafka->topic || strcmp(rd_kafka_topic_name(kafka->topic), topic) != 0) {
+		if (kafka->topic)
+			rd_kafka_topic_destroy(kafka->topic);
+		kafka->topic = rd_kafka_topic_new(kafka->handle, topic, NULL);
+	}
+	if (!kafka->topic ||
+	    rd_kafka_produce(kafka->topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY,
+	                     (void *)value, value_bytes, key, key ? strlen(key) : 0, NULL))
+		return rd_kafka_last_error();
+	kafka->counts.queued++;
+	return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
-int kafka_send(struct kafka *kafka, const char *topic, const char *key, const char *value,
-               size_t value_bytes)
+int kafka_offer(struct kafka *kafka, const char *topic, const char *key, const char *value,
+                size_t value_bytes)
 {
 	rd_kafka_resp_err_t status = produce(kafka, topic, key, value, value_bytes);
 
@@ -132,14 +182,28 @@ int kafka_send(struct kafka *kafka, const char *topic, const char *key, const ch
 		kafka_poll(kafka);
 		status = produce(kafka, topic, key, value, value_bytes);
 	}
+	if (status == RD_KAFKA_RESP_ERR__QUEUE_FULL)
+		return -EAGAIN;
 	if (status)
 		note_drop(kafka, status);
+	return status ? -ENOBUFS : 0;
+}
+
+int kafka_send(struct kafka *kafka, const char *topic, const char *key, const char *value,
+               size_t value_bytes)
+{
+	int status = kafka_offer(kafka, topic, key, value, value_bytes);
+
+	if (status == -EAGAIN)
+		note_drop(kafka, RD_KAFKA_RESP_ERR__QUEUE_FULL);
 	return status ? -ENOBUFS : 0;
 }
 
 void kafka_poll(struct kafka *kafka)
 {
 	rd_kafka_poll(kafka->handle, 0);
+	if (kafka->broken && clock_now_ns() >= kafka->renew_ns)
+		renew_handle(kafka);
 }
 
 struct kafka_counts kafka_counts(const struct kafka *kafka)

@@ -11,6 +11,7 @@ struct kafka;
 struct kafka_counts {
 	uint64_t delivered;
 	uint64_t dropped; /* the queue was full, or no broker took the message in time */
+	uint64_t queued;  /* neither, so far */
 };
 
 /*
@@ -30,6 +31,10 @@ void kafka_close(struct kafka *kafka, int timeout_ms);
  */
 int kafka_send(struct kafka *kafka, const char *topic, const char *key, const char *value,
                size_t value_bytes);
+
+/* Likewise for a caller that will try again: a full queue gives -EAGAIN, and counts no drop. */
+int kafka_offer(struct kafka *kafka, const char *topic, const char *key, const char *value,
+                size_t value_bytes);
 
 /* Collects delivery reports, which frees their room. Call it several times a second. */
 void kafka_poll(struct kafka *kafka);

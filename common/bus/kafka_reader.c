@@ -28,16 +28,19 @@ static const char *const defaults[][2] = {
 
 static void on_error(rd_kafka_t *handle, int code, const char *reason, void *reader)
 {
+	char text[KAFKA_PROBLEM_BYTES];
+
 	(void)handle;
 	(void)code;
-	log_limited(&((struct kafka_reader *)reader)->trouble, "kafka: %s", reason);
+	log_limited(&((struct kafka_reader *)reader)->trouble, "kafka: %s",
+	            kafka_conf_redact(reason, text));
 }
 
 /* Without a reader, the handle only shows whether the properties agree with each other. */
 static rd_kafka_t *new_handle(json_t *properties, struct kafka_reader *reader, struct error *error)
 {
 	rd_kafka_conf_t *conf = rd_kafka_conf_new();
-	char problem[KAFKA_PROBLEM_BYTES];
+	char problem[KAFKA_PROBLEM_BYTES], text[KAFKA_PROBLEM_BYTES];
 	rd_kafka_t *handle = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
@@ -50,7 +53,7 @@ static rd_kafka_t *new_handle(json_t *properties, struct kafka_reader *reader, s
 			rd_kafka_conf_set(conf, "bootstrap.servers", "", NULL, 0);
 		handle = rd_kafka_new(RD_KAFKA_CONSUMER, conf, problem, sizeof(problem));
 		if (!handle)
-			error_format(error, "%s", problem);
+			error_format(error, "%s", kafka_conf_redact(problem, text));
 	}
 	if (!handle)
 		rd_kafka_conf_destroy(conf);
@@ -118,7 +121,7 @@ bool kafka_reader_next(struct kafka_reader *reader, struct kafka_message *messag
 		rd_kafka_consumer_poll(reader->handle, 0);
 
 	if (next && next->err && next->err != RD_KAFKA_RESP_ERR__PARTITION_EOF)
-		log_limited(&reader->trouble, "kafka: %s", rd_kafka_message_errstr(next));
+		on_error(reader->handle, next->err, rd_kafka_message_errstr(next), reader);
 	if (!next || next->err)
 		return false;
 

@@ -2,7 +2,7 @@ bus_lib = static_library('bus', 'bus.c', dependencies: service)
 bus = declare_dependency(link_with: bus_lib, dependencies: service)
 
 kafka_lib = static_library('kafka', 'kafka.c', 'kafka_conf.c', 'kafka_reader.c',
-  dependencies: [service, dependency('rdkafka')])
+  dependencies: [service, threads, dependency('rdkafka')])
 kafka = declare_dependency(link_with: kafka_lib, dependencies: service)
 
 suites += {'bus': bus, 'kafka': [kafka, dependency('rdkafka')]}

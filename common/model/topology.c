@@ -73,13 +73,22 @@ uint32_t topology_segment_between(const struct topology *topology, uint32_t from
 	return NONE;
 }
 
+/* Names are bounded, and every exported flow needs a dozen of these, so it avoids snprintf(). */
+static const char *join_names(const char *device, const char *port, char text[PORT_TEXT_SIZE])
+{
+	char *at = mempcpy(text, device, strnlen(device, NAME_MAX_BYTES));
+
+	*at++ = ':';
+	*(char *)mempcpy(at, port, strnlen(port, NAME_MAX_BYTES)) = '\0';
+	return text;
+}
+
 const char *topology_from_port(const struct topology *topology, uint32_t link,
                                char text[PORT_TEXT_SIZE])
 {
 	const struct link *found = &topology->links[link];
 
-	snprintf(text, PORT_TEXT_SIZE, "%s:%s", topology->nodes[found->from].name, found->port);
-	return text;
+	return join_names(topology->nodes[found->from].name, found->port, text);
 }
 
 const char *topology_to_port(const struct topology *topology, uint32_t link,
@@ -93,6 +102,5 @@ const char *topology_nic_name(const struct topology *topology, uint32_t nic,
 {
 	const struct nic *found = &topology->nics[nic];
 
-	snprintf(text, PORT_TEXT_SIZE, "%s:%s", topology->nodes[found->host].name, found->name);
-	return text;
+	return join_names(topology->nodes[found->host].name, found->name, text);
 }

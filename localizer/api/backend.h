@@ -8,8 +8,6 @@
 #include "localizer/report/port_table.h"
 #include "localizer/report/snapshot.h"
 
-#define OWN_COUNTERS_MAX 32
-
 /* JSON comes back as a new reference, or NULL when out of memory. */
 struct api_backend {
 	void *context;

@@ -5,22 +5,13 @@
 #include "localizer/api/window.h"
 #include "localizer/report/status_report.h"
 
-static json_t *describe_counts(const struct own_counter *counters, size_t count)
-{
-	json_t *json = json_object();
-
-	for (size_t i = 0; i < count; i++)
-		json = report_set(json, counters[i].name, json_integer(counters[i].value));
-	return json;
-}
-
 static json_t *describe_localizer(struct api_routes *routes, const struct snapshot *snapshot)
 {
 	struct own_counter counters[OWN_COUNTERS_MAX];
 	size_t count = routes->backend.counters(routes->backend.context, snapshot, counters);
 
 	return json_pack("{ss sb ss so}", "name", "localizer", "up", true, "version",
-	                 FAULTLINE_VERSION, "counters", describe_counts(counters, count));
+	                 FAULTLINE_VERSION, "counters", report_own_counters(counters, count));
 }
 
 static json_t *describe_port_counters(struct api_routes *routes)
@@ -28,7 +19,7 @@ static json_t *describe_port_counters(struct api_routes *routes)
 	struct own_counter figures[COUNTER_FIGURES];
 
 	routes->backend.port_figures(routes->backend.context, figures);
-	return describe_counts(figures, COUNTER_FIGURES);
+	return report_own_counters(figures, COUNTER_FIGURES);
 }
 
 static json_t *describe_ingest(struct api_routes *routes)

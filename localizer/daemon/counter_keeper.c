@@ -5,12 +5,10 @@
 
 #include "common/base/ring.h"
 #include "common/service/clock.h"
-#include "localizer/export/counter_export.h"
 #include "localizer/report/reading_report.h"
 
 #define IDLE_NS (10 * NS_PER_MS)
 #define RECORDS_PER_TURN 256
-#define CLOSE_MS 500
 
 struct slot {
 	enum record_type type;
@@ -24,7 +22,7 @@ struct slot {
 struct counter_keeper {
 	struct ring queue;
 	const struct reporter *reporter;
-	struct kafka *kafka; /* or NULL */
+	struct publisher *publisher; /* or NULL */
 	pthread_t thread;
 	atomic_bool stopping;
 	atomic_uint_fast64_t missed;
@@ -32,7 +30,6 @@ struct counter_keeper {
 	pthread_mutex_t lock; /* for the rest; held for one row at a time */
 	struct port_table *table;
 	struct counter_report report;
-	struct kafka_counts exported;
 };
 
 static void lock(void *keeper)
@@ -88,12 +85,17 @@ static void keep(struct counter_keeper *keeper, const struct slot *slot)
 	keeper->missed += status != 0;
 }
 
-static void export(struct kafka *kafka, const struct reporter *reporter, const struct slot *slot)
+/* A device's messages share a key, and so an order. */
+static void export(struct publisher *publisher, const struct reporter *reporter,
+                   const struct slot *slot)
 {
-	if (slot->type == RECORD_READING)
-		counter_export_send(kafka, report_reading(reporter, &slot->record.reading));
-	else if (slot->type == RECORD_DISCARD)
-		counter_export_send(kafka, report_discard(reporter, &slot->record.notice));
+	json_t *message = slot->type == RECORD_READING
+	                          ? report_reading(reporter, &slot->record.reading)
+	                          : report_discard(reporter, &slot->record.notice);
+
+	publisher_send(publisher, json_string_value(json_object_get(message, "device")),
+	               json_incref(message));
+	json_decref(message);
 }
 
 /* Returns true if more may be waiting. */
@@ -105,16 +107,12 @@ static bool take_turn(struct counter_keeper *keeper)
 	for (const struct slot *slot;
 	     taken < RECORDS_PER_TURN && (slot = ring_take(&keeper->queue)); taken++) {
 		keep(keeper, slot);
-		if (keeper->kafka)
-			export(keeper->kafka, &reporter, slot);
+		if (keeper->publisher && slot->type != RECORD_COUNTER_REPORT)
+			export(keeper->publisher, &reporter, slot);
 	}
 	ring_release(&keeper->queue);
-	if (keeper->kafka) {
-		kafka_poll(keeper->kafka);
-		lock(keeper);
-		keeper->exported = kafka_counts(keeper->kafka);
-		unlock(keeper);
-	}
+	if (keeper->publisher)
+		publisher_poll(keeper->publisher);
 	return taken == RECORDS_PER_TURN;
 }
 
@@ -133,14 +131,14 @@ static void *run(void *context)
 
 static void free_keeper(struct counter_keeper *keeper)
 {
-	kafka_close(keeper->kafka, CLOSE_MS);
 	port_table_free(keeper->table);
 	ring_fini(&keeper->queue);
 	pages_free(keeper);
 }
 
 struct counter_keeper *counter_keeper_start(const struct config *config,
-                                            const struct reporter *reporter, struct error *error)
+                                            const struct reporter *reporter,
+                                            struct publisher *publisher, struct error *error)
 {
 	struct counter_keeper *keeper = pages_new(1, sizeof(*keeper));
 
@@ -149,10 +147,9 @@ struct counter_keeper *counter_keeper_start(const struct config *config,
 		return NULL;
 	pthread_mutex_init(&keeper->lock, NULL);
 	keeper->reporter = reporter;
+	keeper->publisher = publisher;
 	keeper->table = port_table_new(config->topology, config->counters.settings.stale_ns);
-	if (config->kafka_properties)
-		keeper->kafka = kafka_new(config->kafka_properties, error);
-	if (keeper->table && (keeper->kafka || !config->kafka_properties) &&
+	if (keeper->table &&
 	    ring_init(&keeper->queue, COUNTER_KEEPER_QUEUE, sizeof(struct slot)) == 0 &&
 	    pthread_create(&keeper->thread, NULL, run, keeper) == 0)
 		return keeper;
@@ -181,6 +178,8 @@ json_t *counter_keeper_list(struct counter_keeper *keeper, const struct port_que
 void counter_keeper_figures(struct counter_keeper *keeper,
                             struct own_counter figures[COUNTER_FIGURES])
 {
+	struct kafka_counts exported = publisher_counts(keeper->publisher);
+
 	lock(keeper);
 	for (enum tracker_count count = 0; count < TRACKER_COUNT_KINDS; count++)
 		*figures++ =
@@ -191,9 +190,9 @@ void counter_keeper_figures(struct counter_keeper *keeper,
 		keeper->missed, false};
 	figures[1] =
 		(struct own_counter){"kafka_delivered", "Readings and notices that a broker took",
-	                             keeper->exported.delivered, false};
+	                             exported.delivered, false};
 	figures[2] =
 		(struct own_counter){"kafka_dropped", "Readings and notices that no broker took",
-	                             keeper->exported.dropped, false};
+	                             exported.dropped, false};
 	unlock(keeper);
 }

@@ -4,6 +4,7 @@
 #include "common/model/batch.h"
 #include "common/model/counter_report.h"
 #include "common/service/config.h"
+#include "localizer/export/publisher.h"
 #include "localizer/report/ingest_report.h"
 #include "localizer/report/port_table.h"
 
@@ -11,9 +12,10 @@
 
 struct counter_keeper;
 
-/* Both must outlive it. NULL with a message in *error. */
+/* The arguments must outlive it; the publisher may be NULL. NULL with a message in *error. */
 struct counter_keeper *counter_keeper_start(const struct config *config,
-                                            const struct reporter *reporter, struct error *error);
+                                            const struct reporter *reporter,
+                                            struct publisher *publisher, struct error *error);
 /* Takes what is waiting, ends the thread and frees it. Accepts NULL. */
 void counter_keeper_stop(struct counter_keeper *keeper);
 

@@ -15,7 +15,6 @@
 #include "localizer/daemon/step_keeper.h"
 #include "localizer/export/exporter.h"
 #include "localizer/export/flow_export.h"
-#include "localizer/export/job_export.h"
 #include "localizer/store/live_pairs.h"
 #include "localizer/store/path_log.h"
 #include "localizer/store/store.h"
@@ -40,10 +39,9 @@ struct localizer {
 	struct inferrer *inferrer;
 	struct step_keeper *steps;
 	struct flow_witness witness;
-	struct flow_export *flow_export; /* NULL without Kafka */
+	struct flow_export flow_export;
 	struct flow_keeper *flow_keeper;
 	struct counter_keeper *counter_keeper;
-	struct job_export *job_export; /* NULL without Kafka */
 	struct explainer *explainer;
 	struct api_server *api;
 	struct fault open[OPEN_FAULTS_MAX];
@@ -161,9 +159,6 @@ static size_t list_counters(void *context, const struct snapshot *snapshot,
 	struct localizer *localizer = context;
 	struct handoff_counts handoff = handoff_counts(localizer->handoff);
 	struct store_counts store = store_counts(localizer->store);
-	struct exporter_counts kafka = localizer->exporter ? exporter_counts(localizer->exporter)
-	                                                   : (struct exporter_counts){0};
-	struct kafka_counts flows = flow_export_counts(localizer->flow_export);
 	const struct own_counter all[] = {
 		{"batch_gaps", "Times that a collector's batches went missing", snapshot->gaps,
 	         false},
@@ -180,20 +175,13 @@ static size_t list_counters(void *context, const struct snapshot *snapshot,
 	         false},
 		{"kafka_faults_waiting", "Revisions of faults that no broker has yet", store.outbox,
 	         true},
-		{"kafka_faults_delivered", "Revisions of faults that a broker took",
-	         kafka.faults.delivered, false},
-		{"kafka_faults_failed", "Failed attempts to deliver a revision",
-	         kafka.faults.dropped, false},
-		{"kafka_paths_delivered", "Paths that a broker took", kafka.paths.delivered, false},
-		{"kafka_paths_dropped", "Paths that no broker took", kafka.paths.dropped, false},
-		{"kafka_flows_delivered", "Flow records that a broker took", flows.delivered,
-	         false},
-		{"kafka_flows_dropped", "Flow records that no broker took", flows.dropped, false},
 	};
 
-	_Static_assert(ARRAY_SIZE(all) <= OWN_COUNTERS_MAX, "raise OWN_COUNTERS_MAX");
+	_Static_assert(ARRAY_SIZE(all) + EXPORTER_COUNTERS <= OWN_COUNTERS_MAX,
+	               "raise OWN_COUNTERS_MAX");
 	memcpy(counters, all, sizeof(all));
-	return ARRAY_SIZE(all);
+	exporter_counters(localizer->exporter, counters + ARRAY_SIZE(all));
+	return ARRAY_SIZE(all) + EXPORTER_COUNTERS;
 }
 
 static json_t *oldest_revisions(void *store, size_t limit)
@@ -223,14 +211,11 @@ static bool start_flows(struct localizer *localizer, const struct config *config
 		(struct flow_observer){inferrer_see, inferrer_tick, localizer->inferrer};
 	observers[n_observers++] =
 		(struct flow_observer){step_keeper_see, step_keeper_tick, localizer->steps};
-	if (config->kafka_properties) {
-		localizer->flow_export =
-			flow_export_new(config->kafka_properties, &localizer->reporter, error);
-		if (!localizer->flow_export)
-			return false;
+	localizer->flow_export.publisher = exporter_publisher(localizer->exporter, TOPIC_FLOWS);
+	localizer->flow_export.reporter = localizer->reporter;
+	if (localizer->exporter)
 		observers[n_observers++] = (struct flow_observer){
-			flow_export_send, flow_export_tick, localizer->flow_export};
-	}
+			flow_export_send, flow_export_tick, &localizer->flow_export};
 	localizer->flow_keeper =
 		flow_keeper_start(config, localizer->flows, observers, n_observers, error);
 	return localizer->flow_keeper != NULL;
@@ -240,7 +225,8 @@ static bool start_explaining(struct localizer *localizer, const struct config *c
                              struct error *error)
 {
 	struct job_witness witness = flow_witness(&localizer->witness);
-	struct job_supply supply = {count_job_changes, list_versions, localizer};
+	struct state_supply supply = {
+		{count_job_changes, list_versions, localizer}, take_snapshot, list_counters};
 
 	store_set_witness(localizer->store, witness);
 	localizer->explainer =
@@ -249,10 +235,8 @@ static bool start_explaining(struct localizer *localizer, const struct config *c
 		error_format(error, "out of memory");
 		return false;
 	}
-	if (config->kafka_properties)
-		localizer->job_export =
-			job_export_new(config->kafka_properties, config->topology, supply, error);
-	return !config->kafka_properties || localizer->job_export;
+	return exporter_start_state(localizer->exporter, &localizer->reporter, config->state_dir,
+	                            supply, error);
 }
 
 /* The listener comes first: it makes the state folder, and keeps a second instance out of it. */
@@ -299,11 +283,6 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              config->kafka_properties != NULL, error);
 	if (!localizer->store)
 		return false;
-	localizer->steps = step_keeper_new(config, localizer->store, error);
-	if (!localizer->steps)
-		return false;
-	localizer->witness.steps = localizer->steps;
-	localizer->witness.pairs = localizer->pairs;
 	if (config->kafka_properties) {
 		struct outbox outbox = {oldest_revisions, revisions_delivered, localizer->store};
 
@@ -311,7 +290,16 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 		if (!localizer->exporter)
 			return false;
 	}
-	localizer->counter_keeper = counter_keeper_start(config, &localizer->reporter, error);
+	localizer->steps =
+		step_keeper_new(config, localizer->store,
+	                        exporter_publisher(localizer->exporter, TOPIC_ITERATIONS), error);
+	if (!localizer->steps)
+		return false;
+	localizer->witness.steps = localizer->steps;
+	localizer->witness.pairs = localizer->pairs;
+	localizer->counter_keeper = counter_keeper_start(
+		config, &localizer->reporter,
+		exporter_publisher(localizer->exporter, TOPIC_COUNTERS), error);
 	if (!localizer->counter_keeper)
 		return false;
 	localizer->detector = detector_start(config, localizer->listener, localizer->handoff,
@@ -348,9 +336,7 @@ static void keep_paths(struct localizer *localizer)
 
 	for (int i = 0; i < PATHS_PER_TURN && handoff_take_path(localizer->handoff, &record); i++) {
 		path_log_add(localizer->paths, &record);
-		if (localizer->exporter)
-			exporter_send_path(localizer->exporter,
-			                   report_path(&reporter, &record, NULL));
+		exporter_send_path(localizer->exporter, &reporter, &record);
 	}
 }
 
@@ -360,9 +346,7 @@ static void serve(struct localizer *localizer)
 		handoff_wait(localizer->handoff, TICK_NS);
 		keep_faults(localizer);
 		store_tick(localizer->store);
-		if (localizer->exporter)
-			exporter_tick(localizer->exporter, clock_now_ns());
-		job_export_tick(localizer->job_export, clock_now_ns());
+		exporter_tick(localizer->exporter, clock_now_ns());
 		explainer_tick(localizer->explainer);
 		keep_paths(localizer);
 		api_tick(localizer->api, clock_now_ns());
@@ -373,17 +357,16 @@ static void stop(struct localizer *localizer)
 {
 	tracer_close(localizer->tracer);
 	api_stop(localizer->api);
+	exporter_stop_state(localizer->exporter);
 	explainer_free(localizer->explainer);
 	job_steerer_stop(localizer->steerer);
 	detector_stop(localizer->detector);
 	localizer->detector = NULL;
 	if (localizer->store)
 		keep_faults(localizer);
-	exporter_close(localizer->exporter);
-	job_export_close(localizer->job_export);
 	counter_keeper_stop(localizer->counter_keeper);
 	flow_keeper_stop(localizer->flow_keeper);
-	flow_export_close(localizer->flow_export);
+	exporter_close(localizer->exporter);
 	inferrer_free(localizer->inferrer);
 	live_flows_free(localizer->flows);
 	store_close(localizer->store);

@@ -4,11 +4,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "common/bus/kafka.h"
 #include "common/service/clock.h"
 #include "localizer/report/step_report.h"
-
-#define CLOSE_MS 500
 
 struct followed {
 	struct followed *next;
@@ -23,8 +20,8 @@ struct followed {
 struct step_keeper {
 	const struct config *config;
 	struct store *store;
-	struct kafka *kafka; /* or NULL */
-	uint64_t generation; /* of the store's jobs */
+	struct publisher *publisher; /* or NULL */
+	uint64_t generation;         /* of the store's jobs */
 	struct stepper *(*by_nic)[STEP_KEEPER_JOBS_PER_NIC];
 	pthread_mutex_t lock; /* for the list and the copies, which only the flow thread changes */
 	struct followed *jobs;
@@ -41,7 +38,7 @@ static void free_list(struct followed *list)
 }
 
 struct step_keeper *step_keeper_new(const struct config *config, struct store *store,
-                                    struct error *error)
+                                    struct publisher *publisher, struct error *error)
 {
 	struct step_keeper *keeper = calloc(1, sizeof(*keeper));
 
@@ -51,12 +48,11 @@ struct step_keeper *step_keeper_new(const struct config *config, struct store *s
 	*keeper = (struct step_keeper){
 		.config = config,
 		.store = store,
+		.publisher = publisher,
 		.generation = UINT64_MAX,
 		.by_nic = calloc(config->topology->n_nics + 1, sizeof(*keeper->by_nic)),
 		.lock = PTHREAD_MUTEX_INITIALIZER};
-	if (config->kafka_properties)
-		keeper->kafka = kafka_new(config->kafka_properties, error);
-	if (keeper->by_nic && (keeper->kafka || !config->kafka_properties))
+	if (keeper->by_nic)
 		return keeper;
 	step_keeper_free(keeper);
 	return NULL;
@@ -66,7 +62,6 @@ void step_keeper_free(struct step_keeper *keeper)
 {
 	if (!keeper)
 		return;
-	kafka_close(keeper->kafka, CLOSE_MS);
 	free_list(keeper->jobs);
 	free((void *)keeper->by_nic);
 	free(keeper);
@@ -171,13 +166,9 @@ static void send_message(struct step_keeper *keeper, const struct followed *job,
 {
 	struct reporter reporter = reporter_of(keeper);
 	json_t *head = report_set(name_job(job->version), "time", report_time(&reporter, now_ns));
-	json_t *message = report_iteration(&reporter, head, &job->series, &job->pace, step);
-	char *text = json_dumps(message, REPORT_DUMP_FLAGS);
 
-	if (text)
-		kafka_send(keeper->kafka, TOPIC_ITERATIONS, job->version->name, text, strlen(text));
-	free(text);
-	json_decref(message);
+	publisher_send(keeper->publisher, job->version->name,
+	               report_iteration(&reporter, head, &job->series, &job->pace, step));
 }
 
 /* A step waits for a baseline, without which it has no kind. */
@@ -213,11 +204,11 @@ void step_keeper_tick(void *context, uint64_t now_ns)
 		job->series = *stepper_series(job->stepper);
 		job->pace = *pace;
 		pthread_mutex_unlock(&keeper->lock);
-		if (keeper->kafka)
+		if (keeper->publisher)
 			export_news(keeper, job, changed, now_ns);
 	}
-	if (keeper->kafka)
-		kafka_poll(keeper->kafka);
+	if (keeper->publisher)
+		publisher_poll(keeper->publisher);
 }
 
 static const struct followed *find(const struct step_keeper *keeper, const char *text,

@@ -2,18 +2,18 @@
 #pragma once
 
 #include "common/service/config.h"
+#include "localizer/export/publisher.h"
 #include "localizer/iterations/stepper.h"
 #include "localizer/store/store.h"
 
-#define TOPIC_ITERATIONS "faultline.iterations"
 /* Further jobs on one NIC do not get its flows. */
 #define STEP_KEEPER_JOBS_PER_NIC 4
 
 struct step_keeper;
 
-/* The arguments must outlive it. NULL with a message in *error. */
+/* The arguments must outlive it; the publisher may be NULL. NULL with a message in *error. */
 struct step_keeper *step_keeper_new(const struct config *config, struct store *store,
-                                    struct error *error);
+                                    struct publisher *publisher, struct error *error);
 /* Accepts NULL. */
 void step_keeper_free(struct step_keeper *keeper);
 

@@ -34,15 +34,21 @@ void ingest_view_figures(const struct ingest_view *view, struct own_counter figu
 	memcpy(figures + INGEST_COUNT_KINDS, own, sizeof(own));
 }
 
+json_t *report_own_counters(const struct own_counter *counters, size_t count)
+{
+	json_t *json = json_object();
+
+	for (size_t i = 0; i < count; i++)
+		json = report_set(json, counters[i].name, json_integer(counters[i].value));
+	return json;
+}
+
 static json_t *report_counters(const struct ingest_view *view)
 {
 	struct own_counter figures[INGEST_FIGURES];
-	json_t *counters = json_object();
 
 	ingest_view_figures(view, figures);
-	for (size_t i = 0; i < INGEST_FIGURES; i++)
-		counters = report_set(counters, figures[i].name, json_integer(figures[i].value));
-	return counters;
+	return report_own_counters(figures, INGEST_FIGURES);
 }
 
 static json_t *report_drops(const struct ingest_report *report)

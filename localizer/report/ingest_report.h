@@ -24,6 +24,12 @@ struct ingest_view {
 
 bool ingest_view_is_up(const struct ingest_view *view);
 
+/* Of the localizer itself. */
+#define OWN_COUNTERS_MAX 64
+
+/* An object of their values by name. */
+json_t *report_own_counters(const struct own_counter *counters, size_t count);
+
 #define INGEST_FIGURES (INGEST_COUNT_KINDS + 7)
 
 /* Its counters and gauges, named once for status and metrics. */
