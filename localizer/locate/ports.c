@@ -158,8 +158,7 @@ enum port_finding ports_judge(const struct signs *signs, uint32_t link, struct f
 	*fault = (struct fault){.confidence = COUNTERS_CONFIDENCE};
 	if (judge_state(signs, link, fault, now_ns) || judge_errors(signs, link, fault, now_ns))
 		return PORTS_FAULTY;
-	return is_untold(&signs->links[link], now_ns) ||
-	                       is_untold(far_port(signs, link), now_ns)
+	return is_untold(&signs->links[link], now_ns) || is_untold(far_port(signs, link), now_ns)
 	               ? PORTS_UNKNOWN
 	               : PORTS_SOUND;
 }

@@ -55,20 +55,20 @@ void fuzz_write_seeds(void)
 {
 	static const char *const seeds[] = {
 		"{'name': 'a', 'hosts': 'gpu[01-04]', 'gpus_per_host': 2, 'distribution': "
-	        "'cyclic', "
+		"'cyclic', "
 		"'parallel': {'cp': 2, 'ep': 2, 'pp': 2, 'order': 'cp-ep-pp-dp'}, "
-	        "'nvlink_domains': ['gpu0[1-2]'], "
+		"'nvlink_domains': ['gpu0[1-2]'], "
 		"'traffic': {'algorithms': ['tree']}, 'per_host': [{'hosts': 'GPU01.dc', 'gpus': "
-	        "[1, 3], 'nics': [1]}]}",
+		"[1, 3], 'nics': [1]}]}",
 		"gpu01 slots=2\ngpu02:1\n",
 		"JobId=1 JobName=a\n JobState=RUNNING\n NodeList=gpu[01-02]\n Nodes=gpu01 "
-	        "GRES=gpu:2(IDX:0,2)\n",
+		"GRES=gpu:2(IDX:0,2)\n",
 		"{'jobs': [{'job_id': 1, 'nodes': 'gpu01', 'job_state': ['RUNNING'], "
-	        "'gres_detail': ['gpu:1']}]}",
+		"'gres_detail': ['gpu:1']}]}",
 		"{'items': [{'metadata': {'name': 'a', 'annotations': "
-	        "{'k8s.v1.cni.cncf.io/network-status': "
+		"{'k8s.v1.cni.cncf.io/network-status': "
 		"'[{\\'ips\\': [\\'10.0.0.1\\']}]'}}, 'spec': {'nodeName': 'gpu01', 'containers': "
-	        "[]}}]}",
+		"[]}}]}",
 		"gpu01:1:1 [0] NCCL INFO comm 0x1 rank 0 nranks 2 cudaDev 0 busId 1 - Init START\n"
 		"gpu02:1:1 [0] NCCL INFO comm 0x1 rank 1 nranks 2 cudaDev 0 busId 1 - Init START\n"
 		"gpu01:1:1 [0] NCCL INFO NET/IB : Using [0]eth1:1/RoCE\n"

@@ -19,11 +19,11 @@ void fuzz_write_seeds(void)
 {
 	static const char *const seeds[] = {
 		"[2026-01-05 03:12:45.1+01:00] gpu01:7:9 [3] ib.cc:1 NCCL WARN NET/IB: Got "
-	        "completion from "
+		"completion from "
 		"peer 10.0.0.2<4021> with status=IBV_WC_RETRY_EXC_ERR(12) opcode=0 localGid "
 		"::ffff:10.1.0.1 remoteGids::ffff:10.1.0.2 hca mlx5_3\n",
 		"NET/IB : Got completion with error 5, opcode 1\nNET/IB : Got completion with "
-	        "error 12"};
+		"error 12"};
 
 	for (size_t i = 0; i < sizeof(seeds) / sizeof(seeds[0]); i++)
 		fuzz_seed(seeds[i], strlen(seeds[i]));
