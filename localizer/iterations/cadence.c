@@ -7,7 +7,7 @@
 
 #define TRAIN_MAX 1024 /* the latest bursts of a flow that are looked at */
 #define FEWEST_RUNS 3
-#define WATCHED_PERIODS (FEWEST_RUNS + 2.3) /* a run at either end is not known to be whole */
+#define EDGE_PERIODS 2.3 /* a run at either end is not known to be whole */
 #define SHORTEST_WATCH_NS NS_PER_S
 #define OUTINGS_APART_NS (100 * NS_PER_MS)
 #define LEVEL_RATIO 1.8 /* between the silences inside a run and those around it */
@@ -180,7 +180,9 @@ struct cadence cadence_learn(const struct memoir *memoir, uint64_t settled_ns)
 		}
 	}
 	/* Every flow must have had the time to show its period, also one that may have a longer. */
-	double wait_ns = WATCHED_PERIODS * (double)MAX_OF(best.period_ns, silence_ns);
+	double longest_ns = (double)MAX_OF(best.period_ns, silence_ns);
+	double wait_ns =
+		fmax(FEWEST_RUNS * longest_ns, SHORTEST_WATCH_NS) + EDGE_PERIODS * longest_ns;
 
 	return (double)(settled_ns - first_ns) < wait_ns ? (struct cadence){0} : best;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/base/sets.h"
 
@@ -12,6 +13,7 @@
 /* A straggler computes longer than its peers by both of these. */
 #define LATE_RATIO 1.1
 #define LATE_NS (200 * NS_PER_US)
+#define TAIL_PARTS 500
 
 /* A transfer at one of its NICs. */
 struct touch {
@@ -21,11 +23,13 @@ struct touch {
 
 struct turnaround {
 	uint32_t peers, nic;
-	uint64_t ns;
+	/* Since its host had all its input, and since it had its own. The truth lies between. */
+	uint64_t least_ns, most_ns;
 };
 
 struct scratch {
 	struct touch *touches; /* by NIC, then by their end */
+	struct touch *pooled;  /* the same by host */
 	size_t *first_touch;   /* by NIC */
 	uint32_t *collectives; /* sets of transfers */
 	uint64_t *joined_ns;   /* by collective: when its last member began */
@@ -124,19 +128,45 @@ static bool end_together(const struct transfer *earlier, const struct transfer *
 	               TOGETHER_NS + TOGETHER_SHARE * (double)shared_ns;
 }
 
-/* Until a ring's last member joins, the others only wait, and that is not the network's time. */
+static void join_neighbours(const struct gauging *gauging, struct scratch *scratch,
+                            const struct touch *touches, size_t first, size_t end)
+{
+	for (size_t i = first + 1; i < end; i++)
+		if (end_together(&gauging->transfers[touches[i - 1].index],
+		                 &gauging->transfers[touches[i].index]))
+			sets_join(scratch->collectives, touches[i - 1].index, touches[i].index);
+}
+
+/* A host's NICs are adjacent among the job's. */
+static uint32_t end_of_host(const struct job *job, uint32_t first)
+{
+	uint32_t end = first;
+
+	while (end < job->n_nics && job->nic_hosts[end] == job->nic_hosts[first])
+		end++;
+	return end;
+}
+
+/*
+ * Until a ring's last member joins, the others only wait, and that is not the network's time.
+ * A ring may enter a host by one NIC and leave it by another.
+ */
 static void find_collectives(const struct gauging *gauging, struct scratch *scratch)
 {
 	const struct transfer *all = gauging->transfers;
-	const struct touch *touches = scratch->touches;
+	const struct job *job = gauging->job;
+	const size_t *first = scratch->first_touch;
 
 	sets_init(scratch->collectives, gauging->count);
-	for (uint32_t nic = 0; nic < gauging->job->n_nics; nic++)
-		for (size_t i = scratch->first_touch[nic] + 1; i < scratch->first_touch[nic + 1];
-		     i++)
-			if (end_together(&all[touches[i - 1].index], &all[touches[i].index]))
-				sets_join(scratch->collectives, touches[i - 1].index,
-				          touches[i].index);
+	for (uint32_t nic = 0; nic < job->n_nics; nic++)
+		join_neighbours(gauging, scratch, scratch->touches, first[nic], first[nic + 1]);
+	memcpy(scratch->pooled, scratch->touches, first[job->n_nics] * sizeof(struct touch));
+	for (uint32_t nic = 0, end; nic < job->n_nics; nic = end) {
+		end = end_of_host(job, nic);
+		qsort(scratch->pooled + first[nic], first[end] - first[nic], sizeof(struct touch),
+		      by_time);
+		join_neighbours(gauging, scratch, scratch->pooled, first[nic], first[end]);
+	}
 	for (size_t i = 0; i < gauging->count; i++) {
 		uint64_t *joined_ns = &scratch->joined_ns[sets_find(scratch->collectives, i)];
 
@@ -183,6 +213,12 @@ static void time_nic(struct gauging *gauging, struct scratch *scratch, uint32_t 
 		step->bus_bytes_per_s > 0 ? fmin(step->bus_bytes_per_s, rate) : rate;
 }
 
+/* As when tied embeddings are reduced: it follows the step before with no compute between. */
+static bool is_tail(const struct gauging *gauging, const struct transfer *transfer)
+{
+	return transfer->start_ns < gauging->from_ns + gauging->step.duration_ns / TAIL_PARTS;
+}
+
 /* Or UINT64_MAX. */
 static uint64_t first_sent(const struct gauging *gauging, const struct scratch *scratch,
                            uint32_t nic)
@@ -192,7 +228,7 @@ static uint64_t first_sent(const struct gauging *gauging, const struct scratch *
 	for (size_t i = scratch->first_touch[nic]; i < scratch->first_touch[nic + 1]; i++) {
 		const struct transfer *transfer = &gauging->transfers[scratch->touches[i].index];
 
-		if (transfer->from == nic)
+		if (transfer->from == nic && !is_tail(gauging, transfer))
 			first_ns = MIN_OF(first_ns, transfer->start_ns);
 	}
 	return first_ns;
@@ -207,7 +243,8 @@ static uint64_t input_arrived(const struct gauging *gauging, const struct scratc
 	for (size_t i = scratch->first_touch[nic]; i < scratch->first_touch[nic + 1]; i++) {
 		const struct transfer *transfer = &gauging->transfers[scratch->touches[i].index];
 
-		if (transfer->to != nic || !(transfer->traits & TRAIT_PIPELINE))
+		if (transfer->to != nic || !(transfer->traits & TRAIT_PIPELINE) ||
+		    is_tail(gauging, transfer))
 			continue;
 		first_ns = MIN_OF(first_ns, transfer->end_ns);
 		last_ns = transfer->end_ns;
@@ -223,10 +260,10 @@ static int by_peers_and_time(const void *a, const void *b)
 
 	if (left->peers != right->peers)
 		return left->peers < right->peers ? -1 : 1;
-	return (left->ns > right->ns) - (left->ns < right->ns);
+	return (left->most_ns > right->most_ns) - (left->most_ns < right->most_ns);
 }
 
-/* A host's GPUs wait for the slowest of its rails, so its input is there when all of it is. */
+/* A GPU may wait for the slowest of its host's rails, or only for its own. */
 static size_t list_turnarounds(const struct gauging *gauging, struct scratch *scratch)
 {
 	const struct job *job = gauging->job;
@@ -235,17 +272,20 @@ static size_t list_turnarounds(const struct gauging *gauging, struct scratch *sc
 	for (uint32_t first = 0, end = 0; first < job->n_nics; first = end) {
 		uint64_t input_ns = 0;
 
-		for (; end < job->n_nics && job->nic_hosts[end] == job->nic_hosts[first]; end++) {
-			uint64_t arrived_ns = input_arrived(gauging, scratch, end);
+		end = end_of_host(job, first);
+		for (uint32_t nic = first; nic < end; nic++) {
+			uint64_t arrived_ns = input_arrived(gauging, scratch, nic);
 
 			input_ns = MAX_OF(input_ns, arrived_ns);
 		}
 		for (uint32_t nic = first; nic < end; nic++) {
 			uint64_t sent_ns = first_sent(gauging, scratch, nic);
+			uint64_t own_ns = elapsed_ns(sent_ns, input_arrived(gauging, scratch, nic));
 
-			if (sent_ns != UINT64_MAX && sent_ns > input_ns)
-				scratch->turnarounds[count++] = (struct turnaround){
-					sets_find(scratch->peers, nic), nic, sent_ns - input_ns};
+			if (sent_ns != UINT64_MAX && own_ns)
+				scratch->turnarounds[count++] =
+					(struct turnaround){sets_find(scratch->peers, nic), nic,
+				                            elapsed_ns(sent_ns, input_ns), own_ns};
 		}
 	}
 	qsort(scratch->turnarounds, count, sizeof(*scratch->turnarounds), by_peers_and_time);
@@ -254,15 +294,16 @@ static size_t list_turnarounds(const struct gauging *gauging, struct scratch *sc
 
 static void compare_peers(struct gauging *gauging, const struct turnaround *peers, size_t count)
 {
-	uint64_t usual_ns = peers[(count - 1) / 2].ns;
+	uint64_t usual_ns = peers[(count - 1) / 2].most_ns;
 
 	for (const struct turnaround *peer = peers; peer < peers + count; peer++) {
-		double ratio = (double)peer->ns / (double)usual_ns;
+		double ratio = (double)peer->least_ns / (double)usual_ns;
 
-		if (ratio < LATE_RATIO || peer->ns < usual_ns + LATE_NS)
+		if (ratio < LATE_RATIO || peer->least_ns < usual_ns + LATE_NS)
 			continue;
-		gauging->late_ns[peer->nic] = peer->ns - usual_ns;
-		gauging->step.lateness_ns = MAX_OF(gauging->step.lateness_ns, peer->ns - usual_ns);
+		gauging->late_ns[peer->nic] = peer->least_ns - usual_ns;
+		gauging->step.lateness_ns =
+			MAX_OF(gauging->step.lateness_ns, peer->least_ns - usual_ns);
 		gauging->step.slowness = fmax(gauging->step.slowness, ratio);
 	}
 }
@@ -296,13 +337,15 @@ int gauge_step(struct gauging *gauging)
 {
 	size_t count = gauging->count + 1, n_nics = gauging->job->n_nics + 1;
 	struct scratch scratch = {.touches = calloc(2 * count, sizeof(*scratch.touches)),
+	                          .pooled = calloc(2 * count, sizeof(*scratch.pooled)),
 	                          .first_touch = calloc(n_nics, sizeof(*scratch.first_touch)),
 	                          .collectives = calloc(count, sizeof(*scratch.collectives)),
 	                          .joined_ns = calloc(count, sizeof(*scratch.joined_ns)),
 	                          .peers = calloc(n_nics, sizeof(*scratch.peers)),
 	                          .turnarounds = calloc(n_nics, sizeof(*scratch.turnarounds))};
-	bool has_memory = scratch.touches && scratch.first_touch && scratch.collectives &&
-	                  scratch.joined_ns && scratch.peers && scratch.turnarounds;
+	bool has_memory = scratch.touches && scratch.pooled && scratch.first_touch &&
+	                  scratch.collectives && scratch.joined_ns && scratch.peers &&
+	                  scratch.turnarounds;
 
 	if (has_memory) {
 		add_up(gauging);
@@ -315,6 +358,7 @@ int gauge_step(struct gauging *gauging)
 		find_stragglers(gauging, &scratch);
 	}
 	free(scratch.touches);
+	free(scratch.pooled);
 	free(scratch.first_touch);
 	free(scratch.collectives);
 	free(scratch.joined_ns);

@@ -160,20 +160,36 @@ static enum step_kind kind_of_long(const struct series *series, const struct ste
 	               : STEP_PAUSE;
 }
 
-static void classify(struct series *series, double tolerance, double usual_outside)
+static bool is_long(const struct series *series, const struct step *step, double tolerance)
 {
+	return series->baseline_ns &&
+	       duration_of(step) > (double)series->baseline_ns * (1 + tolerance);
+}
+
+/* Hosts also send what is no checkpoint, and the steps of usual length show how much. */
+static double usual_outside_of(const struct series *series, double tolerance)
+{
+	struct selection usual = {0};
+
+	for (uint32_t i = 0; i < series->n_steps; i++)
+		if (!is_long(series, &series->steps[i], tolerance))
+			usual.steps[usual.count++] = &series->steps[i];
+	return quantile_of(usual.steps, usual.count, outside_of, 0.75);
+}
+
+static void classify(struct series *series, double tolerance)
+{
+	double usual_outside = usual_outside_of(series, tolerance);
 	struct step *steps = series->steps;
 	uint32_t pauses = 0;
 	bool warming = true;
 
 	for (uint32_t i = 0; i < series->n_steps; i++) {
-		bool is_long =
-			series->baseline_ns &&
-			duration_of(&steps[i]) > (double)series->baseline_ns * (1 + tolerance);
+		bool too_long = is_long(series, &steps[i], tolerance);
 
-		warming &= is_long && steps[i].number <= WARM_UP_STEPS_MAX;
-		steps[i].kind = is_long ? kind_of_long(series, &steps[i], warming, usual_outside)
-		                        : STEP_NORMAL;
+		warming &= too_long && steps[i].number <= WARM_UP_STEPS_MAX;
+		steps[i].kind = too_long ? kind_of_long(series, &steps[i], warming, usual_outside)
+		                         : STEP_NORMAL;
 		pauses = steps[i].kind == STEP_PAUSE ? pauses + 1 : 0;
 		for (uint32_t back = 0; pauses >= FEWEST_STEPS && back < FEWEST_STEPS; back++)
 			steps[i - back].kind = STEP_SLOW_COMPUTE;
@@ -265,7 +281,7 @@ void series_judge(struct series *series)
 	double tolerance = tolerance_of(&all);
 
 	find_baseline(series, &all, tolerance);
-	classify(series, tolerance, quantile_of(all.steps, all.count, outside_of, 0.25));
+	classify(series, tolerance);
 	*summary = (struct series_summary){.baseline_ns = series->baseline_ns};
 	for (const struct step *step = series->steps; step < series->steps + series->n_steps;
 	     step++) {

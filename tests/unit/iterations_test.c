@@ -173,6 +173,60 @@ START_TEST(a_slow_gpu_is_a_straggler_and_no_link)
 }
 END_TEST
 
+START_TEST(only_the_slow_gpus_own_host_is_accused)
+{
+	static const struct {
+		const char *layout;
+		uint32_t slow_rank, n_stragglers;
+	} cases[] = {
+		/* Two pipelines share each host, and one of them is fed late. */
+		{"\"hosts\": \"gpu[01-04]\", \"parallel\": {\"tp\": 4, \"pp\": 2}", 1, 4},
+		/* The embeddings' reduction trails each step. */
+		{"\"hosts\": \"gpu[01-04]\", \"parallel\": {\"tp\": 8, \"pp\": 2}, "
+	         "\"traffic\": {\"tied_embeddings\": true}",
+	         0, 8},
+		/* A ring passes each host through two sets of NICs. */
+		{"\"hosts\": \"gpu[01-02]\", \"parallel\": {\"tp\": 4, \"cp\": 4}", 13, 4},
+	};
+
+	workload.slow_rank = cases[_i].slow_rank;
+	workload.slow_factor = 1.8;
+	workload.slow_from_ns = ONSET_NS;
+	start(cases[_i].layout);
+	run_until_s(9);
+	ck_assert_int_eq(pace->cause, PACE_CAUSE_COMPUTE);
+	ck_assert_uint_eq(pace->lost_ns, 0);
+	ck_assert_uint_eq(pace->n_stragglers, cases[_i].n_stragglers);
+	for (uint32_t i = 0; i < pace->n_stragglers; i++)
+		ck_assert_uint_eq(pace->stragglers[i].rank / 8, workload.slow_rank / 8);
+}
+END_TEST
+
+START_TEST(quick_steps_are_not_taken_for_their_micro_batches)
+{
+	workload.compute_ns = (180 + 15 * _i) * NS_PER_MS;
+	workload.micro_batches = 6;
+	workload.start_ns = 250 * NS_PER_MS;
+	start("\"hosts\": \"gpu[01-02]\", \"parallel\": {\"tp\": 4, \"ep\": 4}");
+	run_until_s(6);
+	ck_assert_uint_gt(series->n_steps, 5);
+	ck_assert_uint_eq(series->n_seen, series->n_steps);
+	ck_assert_uint_gt(series->baseline_ns, workload.compute_ns);
+}
+END_TEST
+
+START_TEST(a_hosts_other_traffic_makes_no_checkpoint)
+{
+	static struct series made;
+
+	for (unsigned i = 0; i < 24; i++)
+		series_add(&made, &(struct step){.duration_ns = (i < 16 ? 200 : 300) * NS_PER_MS,
+		                                 .outside_bytes = i % 2 << 20});
+	series_judge(&made);
+	ck_assert_uint_eq(made.summary.kinds[STEP_SLOW_COMPUTE], 8);
+}
+END_TEST
+
 START_TEST(a_lossy_link_slows_the_job_and_makes_no_straggler)
 {
 	start(layouts[_i]);
@@ -273,6 +327,9 @@ void unit_add_tests(TCase *tests)
 	                    ARRAY_SIZE(layouts));
 	tcase_add_loop_test(tests, a_slow_gpu_is_a_straggler_and_no_link, 0,
 	                    2 * ARRAY_SIZE(layouts));
+	tcase_add_loop_test(tests, only_the_slow_gpus_own_host_is_accused, 0, 3);
+	tcase_add_loop_test(tests, quick_steps_are_not_taken_for_their_micro_batches, 0, 6);
+	tcase_add_test(tests, a_hosts_other_traffic_makes_no_checkpoint);
 	tcase_add_loop_test(tests, a_lossy_link_slows_the_job_and_makes_no_straggler, 0,
 	                    ARRAY_SIZE(layouts));
 	tcase_add_loop_test(tests, a_dead_path_is_a_stall_that_is_counted_once, 0,
