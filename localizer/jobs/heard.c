@@ -3,6 +3,7 @@
 #include <math.h>
 #include <netinet/in.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 #include "common/flows/places.h"
 #include "common/telemetry/cache.h"
@@ -21,14 +22,18 @@
 struct entry {
 	uint32_t nics[2];
 	uint32_t place;
+	LIST_ENTRY(entry) siblings; /* from the same NIC */
 	struct heard_pair pair;
 };
+
+LIST_HEAD(sender, entry);
 
 struct heard {
 	const struct topology *topology;
 	struct cache *entries;
 	struct entry **places; /* NULL where vacant */
 	uint32_t *vacant;
+	struct sender *senders; /* by NIC */
 	uint32_t max_pairs, n_places, n_vacant, next_to_expire;
 	struct heard_counts counts;
 };
@@ -45,8 +50,9 @@ struct heard *heard_new(const struct topology *topology, uint32_t max_pairs)
 		.max_pairs = max_pairs,
 		.entries = cache_new(max_pairs, 2 * sizeof(uint32_t), sizeof(struct entry)),
 		.places = (struct entry **)calloc(max_pairs, sizeof(struct entry *)),
-		.vacant = calloc(max_pairs, sizeof(*heard->vacant))};
-	if (heard->entries && heard->places && heard->vacant)
+		.vacant = calloc(max_pairs, sizeof(*heard->vacant)),
+		.senders = calloc(topology->n_nics + 1, sizeof(*heard->senders))};
+	if (heard->entries && heard->senders && heard->places && heard->vacant)
 		return heard;
 	heard_free(heard);
 	return NULL;
@@ -56,6 +62,7 @@ static void forget(struct heard *heard, struct entry *entry)
 {
 	free(entry->pair.crossings);
 	free(entry->pair.spells);
+	LIST_REMOVE(entry, siblings);
 	heard->places[entry->place] = NULL;
 	heard->vacant[heard->n_vacant++] = entry->place;
 	heard->counts.pairs--;
@@ -71,6 +78,7 @@ void heard_free(struct heard *heard)
 			forget(heard, heard->places[place]);
 	free((void *)heard->places);
 	free(heard->vacant);
+	free(heard->senders);
 	cache_free(heard->entries);
 	free(heard);
 }
@@ -100,9 +108,8 @@ static struct heard_pair *renew_pair(struct heard *heard, struct flow_nics nics)
 	const uint32_t key[] = {nics.source, nics.destination};
 	bool is_new = !cache_find(heard->entries, key);
 
-	if (is_new && heard->counts.pairs == heard->max_pairs) {
+	if (is_new && heard->counts.pairs == heard->max_pairs)
 		evict(heard);
-	}
 
 	struct entry *entry = cache_put(heard->entries, key, &heard->counts.evicted);
 
@@ -112,6 +119,7 @@ static struct heard_pair *renew_pair(struct heard *heard, struct flow_nics nics)
 		entry->pair =
 			(struct heard_pair){.from = key[0], .to = key[1], .first_ns = UINT64_MAX};
 		heard->places[entry->place] = entry;
+		LIST_INSERT_HEAD(&heard->senders[nics.source], entry, siblings);
 		heard->counts.pairs++;
 	}
 	return &entry->pair;
@@ -126,6 +134,7 @@ static void *make_room(void *array, size_t count, size_t size)
 static void note_crossing(struct heard_pair *pair, uint32_t segment,
                           const struct flow_record *record)
 {
+	uint32_t messages = MIN_OF(record->counts[COUNT_MESSAGES], HEARD_RECURRING);
 	unsigned at = 0;
 
 	for (unsigned i = 0; i < pair->n_crossings; i++) {
@@ -134,6 +143,7 @@ static void note_crossing(struct heard_pair *pair, uint32_t segment,
 		if (known->segment == segment) {
 			known->first_ns = MIN_OF(known->first_ns, record->first_ns);
 			known->last_ns = MAX_OF(known->last_ns, record->last_ns);
+			known->messages = MIN_OF(known->messages + messages, HEARD_RECURRING);
 			return;
 		}
 		if (known->last_ns < pair->crossings[at].last_ns)
@@ -152,7 +162,8 @@ static void note_crossing(struct heard_pair *pair, uint32_t segment,
 	} else {
 		pair->partial_ns = pair->last_ns;
 	}
-	pair->crossings[at] = (struct heard_crossing){record->first_ns, record->last_ns, segment};
+	pair->crossings[at] =
+		(struct heard_crossing){record->first_ns, record->last_ns, segment, messages};
 }
 
 /* The one switch that saw the flow with this TTL, or NONE if none or several did. */
@@ -399,11 +410,18 @@ const struct heard_pair *heard_next(const struct heard *heard, uint32_t *place)
 const struct heard_pair *heard_next_in(const struct heard *heard, const struct job *job,
                                        uint32_t *place)
 {
-	const struct heard_pair *pair = heard_next(heard, place);
+	const struct entry *entry = *place ? heard->places[*place - 1] : NULL;
+	uint32_t next_nic = entry ? skeleton_find_nic(job, entry->pair.from) + 1 : 0;
 
-	while (pair && !(job_has_nic(job, pair->from) && job_has_nic(job, pair->to)))
-		pair = heard_next(heard, place);
-	return pair;
+	do {
+		entry = entry ? LIST_NEXT(entry, siblings) : NULL;
+		while (!entry && next_nic < job->n_nics)
+			entry = LIST_FIRST(&heard->senders[job->nics[next_nic++]]);
+	} while (entry && !job_has_nic(job, entry->pair.to));
+	if (!entry)
+		return NULL;
+	*place = entry->place + 1;
+	return &entry->pair;
 }
 
 struct heard_counts heard_counts(const struct heard *heard)
@@ -452,10 +470,20 @@ bool heard_crossed(const struct heard_pair *pair, const struct topology *topolog
 	return false;
 }
 
+static bool has_usual_path(const struct heard_pair *pair)
+{
+	for (unsigned i = 0; !pair->sampled && i < pair->n_crossings; i++)
+		if (pair->crossings[i].messages == HEARD_RECURRING)
+			return true;
+	return false;
+}
+
+/* One message off the usual paths is another program's, or the first on a new path of the job's. */
 static void testify(const struct heard_pair *pair, witness_visitor *visit, void *context)
 {
 	uint32_t segments[HEARD_CROSSINGS_MAX];
 	bool stopped = pair->stopped_ns && pair->stopped_ns + RECOVERED_NS > pair->last_ns;
+	bool has_usual = has_usual_path(pair);
 	struct witness_pair told = {.from = pair->from,
 	                            .to = pair->to,
 	                            .heard_ns = pair->last_ns,
@@ -466,9 +494,15 @@ static void testify(const struct heard_pair *pair, witness_visitor *visit, void 
 	                            .complete = !pair->partial_ns ||
 	                                        pair->partial_ns + LATELY_NS < pair->last_ns};
 
-	for (unsigned i = 0; i < pair->n_crossings; i++)
-		if (pair->crossings[i].last_ns + LATELY_NS >= pair->last_ns)
-			segments[told.n_segments++] = pair->crossings[i].segment;
+	for (const struct heard_crossing *crossing = pair->crossings;
+	     crossing < pair->crossings + pair->n_crossings; crossing++) {
+		if (crossing->last_ns + LATELY_NS < pair->last_ns)
+			continue;
+		if (crossing->messages == 1 && has_usual)
+			told.complete = false;
+		else
+			segments[told.n_segments++] = crossing->segment;
+	}
 	visit(&told, context);
 }
 

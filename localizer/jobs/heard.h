@@ -9,6 +9,7 @@
 
 #define HEARD_PAIRS_DEFAULT (1u << 20)
 #define HEARD_CROSSINGS_MAX 64
+#define HEARD_RECURRING 2
 #define HEARD_SPELLS_MAX 32
 #define HEARD_CROSSING_LIFE_NS (600 * NS_PER_S)
 #define HEARD_PAIR_LIFE_NS (3600 * NS_PER_S)
@@ -18,7 +19,8 @@ struct flow_record;
 /* Between two switches. A pair's own two cables are not listed, since it has no other way. */
 struct heard_crossing {
 	uint64_t first_ns, last_ns;
-	uint32_t segment; /* a link, or a bundle if the switches do not name their ports */
+	uint32_t segment;  /* a link, or a bundle if the switches do not name their ports */
+	uint32_t messages; /* seen there; it stops at HEARD_RECURRING */
 };
 
 /* A stretch of time in which a pair sent. A lone sample is one of no length. */
@@ -62,7 +64,8 @@ void heard_expire(struct heard *heard, uint64_t now_ns, uint32_t budget);
 const struct heard_pair *heard_find(const struct heard *heard, uint32_t from, uint32_t to);
 /* Walks over all pairs. Start with *place at 0; NULL ends the walk, which may span changes. */
 const struct heard_pair *heard_next(const struct heard *heard, uint32_t *place);
-/* Likewise over those whose NICs are both the job's. */
+/* Over those whose NICs are both the job's, at no cost for other jobs' pairs. It spans no change.
+ */
 const struct heard_pair *heard_next_in(const struct heard *heard, const struct job *job,
                                        uint32_t *place);
 struct heard_counts heard_counts(const struct heard *heard);

@@ -177,6 +177,49 @@ START_TEST(crossings_are_the_true_path_and_expire)
 }
 END_TEST
 
+static void count_segments(const struct witness_pair *pair, void *count)
+{
+	*(unsigned *)count += pair->steady ? pair->n_segments : 0;
+}
+
+/* The other job makes one transfer on each pair, with queue pairs and so paths of its own. */
+START_TEST(a_lone_message_is_not_the_pairs_path)
+{
+	struct workload stray = workload_default();
+	unsigned before = 0, after = 0;
+
+	stray.steps = 1;
+	stray.start_ns = 4 * NS_PER_S;
+	add_job(0, RIG_DATA, workload_default());
+	add_job(1, RIG_DATA, stray);
+	run_until(3);
+	heard_testify(heard, jobs[0], count_segments, &before);
+	run_until(6);
+	heard_testify(heard, jobs[0], count_segments, &after);
+	ck_assert_uint_gt(before, 0);
+	ck_assert_uint_eq(after, before);
+}
+END_TEST
+
+START_TEST(a_jobs_walk_has_just_its_own_pairs)
+{
+	const struct heard_pair *pair;
+	unsigned wanted = 0, walked = 0;
+
+	add_job(0, RIG_PIPELINE, workload_default());
+	jobs[1] = rig_job(topology, "\"hosts\": \"gpu[03-09]\"");
+	run_until(3);
+	for (uint32_t place = 0; (pair = heard_next(heard, &place));)
+		wanted += job_has_nic(jobs[1], pair->from) && job_has_nic(jobs[1], pair->to);
+	for (uint32_t place = 0; heard_next_in(heard, jobs[1], &place);)
+		walked++;
+	ck_assert(wanted > 0 && wanted < heard_counts(heard).pairs);
+	ck_assert_uint_eq(walked, wanted);
+	heard_expire(heard, 2 * HEARD_PAIR_LIFE_NS, UINT32_MAX);
+	ck_assert_ptr_null(heard_next_in(heard, jobs[1], &(uint32_t){0}));
+}
+END_TEST
+
 START_TEST(a_silent_pair_is_reported)
 {
 	struct workload workload = workload_default();
@@ -283,6 +326,8 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, storage_and_a_stream_join_no_jobs, 0, 2);
 	tcase_add_test(tests, the_table_is_bounded_and_forgets);
 	tcase_add_test(tests, crossings_are_the_true_path_and_expire);
+	tcase_add_test(tests, a_lone_message_is_not_the_pairs_path);
+	tcase_add_test(tests, a_jobs_walk_has_just_its_own_pairs);
 	tcase_add_test(tests, a_silent_pair_is_reported);
 	tcase_add_loop_test(tests, swapped_ranks_are_named, 0, 3);
 	tcase_add_loop_test(tests, the_first_silent_pair_is_at_the_dead_nic, 0, 4);
