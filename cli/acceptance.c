@@ -1,10 +1,12 @@
 /* `faultline acceptance`: whether an nccl-tests run shows a fabric that is fit to train on. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/nccl_verdict.h"
+#include "cli/sources/sources.h"
 #include "cli/steps.h"
 #include "cli/table.h"
 
@@ -103,10 +105,13 @@ static enum exit_status print_verdict(const json_t *verdict, bool json)
 static int load_log(struct nccl_log *log, const char *path, struct error *error)
 {
 	struct document file;
-	int status = document_read(&file, path, NCCL_TESTS_BYTES_MAX, error) ? 0 : -EINVAL;
+	bool is_read = document_read(&file, path, NCCL_TESTS_BYTES_MAX, error);
+	char *text = is_read ? source_decode(file.text, file.length, error) : NULL;
+	int status = text ? nccl_log_read(log, text, strlen(text), error) : -EINVAL;
 
-	if (status == 0 && (status = nccl_log_read(log, file.text, file.length, error)))
+	if (is_read && status)
 		error_prefix(error, "%s", path);
+	free(text);
 	document_close(&file);
 	return status;
 }

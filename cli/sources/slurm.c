@@ -343,9 +343,24 @@ static void add_details(struct slurm_job *slurm, const json_t *details)
 	json_decref(hosts);
 }
 
+/* sacct has a list of {type, name, count} where squeue has text. */
+static json_int_t allocated_gpus(const json_t *job)
+{
+	json_t *entry;
+	size_t i;
+
+	json_array_foreach(json_object_get(json_object_get(job, "tres"), "allocated"), i, entry) {
+		const char *name = source_string(entry, "name");
+
+		if (strcmp(source_string(entry, "type"), "gres") == 0 && strcmp(name, "gpu") == 0)
+			return number_in(entry, "count");
+	}
+	return 0;
+}
+
 static int read_json_job(struct findings *findings, const json_t *job, bool alone)
 {
-	char id[32] = "";
+	char id[32] = "", gpus[32];
 	struct slurm_job slurm = {
 		.id = id,
 		.name = source_string(job, "name"),
@@ -363,6 +378,9 @@ static int read_json_job(struct findings *findings, const json_t *job, bool alon
 		snprintf(id, sizeof(id), "%lld", number_in(job, "job_id"));
 	else
 		snprintf(id, sizeof(id), "%s", source_string(job, "job_id"));
+	snprintf(gpus, sizeof(gpus), "gpu=%lld", allocated_gpus(job));
+	if (!*slurm.tres)
+		slurm.tres = gpus;
 	if (is_wanted(findings, &slurm, alone))
 		add_details(&slurm, json_object_get(job, "gres_detail"));
 

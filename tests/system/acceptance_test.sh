@@ -39,6 +39,7 @@ refused() {
 whole='.[0] | .iterated and .hosts == 2 and .sizes[0].cycles == 200 and .unread_rows == 0'
 cycles 'i < 4 ? 9000 : 5000' >"$work/steady.log"
 check "a steady run passes after its warm-up" judged 0 "$whole" <"$work/steady.log"
+check "also in UTF-16 with bare carriage returns" judged 0 "$whole" < <(tr '\n' '\r' <"$work/steady.log" | iconv -t UTF-16)
 check "limits are enforced" judged 1 '.[0] | kinds == ["bandwidth", "cycles", "p99"]' \
 	--busbw 300 --cycles 500 --p99-us 4000 <"$work/steady.log"
 check "a tail fails on p99" judged 1 '.[0] | kinds == ["p99"]' \

@@ -37,6 +37,12 @@ jq -n '{jobs: [1, 2] | map({job_id: ., name: "a", job_state: "RUNNING", nodes: "
 check "old JSON gives each job" gives 'map([.name, .gpus_per_host]) == [["a-1", 8], ["a-2", 8]]' squeue
 check "a layout needs one job" refuses 'pick one with --job' squeue --parallel tp=8
 
+jq -n '{jobs: [{job_id: 3, name: "a", state: {current: ["FAILED"]}, nodes: "g[1-2]", user: "u", account: "lab",
+	time: {start: 1700000000, end: 1700000060}, tres: {allocated: [{type: "cpu", name: "", count: 96},
+	{type: "gres", name: "gpumem", count: 0}, {type: "gres", name: "gpu", count: 8}]}}]}' >sacct
+check "sacct's JSON gives an ended job and its GPUs" gives '. == [{version: 1, name: "a-3", scheduler_id: "3", tenant: "lab",
+	hosts: "g[1-2]", start: "2023-11-14T22:13:20.000Z", end: "2023-11-14T22:14:20.000Z", gpus_per_host: 4}]' sacct
+
 printf 'a slots = 4 # x\r\nb:2\r\nc\r\nc\r\n' | iconv -t UTF-16 >hosts.txt
 check "a hostfile from Windows is read" gives '.[0] | .name == "hosts" and .hosts == ["a", "b", "c"] and
 	.gpus_per_host == 4 and (.per_host | map(.gpus)) == [2, 2]' hosts.txt
