@@ -10,6 +10,7 @@
 #define QUICK_TRIALS 3
 #define LOSS 0.001
 #define ONSET_NS (SCENARIO_START_NS + 5 * NS_PER_S)
+#define SOONER_TARGET 5
 #define PATIENCE_S 600.0
 /* Jobs near the upper bound gain least, so smaller ones are not drawn. */
 #define JOB_SHARE_MIN 0.025
@@ -22,10 +23,31 @@ struct trial {
 	uint32_t link;
 };
 
+enum arm {
+	ARM_DECLARED,
+	ARM_UNDECLARED, /* with the same rate and cap */
+	/* From here on, the steady rate is all that the declared run spent, its bursts included. */
+	ARM_MATCHED,
+	ARM_CHASING, /* all hosts are one job, so faint losses are chased, but with no skeleton */
+	ARMS,
+};
+
+static const char *const arm_names[ARMS] = {
+	"declared",
+	"undeclared at the same settings",
+	"undeclared with at least as many probes",
+	"chasing without a skeleton, with as many",
+};
+
+struct results {
+	double seconds[TRIALS], probes[TRIALS];
+	unsigned missed, wrong;
+};
+
 struct run {
 	const struct trial *trial;
 	double seconds; /* PATIENCE_S if it was not found by then */
-	double rate;    /* of all probes, bursts included */
+	double probes;  /* in that time, bursts included */
 	bool found;
 	unsigned wrong;
 };
@@ -85,6 +107,23 @@ static struct job *draw_job(const struct topology *topology, struct random *rand
 	return job;
 }
 
+static struct job *declare_all_hosts(const struct topology *topology)
+{
+	json_t *hosts = json_array();
+	struct error error;
+
+	for (uint32_t node = topology->n_switches; node < topology->n_nodes; node++)
+		if (!topology->nodes[node].probe_server)
+			json_array_append_new(hosts, json_string(topology->nodes[node].name));
+
+	json_t *json = json_pack("{ss so}", "name", "all", "hosts", hosts);
+	struct job *job = job_from_json(json, topology, &error);
+
+	require(job, error.text);
+	json_decref(json);
+	return job;
+}
+
 static void free_trial(struct trial *trial)
 {
 	job_free(trial->job);
@@ -121,25 +160,27 @@ static void see_fault(void *context, const struct fault *fault)
 	run->wrong += !right && fault->revision == 1;
 }
 
-static struct run run_trial(const struct trial *trial, bool declared)
+static struct run run_trial(const struct trial *trial, const struct job *job)
 {
 	struct run run = {.trial = trial};
 	struct world *world = world_new(
 		trial->scenario, (struct world_observer){.fault = see_fault, .context = &run});
 	struct defect defect =
 		defect_on(EFFECT_DROP, (struct component){COMPONENT_LINK, trial->link}, ONSET_NS);
-	const struct job *job = trial->job;
 
 	defect.share = LOSS;
 	require(world && !fabric_add_defect(world->fabric, &defect) &&
-	                !world_set_jobs(world, &job, declared),
+	                !world_set_jobs(world, &job, job != NULL),
 	        "out of memory");
+	world_run_until(world, ONSET_NS);
+
+	uint64_t before = world->locator->planes[0].sight.prober.sent;
+
 	while (!run.found && run.seconds < PATIENCE_S) {
 		world_step(world);
 		run.seconds = (double)elapsed_ns(world->now_ns, ONSET_NS) * 1e-9;
 	}
-	run.rate = (double)world->locator->planes[0].sight.prober.sent * 1e9 /
-	           (double)(world->now_ns - SCENARIO_START_NS);
+	run.probes = (double)(world->locator->planes[0].sight.prober.sent - before);
 	world_free(world);
 	return run;
 }
@@ -156,44 +197,75 @@ static double median(double *values, size_t count)
 	return (values[count / 2] + values[(count - 1) / 2]) / 2;
 }
 
+static void compare(struct trial *trial, size_t number, struct results *results)
+{
+	struct plane *plane = &trial->scenario->planes[0];
+	struct job *all = declare_all_hosts(trial->scenario->topology);
+	const struct job *const jobs[ARMS] = {[ARM_DECLARED] = trial->job, [ARM_CHASING] = all};
+	uint32_t spent_rate = 0;
+
+	fprintf(stderr, "%u NICs, job on %.1f%% of the links", trial->scenario->topology->n_nics,
+	        100 * trial->job_share);
+	for (unsigned arm = 0; arm < ARMS; arm++) {
+		if (arm == ARM_MATCHED) {
+			plane->rate = spent_rate;
+			plane->max_rate = 2 * spent_rate;
+		}
+
+		struct run run = run_trial(trial, jobs[arm]);
+
+		fprintf(stderr, "; %s %.0f s at %.0f probes/s", arm_names[arm], run.seconds,
+		        run.probes / run.seconds);
+		results[arm].seconds[number] = run.seconds;
+		results[arm].probes[number] = run.probes;
+		results[arm].missed += !run.found;
+		results[arm].wrong += run.wrong;
+		if (arm == ARM_DECLARED)
+			spent_rate = MAX_OF(plane->rate, (uint32_t)(run.probes / run.seconds) + 1);
+	}
+	fputc('\n', stderr);
+	job_free(all);
+}
+
+/* Returns how many times sooner. */
+static double print_row(struct results *results, enum arm arm, unsigned trials)
+{
+	struct results *ours = &results[ARM_DECLARED], *peer = &results[arm];
+	double ours_s = median(ours->seconds, trials), peer_s = median(peer->seconds, trials);
+
+	printf("{\"name\": \"0.1%% loss on a job's path, declared against %s\", \"unit\": \"median "
+	       "s\", "
+	       "\"ours\": %.1f, \"peer\": %.1f, \"ratio\": %.2f, \"simulated\": true, "
+	       "\"trials\": %u, \"probes\": %.0f, \"peer_probes\": %.0f, \"missed\": %u, "
+	       "\"peer_missed\": %u, \"wrong\": %u}\n",
+	       arm_names[arm], ours_s, peer_s, peer_s / ours_s, trials,
+	       median(ours->probes, trials), median(peer->probes, trials), ours->missed,
+	       peer->missed, ours->wrong);
+	return peer_s / ours_s;
+}
+
 int main(void)
 {
-	double with[TRIALS], without[TRIALS];
-	unsigned missed = 0, missed_without = 0, wrong = 0;
+	struct results results[ARMS] = {0};
 	const char *seed_text = getenv("FAULTLINE_BENCH_SEED");
-	uint64_t trials = getenv("FAULTLINE_BENCH_QUICK") ? QUICK_TRIALS : TRIALS, seed = 1;
+	unsigned trials = getenv("FAULTLINE_BENCH_QUICK") ? QUICK_TRIALS : TRIALS;
+	uint64_t seed = 1;
 
 	require(!seed_text || !text_to_uint(seed_text, 0, UINT32_MAX, &seed),
 	        "the seed is too large");
-	for (uint64_t i = 0; i < trials; i++) {
+	for (unsigned i = 0; i < trials; i++) {
 		struct random random = {random_mix(seed << 32 | i)};
 		struct trial trial;
 
 		while (!draw_trial(&trial, &random))
 			free_trial(&trial);
-
-		struct run ours = run_trial(&trial, true), peer = run_trial(&trial, false);
-
-		fprintf(stderr,
-		        "%u NICs, job on %.1f%% of the links: %.0f s at %.0f probes/s; undeclared "
-		        "%.0f s at %.0f\n",
-		        trial.scenario->topology->n_nics, 100 * trial.job_share, ours.seconds,
-		        ours.rate, peer.seconds, peer.rate);
-		with[i] = ours.seconds;
-		without[i] = peer.seconds;
-		missed += !ours.found;
-		missed_without += !peer.found;
-		wrong += ours.wrong;
+		compare(&trial, i, results);
 		free_trial(&trial);
 	}
 
-	double ours = median(with, trials), peer = median(without, trials);
+	bool met = print_row(results, ARM_UNDECLARED, trials) >= SOONER_TARGET;
 
-	printf("{\"name\": \"0.1%% loss on a job's path, against the job undeclared\", \"unit\": "
-	       "\"median s\", "
-	       "\"ours\": %.1f, \"peer\": %.1f, \"ratio\": %.2f, \"simulated\": true, \"trials\": "
-	       "%u, "
-	       "\"missed\": %u, \"peer_missed\": %u, \"wrong\": %u}\n",
-	       ours, peer, peer / ours, (unsigned)trials, missed, missed_without, wrong);
-	return missed || wrong;
+	print_row(results, ARM_MATCHED, trials);
+	print_row(results, ARM_CHASING, trials);
+	return !met || results[ARM_DECLARED].missed || results[ARM_DECLARED].wrong;
 }

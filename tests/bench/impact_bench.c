@@ -43,7 +43,7 @@ struct share {
 };
 
 struct score {
-	struct share whole, exact_by_pair, exact, links_spared, gpus_named;
+	struct share whole, exact_by_pair, exact, links_spared, hosts_spared, gpus_named;
 };
 
 static void *must(void *made)
@@ -358,14 +358,27 @@ static void try_slow_gpu(struct score *score, uint32_t gpus, uint64_t seed)
 		bool on_host = type && strcmp(type, "host") == 0;
 		const char *host =
 			trial.layouts.topology->nodes[job_rank_host(job, workload.slow_rank)].name;
+		bool named = on_host &&
+		             strcmp(json_string_value(json_object_get(where, "name")), host) == 0;
+		char layout[128] = "";
 
+		json_dumpb(json_object_get(trial.layouts.files[0], "parallel"), layout,
+		           sizeof(layout) - 1, 0);
+		if ((type && !named) || gpu_hours > 0)
+			fprintf(stderr, "rank %u on %s is slow in %s, but: %s\n",
+			        workload.slow_rank, host, layout,
+			        json_string_value(json_object_get(answer, "summary")));
 		count(&score->links_spared, (on_host || !type) && gpu_hours <= 0);
-		count(&score->gpus_named,
-		      on_host &&
-		              strcmp(json_string_value(json_object_get(where, "name")), host) == 0);
+		count(&score->hosts_spared, named || !on_host);
+		count(&score->gpus_named, named);
 		json_decref(answer);
 	}
 	finish(&trial);
+}
+
+static bool is_whole(struct share tally)
+{
+	return tally.all > 0 && tally.right == tally.all;
 }
 
 static void print_share(const char *name, struct share tally)
@@ -409,11 +422,11 @@ int main(int argc, char **argv)
 	struct score score = {0};
 
 	for (uint32_t gpus = 64; gpus <= CLAMP(most_gpus, 64, 16384); gpus *= 4) {
-		for (uint32_t i = 1; i <= CLAMP(1024 / gpus, 1, 8); i++) {
+		for (uint32_t i = 1; i <= CLAMP(1024 / gpus, 1, 8); i++)
 			try_ranks(&score, gpus, seed << 8 | i);
-			if (gpus <= SLOW_GPU_GPUS_MAX)
-				try_slow_gpu(&score, gpus, seed << 8 | i);
-		}
+		for (uint32_t i = 1; gpus <= SLOW_GPU_GPUS_MAX && i <= 2 * SLOW_GPU_GPUS_MAX / gpus;
+		     i++)
+			try_slow_gpu(&score, gpus, seed << 8 | i);
 		fprintf(stderr,
 		        "to %u GPUs: of %.0f faults, %.0f miss no rank, %.0f are exact by NIC "
 		        "pair, %.0f by queue pair; of %.0f slow GPUs, %.0f spare the links, %.0f "
@@ -426,7 +439,8 @@ int main(int argc, char **argv)
 	print_share("faults with exactly the ranks of their NIC pairs", score.exact_by_pair);
 	print_share("faults with exactly the ranks of their queue pairs", score.exact);
 	print_share("slow GPUs that no link is blamed for", score.links_spared);
+	print_share("slow GPUs that no other host is blamed for", score.hosts_spared);
 	print_share("slow GPUs whose host is named", score.gpus_named);
 	time_largest(seed);
-	return 0;
+	return !is_whole(score.exact_by_pair) || !is_whole(score.links_spared);
 }

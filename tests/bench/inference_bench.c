@@ -229,7 +229,7 @@ static void print_row(const struct feed *feed, const char *figure, double ours, 
 }
 
 /* Precision and recall are those of the worst size, lest the large ones hide the small. */
-static void run_feed(const struct feed *feed, uint32_t most_gpus, uint64_t seed)
+static bool run_feed(const struct feed *feed, uint32_t most_gpus, uint64_t seed)
 {
 	double precision = 1, recall = 1, roles = 0, n_sizes = 0, jobs = 0, jobs_right = 0;
 
@@ -256,6 +256,7 @@ static void run_feed(const struct feed *feed, uint32_t most_gpus, uint64_t seed)
 	print_row(feed, "pairs, recall", recall, feed->target);
 	print_row(feed, "roles right", roles / n_sizes, 1);
 	print_row(feed, "job boundaries right", share(jobs_right, jobs), 1);
+	return precision >= feed->target && recall >= feed->target;
 }
 
 int main(int argc, char **argv)
@@ -269,6 +270,5 @@ int main(int argc, char **argv)
 
 	unsigned long most_gpus = strtoul(argv[2], NULL, 10);
 
-	run_feed(&feeds[feed], CLAMP(most_gpus, 64, 16384), strtoull(argv[3], NULL, 10));
-	return 0;
+	return !run_feed(&feeds[feed], CLAMP(most_gpus, 64, 16384), strtoull(argv[3], NULL, 10));
 }

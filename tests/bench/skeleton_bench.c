@@ -97,12 +97,27 @@ static bool time_builds(struct random *random)
 	return met;
 }
 
-/* The mesh is each job's own, which is smaller than one over the whole fabric. */
-static double draw_saving(uint32_t gpus, struct random *random)
+struct savings {
+	double sum, worst;
+	unsigned count, below;
+};
+
+static void note_saving(struct savings *savings, double pairs, double mesh)
+{
+	double saving = 100 * (1 - pairs / mesh);
+
+	savings->sum += saving;
+	savings->worst = savings->count++ ? MIN_OF(savings->worst, saving) : saving;
+	savings->below += saving < SAVING_TARGET_PERCENT;
+}
+
+static void draw_savings(uint32_t gpus, struct random *random, struct savings *of_fabric,
+                         struct savings *of_jobs)
 {
 	struct layouts_wish wish = {gpus, 1 + random_below(random, 4), .trees = true};
 	struct layouts layouts;
 	double pairs = 0, mesh = 0;
+	uint32_t n_hosts = gpus / LAYOUTS_GPUS_PER_HOST;
 
 	wish.scattered = random_below(random, 2);
 	require(layouts_draw(&layouts, &wish, random, &error));
@@ -111,29 +126,33 @@ static double draw_saving(uint32_t gpus, struct random *random)
 		mesh += (double)layouts.jobs[i]->n_ranks * (layouts.jobs[i]->n_hosts - 1);
 	}
 	layouts_fini(&layouts);
-	return 100 * (1 - pairs / mesh);
+	note_saving(of_fabric, pairs, (double)gpus * (n_hosts - 1));
+	note_saving(of_jobs, pairs, mesh);
 }
 
-static void measure_savings(uint32_t gpus, unsigned trials, struct random *random)
+static void print_savings(const char *mesh, uint32_t gpus, const struct savings *savings)
 {
-	double sum = 0, worst = 100;
-	unsigned below = 0;
-
-	for (unsigned i = 0; i < trials; i++) {
-		double saving = draw_saving(gpus, random);
-
-		sum += saving;
-		worst = MIN_OF(worst, saving);
-		below += saving < SAVING_TARGET_PERCENT;
-	}
-	printf("{\"name\": \"skeleton-saving-%u\", \"unit\": \"%% fewer pairs\", \"ours\": %g, ",
-	       gpus, sum / trials);
+	printf("{\"name\": \"skeleton-saving-%u, against %s\", \"unit\": \"%% fewer pairs in the "
+	       "worst layout\", \"ours\": %g, ",
+	       gpus, mesh, savings->worst);
 	if (gpus >= SAVING_FROM_GPUS)
 		printf("\"peer\": %g, \"ratio\": %g, ", SAVING_TARGET_PERCENT,
-		       sum / trials / SAVING_TARGET_PERCENT);
+		       savings->worst / SAVING_TARGET_PERCENT);
 	else
 		printf("\"peer\": null, \"ratio\": null, ");
-	printf("\"worst\": %g, \"layouts\": %u, \"below_95\": %u}\n", worst, trials, below);
+	printf("\"mean\": %g, \"layouts\": %u, \"below_95\": %u}\n", savings->sum / savings->count,
+	       savings->count, savings->below);
+}
+
+static bool measure_savings(uint32_t gpus, unsigned trials, struct random *random)
+{
+	struct savings of_fabric = {0}, of_jobs = {0};
+
+	for (unsigned i = 0; i < trials; i++)
+		draw_savings(gpus, random, &of_fabric, &of_jobs);
+	print_savings("the fabric's mesh", gpus, &of_fabric);
+	print_savings("each job's mesh", gpus, &of_jobs);
+	return gpus < SAVING_FROM_GPUS || of_jobs.sum / trials >= SAVING_TARGET_PERCENT;
 }
 
 int main(void)
@@ -144,6 +163,6 @@ int main(void)
 
 	met &= time_builds(&random);
 	for (uint32_t gpus = 64; gpus <= 16384; gpus *= 4)
-		measure_savings(gpus, getenv("FAULTLINE_BENCH_QUICK") ? 5 : 40, &random);
+		met &= measure_savings(gpus, getenv("FAULTLINE_BENCH_QUICK") ? 5 : 40, &random);
 	return !met;
 }

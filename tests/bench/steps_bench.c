@@ -14,6 +14,7 @@
 #define TARGET 0.003
 #define BACKGROUND_PER_GPU_S 0.25
 #define SFLOW_RATE 4096
+#define STEP_ERROR "% error of the worst step from mirrors; the peer is the target"
 
 struct score {
 	double errors[ERRORS_MAX];
@@ -84,6 +85,15 @@ static void score_steps(const struct trial *trial, uint32_t job, uint32_t steps,
 	score->false_alarms += series->n_stragglers > 0;
 }
 
+/* Otherwise its steps end with compute, which no packet marks. */
+static bool reduces_on_fabric(const struct job *job)
+{
+	for (size_t i = 0; i < job->n_flows; i++)
+		if (job->flows[i].axis == JOB_DP)
+			return true;
+	return false;
+}
+
 static void score_estimate(const struct trial *trial, uint32_t job, uint32_t steps,
                            struct score *score)
 {
@@ -127,7 +137,7 @@ static bool start(struct trial *trial, uint32_t gpus, uint32_t steps, bool sampl
 }
 
 static bool run(uint32_t gpus, uint32_t steps, bool sampled, struct random *random,
-                struct score *score)
+                struct score *score, struct score *unreduced)
 {
 	struct trial *trial = calloc(1, sizeof(*trial));
 	bool ok = trial && start(trial, gpus, steps, sampled, random);
@@ -140,9 +150,11 @@ static bool run(uint32_t gpus, uint32_t steps, bool sampled, struct random *rand
 	}
 	ok = ok && !taps_run_until(trial->taps, now_ns + 3 * last_ns + 3 * NS_PER_S);
 	for (uint32_t job = 0; trial && job < trial->layouts.n_jobs; job++) {
+		struct score *its = reduces_on_fabric(trial->layouts.jobs[job]) ? score : unreduced;
+
 		if (ok)
-			(sampled ? score_estimate : score_steps)(trial, job, steps, score);
-		score->jobs++;
+			(sampled ? score_estimate : score_steps)(trial, job, steps, its);
+		its->jobs++;
 		stepper_free(trial->steppers[job]);
 	}
 	if (trial) {
@@ -214,7 +226,7 @@ static bool time_model(uint32_t gpus, struct random *random)
 
 int main(int argc, char **argv)
 {
-	static struct score mirrored, sampled;
+	static struct score mirrored, unreduced, sampled;
 	struct random random = {1};
 	uint32_t most_gpus = 16384;
 
@@ -226,16 +238,19 @@ int main(int argc, char **argv)
 	}
 	for (uint32_t gpus = 64; gpus <= most_gpus; gpus *= 4) {
 		for (uint32_t i = 0; i < CLAMP(most_gpus / gpus, 1, 8); i++) {
-			if (!run(gpus, gpus > 1024 ? 8 : 16, false, &random, &mirrored) ||
-			    (gpus <= 1024 && !run(gpus, STEPS_MAX, true, &random, &sampled))) {
+			if (!run(gpus, gpus > 1024 ? 8 : 16, false, &random, &mirrored,
+			         &unreduced) ||
+			    (gpus <= 1024 &&
+			     !run(gpus, STEPS_MAX, true, &random, &sampled, &sampled))) {
 				fprintf(stderr, "a trial of %u GPUs could not be run\n", gpus);
 				return 1;
 			}
 		}
 	}
-	print_row("step-time", "% error of a step from mirrors, p99; the peer is the target",
-	          &mirrored, 0.99, true);
+	print_row("step-time, jobs that reduce over the fabric", STEP_ERROR, &mirrored, 1, true);
+	if (unreduced.count)
+		print_row("step-time, jobs that do not", STEP_ERROR, &unreduced, 1, true);
 	print_row("step-time-sflow", "% error of a job's typical step from 1 in 4,096, p90",
 	          &sampled, 0.9, false);
-	return !time_model(most_gpus, &random);
+	return !time_model(most_gpus, &random) || mirrored.within < mirrored.count;
 }
