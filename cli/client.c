@@ -5,45 +5,23 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "cli/api_peer.h"
 #include "cli/table.h"
 #include "common/base/text.h"
-#include "common/service/config.h"
+#include "common/base/units.h"
 
-#define DEFAULT_API "127.0.0.1:9470"
-#define URL_SIZE 4096
+#define URL_SIZE 8192
 #define ANSWER_BYTES_MAX (1u << 30)
-#define CONNECT_TIMEOUT_S 5L
 #define TIMEOUT_S 30L
 
 struct call {
 	CURL *curl;
-	char base[URL_SIZE / 4];
+	struct http_peer peer;
 	char *answer;
 	size_t bytes;
 	long status;
 };
-
-static int find_api(const struct invocation *invocation, struct call *call, struct error *error)
-{
-	const char *url = command_value(invocation, "api");
-	const char *path = command_value(invocation, "config");
-	struct endpoint api = {.listen = DEFAULT_API};
-
-	if (url && path)
-		return error_set(error, EINVAL, "give either --api or -c, not both");
-	if (!url && !path && access(CONFIG_DEFAULT_PATH, R_OK) == 0)
-		path = CONFIG_DEFAULT_PATH;
-	if (path && config_load_api(path, &api, error))
-		return -EINVAL;
-	if (!url)
-		url = api.listen;
-	snprintf(call->base, sizeof(call->base), "%s%s", strstr(url, "://") ? "" : "http://", url);
-	for (size_t end = strlen(call->base); end && call->base[end - 1] == '/'; end--)
-		call->base[end - 1] = '\0';
-	return 0;
-}
 
 static void append_escaped(struct call *call, char url[URL_SIZE], const char *text)
 {
@@ -60,7 +38,7 @@ static void make_url(struct call *call, const struct invocation *invocation,
 	const struct command_option *options = invocation->command->options;
 	char separator = '?';
 
-	snprintf(url, URL_SIZE, "%s/api/v1/%s", call->base, query->route);
+	snprintf(url, URL_SIZE, "%s/api/v1/%s", call->peer.url, query->route);
 	if (query->operand)
 		append_escaped(call, url, query->operand);
 	if (query->job) {
@@ -91,29 +69,18 @@ static size_t collect(char *data, size_t size, size_t count, void *context)
 	return size * count;
 }
 
-static bool is_loopback(const char *url)
-{
-	const char *host = strstr(url, "://") + strlen("://");
-
-	return strncmp(host, "127.", 4) == 0 || strncmp(host, "[::1]", 5) == 0 ||
-	       strncmp(host, "localhost", 9) == 0;
-}
-
 static CURLcode perform(struct call *call, const char *url, const struct query *query)
 {
 	struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
 	char *body = query->body ? json_dumps(query->body, JSON_COMPACT | JSON_ENCODE_ANY) : NULL;
 
 	curl_easy_setopt(call->curl, CURLOPT_URL, url);
-	curl_easy_setopt(call->curl, CURLOPT_PROTOCOLS_STR, "http,https");
+	http_peer_prepare(&call->peer, call->curl);
 	curl_easy_setopt(call->curl, CURLOPT_PATH_AS_IS, 1L);
 	curl_easy_setopt(call->curl, CURLOPT_CUSTOMREQUEST, query->method);
-	curl_easy_setopt(call->curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
 	curl_easy_setopt(call->curl, CURLOPT_TIMEOUT, TIMEOUT_S);
 	curl_easy_setopt(call->curl, CURLOPT_WRITEFUNCTION, collect);
 	curl_easy_setopt(call->curl, CURLOPT_WRITEDATA, call);
-	if (is_loopback(call->base))
-		curl_easy_setopt(call->curl, CURLOPT_NOPROXY, "*");
 	if (body) {
 		curl_easy_setopt(call->curl, CURLOPT_HTTPHEADER, headers);
 		curl_easy_setopt(call->curl, CURLOPT_POSTFIELDS, body);
@@ -137,8 +104,8 @@ static enum exit_status show(const struct call *call, const struct query *query,
 	if (!json_is_object(answer))
 		status = command_fail(
 			EXIT_FAILED,
-			"%s answered %ld, but not as Faultline does; check the address", call->base,
-			call->status);
+			"%s answered %ld, but not as Faultline does; check the address",
+			call->peer.url, call->status);
 	else if (call->status == 404 && query->missing)
 		*query->missing = true;
 	else if (call->status / 100 != 2)
@@ -160,7 +127,7 @@ enum exit_status client_run(const struct invocation *invocation, const struct qu
 	char url[URL_SIZE];
 	enum exit_status status;
 
-	if (find_api(invocation, &call, &error))
+	if (api_peer_find(invocation, &call.peer, &error))
 		return command_fail(EXIT_USAGE, "%s", error.text);
 	call.curl = curl_easy_init();
 	if (!call.curl)
@@ -169,15 +136,18 @@ enum exit_status client_run(const struct invocation *invocation, const struct qu
 
 	CURLcode code = perform(&call, url, query);
 
-	if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL)
-		status = command_fail(EXIT_USAGE, "--api takes a URL like http://%s, not \"%s\"",
-		                      DEFAULT_API, command_value(invocation, "api"));
+	if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
+		status = command_fail(
+			EXIT_FAILED,
+			"cannot trust %s: %s; name its authority with --ca-file, and use "
+			"a host name that its certificate lists",
+			call.peer.url, curl_easy_strerror(code));
 	else if (code)
 		status =
 			command_fail(EXIT_FAILED,
 		                     "no answer from %s: %s; start Faultline, or say where it runs "
 		                     "with --api URL or -c FILE",
-		                     call.base, curl_easy_strerror(code));
+		                     call.peer.url, curl_easy_strerror(code));
 	else
 		status = show(&call, query, command_value(invocation, "json") != NULL);
 	curl_easy_cleanup(call.curl);

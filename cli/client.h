@@ -10,6 +10,8 @@
 #define CLIENT_OPTIONS                                                                     \
 	{"api", 0, "URL", "The localizer's API (default http://127.0.0.1:9470)"},          \
 	{"config", 'c', "FILE", "Take the API's address from this configuration"},         \
+	{"token-file", 0, "FILE", "The API's token (or set FAULTLINE_TOKEN)"},             \
+	{"ca-file", 0, "FILE", "Trust this authority for the API's certificate"},          \
 	{"json", 0, NULL, "Print what the API returns"}
 #define CLIENT_PAGE_OPTIONS                                                                \
 	{"limit", 0, "N", "List at most this many"},                                       \

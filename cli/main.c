@@ -1,8 +1,10 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/terminal.h"
 
 /* In the order of the help. */
 /* clang-format off */
@@ -38,6 +40,13 @@ static const struct command *const commands[] = {
 
 int main(int argc, char **argv)
 {
+	FILE *output = terminal_open(STDOUT_FILENO), *messages = terminal_open(STDERR_FILENO);
+
+	if (!output || !messages)
+		return command_fail(EXIT_FAILED, "out of memory");
+	stdout = output;
+	stderr = messages;
+
 	enum exit_status status = command_dispatch(commands, argc, argv);
 
 	if (fflush(stdout) != 0 || ferror(stdout))

@@ -11,6 +11,7 @@ nccl_tests = declare_dependency(link_with: nccl_tests_lib, dependencies: report)
 programs += {'faultline': [
   files(
     'acceptance.c',
+    'api_peer.c',
     'client.c',
     'command.c',
     'counter_print.c',
@@ -45,11 +46,13 @@ programs += {'faultline': [
     'status.c',
     'steps.c',
     'table.c',
+    'terminal.c',
     'trace.c',
     'traffic.c',
   ),
   [capture, counts, explain, flow_records, flows, infer, jobs, lab, model, nccl_tests, report, service, sim, telemetry, tracker, training,
-    job_sources, dependency('libcurl')],
+    job_sources, http],
 ]}
 
 suites += {'capture': capture}
+suites += {'terminal': [base, declare_dependency(sources: files('terminal.c'))]}

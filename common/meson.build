@@ -24,5 +24,6 @@ suites += {'mirror': wire, 'probe': wire, 'topology': model}
 subdir('telemetry')
 subdir('flows')
 subdir('service')
+subdir('http')
 subdir('bus')
 subdir('port')

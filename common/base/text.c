@@ -13,36 +13,53 @@
 
 #define WORD_MAX 64
 
-/* The length of the printable UTF-8 character at text, or 0. */
-static size_t printable_length(const char *text)
+size_t text_character_bytes(char first)
 {
-	static const uint32_t lowest[] = {0, 0, 0xa0, 0x800, 0x10000};
-	const unsigned char *bytes = (const unsigned char *)text;
+	unsigned char byte = first;
 
+	return 1 + (byte >= 0xc0) + (byte >= 0xe0) + (byte >= 0xf0);
+}
+
+size_t text_decode(const char *text, uint32_t *code)
+{
+	static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
+	const unsigned char *bytes = (const unsigned char *)text;
+	size_t length = text_character_bytes(text[0]);
+
+	*code = bytes[0];
 	if (bytes[0] < 0x80)
-		return bytes[0] >= 0x20 && bytes[0] != 0x7f;
+		return 1;
 	if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
 		return 0;
-
-	size_t length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-	uint32_t code = bytes[0] & (0x7f >> length);
-
+	*code &= 0x7f >> length;
 	for (size_t i = 1; i < length; i++) {
 		if ((bytes[i] & 0xc0) != 0x80)
 			return 0;
-		code = code << 6 | (bytes[i] & 0x3f);
+		*code = *code << 6 | (bytes[i] & 0x3f);
 	}
-	if (code < lowest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+	if (*code < lowest[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
 		return 0;
 	return length;
+}
+
+bool text_is_control(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code < 0xa0);
+}
+
+bool text_is_reordering(uint32_t code)
+{
+	return code == 0x61c || code == 0x200e || code == 0x200f ||
+	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
 void text_make_printable(char *text)
 {
 	while (*text) {
-		size_t length = printable_length(text);
+		uint32_t code;
+		size_t length = text_decode(text, &code);
 
-		if (length)
+		if (length && !text_is_control(code) && !text_is_reordering(code))
 			text += length;
 		else
 			*text++ = '?';
@@ -51,9 +68,10 @@ void text_make_printable(char *text)
 
 bool text_is_printable(const char *text)
 {
+	uint32_t code;
 	size_t length;
 
-	while ((length = printable_length(text)))
+	while ((length = text_decode(text, &code)) && !text_is_control(code))
 		text += length;
 	return *text == '\0';
 }

@@ -9,8 +9,17 @@
 #define IPV6_TEXT_SIZE 46
 #define TIME_TEXT_SIZE 32
 
-/* Replaces control characters and invalid or cut-off UTF-8 with '?', in place. */
+/* How long the UTF-8 character that begins with this byte claims to be. */
+size_t text_character_bytes(char first);
+/* Reads one UTF-8 character. Returns its length, or 0 if it is invalid or cut off. */
+size_t text_decode(const char *text, uint32_t *code);
+bool text_is_control(uint32_t code);
+/* A bidirectional mark or a separator of lines, which changes how the text around it is shown. */
+bool text_is_reordering(uint32_t code);
+
+/* Replaces both kinds, and invalid or cut-off UTF-8, with '?', in place. */
 void text_make_printable(char *text);
+/* Valid UTF-8 with no control character. Bidirectional marks pass: names may need them. */
 bool text_is_printable(const char *text);
 
 /* Appends to the string in buffer, cutting it off at size. */

@@ -9,7 +9,6 @@
 #include "common/service/config_values.h"
 
 #define FILE_MAX_BYTES (1u << 20)
-#define DEFAULT_LISTEN "127.0.0.1:9470"
 
 static bool read_root(const struct field *root)
 {
@@ -20,36 +19,6 @@ static bool read_root(const struct field *root)
 	if (json_object_get(root->value, "switches"))
 		field_fail(root, "this is a topology; give the configuration file that names it");
 	return field_object(root, keys, 4);
-}
-
-static bool is_loopback(const struct endpoint *api)
-{
-	if (api->address.any.sa_family == AF_INET6)
-		return IN6_IS_ADDR_LOOPBACK(&api->address.v6.sin6_addr);
-	return ntohl(api->address.v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
-}
-
-static void read_api(const struct field *root, struct endpoint *api)
-{
-	static const char *const keys[] = {"listen", NULL};
-	struct field object = field_member(root, "api");
-	const char *text =
-		field_object(&object, keys, 0) ? field_get_string(&object, "listen") : NULL;
-
-	if (!text)
-		text = DEFAULT_LISTEN;
-	if (!endpoint_parse(text, api))
-		field_fail_at(
-			&object, "listen",
-			"\"%.64s\" is not an address and a port; write it like " DEFAULT_LISTEN
-			" or [::1]:9470",
-			text);
-	else if (!is_loopback(api))
-		field_fail_at(
-			&object, "listen",
-			"%s is not a loopback address, and the API has no authentication; use "
-			"127.0.0.1 and reach it through an SSH tunnel or a proxy",
-			text);
 }
 
 static void read_localizer(const struct field *root, struct config *config)
@@ -81,7 +50,7 @@ static void read_config(const char *path, struct config *config, struct error *e
 	read_root(&root);
 	config_read_path(&root, "topology", path, topology_path);
 	config_read_path(&root, "state_dir", path, config->state_dir);
-	read_api(&root, &config->api);
+	config_read_api(&root, path, &config->api);
 	read_localizer(&root, config);
 	read_kafka(&root, config);
 	config_read_telemetry(&root, &config->telemetry);
@@ -126,7 +95,7 @@ void config_free(struct config *config)
 	free(config);
 }
 
-int config_load_api(const char *path, struct endpoint *api, struct error *error)
+int config_load_api(const char *path, struct api_config *api, struct error *error)
 {
 	json_t *document = document_load(path, FILE_MAX_BYTES, error);
 
@@ -136,7 +105,7 @@ int config_load_api(const char *path, struct endpoint *api, struct error *error)
 	struct field root = field_root(document, error);
 
 	read_root(&root);
-	read_api(&root, api);
+	config_read_api(&root, path, api);
 	json_decref(document);
 	if (!field_failed(&root))
 		return 0;

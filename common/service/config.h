@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "common/model/plane.h"
+#include "common/service/config_api.h"
 #include "common/service/config_counters.h"
 #include "common/service/endpoint.h"
 
@@ -60,7 +61,7 @@ struct config {
 	unsigned n_planes;
 	struct plane planes[PLANES_MAX];
 	struct dpdk_config prober, collector;
-	struct endpoint api;
+	struct api_config api;
 	struct telemetry_config telemetry;
 	struct counters_config counters;
 	uint64_t clear_after_ns;
@@ -74,4 +75,4 @@ struct config *config_load(const char *path, struct error *error);
 void config_free(struct config *config);
 
 /* Reads only "api", for commands that query a running system. Returns 0 or -EINVAL. */
-int config_load_api(const char *path, struct endpoint *api, struct error *error);
+int config_load_api(const char *path, struct api_config *api, struct error *error);

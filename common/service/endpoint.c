@@ -39,3 +39,30 @@ bool endpoint_equal(const struct endpoint *a, const struct endpoint *b)
 	return x->v6.sin6_port == y->v6.sin6_port &&
 	       IN6_ARE_ADDR_EQUAL(&x->v6.sin6_addr, &y->v6.sin6_addr);
 }
+
+bool endpoint_is_loopback(const struct endpoint *endpoint)
+{
+	if (endpoint->address.any.sa_family == AF_INET6)
+		return IN6_IS_ADDR_LOOPBACK(&endpoint->address.v6.sin6_addr);
+	return ntohl(endpoint->address.v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+}
+
+bool endpoint_is_any(const struct endpoint *endpoint)
+{
+	if (endpoint->address.any.sa_family == AF_INET6)
+		return IN6_IS_ADDR_UNSPECIFIED(&endpoint->address.v6.sin6_addr);
+	return endpoint->address.v4.sin_addr.s_addr == INADDR_ANY;
+}
+
+bool endpoint_names_loopback(const char *host)
+{
+	size_t length = host[0] == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":");
+	char name[IPV4_TEXT_SIZE];
+	uint32_t address;
+
+	if (length >= sizeof(name))
+		return false;
+	snprintf(name, sizeof(name), "%.*s", (int)length, host);
+	return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0 ||
+	       (text_to_ipv4(name, &address) == 0 && address >> 24 == IN_LOOPBACKNET);
+}

@@ -20,3 +20,8 @@ struct endpoint {
 /* Returns false unless the text is written like one of those. */
 bool endpoint_parse(const char *text, struct endpoint *endpoint);
 bool endpoint_equal(const struct endpoint *a, const struct endpoint *b);
+bool endpoint_is_loopback(const struct endpoint *endpoint);
+/* Whether it stands for every address of the machine. */
+bool endpoint_is_any(const struct endpoint *endpoint);
+/* Whether the host of a URL, with any port or none, is "localhost" or a loopback address. */
+bool endpoint_names_loopback(const char *host);

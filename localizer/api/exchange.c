@@ -77,6 +77,12 @@ void exchange_fail(struct exchange *exchange, unsigned status, const char *forma
 	exchange_answer(exchange, status, json_pack("{ss}", "error", error.text));
 }
 
+void exchange_busy(struct exchange *exchange, const char *reason)
+{
+	exchange_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+	exchange_fail(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "%s; ask again in a second", reason);
+}
+
 const char *exchange_text(const struct exchange *exchange, const char *name)
 {
 	return json_string_value(json_object_get(exchange->query, name));

@@ -28,6 +28,9 @@ void exchange_answer(struct exchange *exchange, unsigned status, json_t *json);
 void exchange_fail(struct exchange *exchange, unsigned status, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* Answers 503, and asks the client to come back. */
+void exchange_busy(struct exchange *exchange, const char *reason);
+
 /* The HTTP status for a -errno. */
 unsigned exchange_status_for(int code);
 

@@ -1,9 +1,12 @@
 api_lib = static_library('api',
+  'clients.c',
+  'credentials.c',
   'dispatch.c',
   'exchange.c',
   'fabric_routes.c',
   'fault_routes.c',
   'flow_query.c',
+  'gate.c',
   'job_routes.c',
   'metrics.c',
   'page.c',
@@ -13,5 +16,7 @@ api_lib = static_library('api',
   'status_route.c',
   'step_route.c',
   'waiting_room.c',
-  dependencies: [report, trace, service, threads, dependency('libmicrohttpd')])
+  dependencies: [report, trace, service, threads, dependency('libmicrohttpd'), dependency('gnutls')])
 api = declare_dependency(link_with: api_lib, dependencies: [report, trace, service, threads])
+
+suites += {'api': [api, dependency('gnutls')]}

@@ -14,6 +14,7 @@ int api_routes_init(struct api_routes *routes, const struct reporter *reporter,
 	routes->snapshot_stale_ns = 0;
 	pthread_mutex_init(&routes->snapshot_lock, NULL);
 	pthread_mutex_init(&routes->job_lock, NULL);
+	clients_init(&routes->clients);
 	waiting_room_init(&routes->waiting);
 	return snapshot_init(&routes->snapshot, reporter->topology);
 }

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "localizer/api/backend.h"
+#include "localizer/api/clients.h"
 #include "localizer/api/exchange.h"
 #include "localizer/api/waiting_room.h"
+
+#define ANSWER_CLASSES 6
 
 struct api_routes {
 	struct api_backend backend;
@@ -18,6 +22,8 @@ struct api_routes {
 	/* A parsed job is many times larger than its file, so they are read one at a time. */
 	pthread_mutex_t job_lock;
 	struct waiting_room waiting;
+	struct clients clients;
+	_Atomic uint64_t answers[ANSWER_CLASSES]; /* by the first digit of their status */
 };
 
 /* Returns 0 or -ENOMEM; api_routes_fini() is due either way. */

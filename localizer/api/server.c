@@ -1,15 +1,16 @@
 #include "localizer/api/server.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <microhttpd.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
 #include "common/service/clock.h"
+#include "common/service/log.h"
 #include "localizer/api/dispatch.h"
+#include "localizer/api/gate.h"
 #include "localizer/jobs/job.h"
 
 #define DATA_POLICY "default-src 'none'; frame-ancestors 'none'"
@@ -17,67 +18,62 @@
 	DATA_POLICY "; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " \
 		    "base-uri 'none'; form-action 'none'"
 
-struct client {
-	int fd;
-	uint64_t deadline_ns; /* 0 marks a free entry, and UINT64_MAX a wait that is our doing */
-};
+#define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
+/* To send a request's headers, or to stay idle. */
+#define HEADERS_NS (5 * NS_PER_S)
+/* To send a body, and again to read an answer. */
+#define TRANSFER_NS (10 * NS_PER_S)
+#define BODY_MAX_BYTES ((size_t)JOB_FILE_MAX_BYTES)
+#define LEAVING_PAUSE_NS (10 * NS_PER_MS)
 
 struct api_server {
 	struct MHD_Daemon *daemon;
 	struct api_routes routes;
-	pthread_mutex_t clients_lock;
-	struct client clients[API_CONNECTIONS_MAX];
+	struct credentials credentials;
+	struct gate gate;
 };
-
-static uint64_t fresh_deadline(void)
-{
-	return clock_now_ns() + API_REQUEST_S * NS_PER_S;
-}
 
 /* The library's own timeout restarts with every byte, so a trickle would never run into it. */
 static void on_connection(void *context, struct MHD_Connection *connection, void **entry,
                           enum MHD_ConnectionNotificationCode code)
 {
-	struct api_server *server = context;
+	struct clients *clients = context;
+	uint64_t now_ns = clock_now_ns();
 
-	pthread_mutex_lock(&server->clients_lock);
-	if (code == MHD_CONNECTION_NOTIFY_CLOSED && *entry)
-		((struct client *)*entry)->deadline_ns = 0;
-	for (unsigned i = 0; code == MHD_CONNECTION_NOTIFY_STARTED && i < API_CONNECTIONS_MAX;
-	     i++) {
-		if (server->clients[i].deadline_ns)
-			continue;
-		server->clients[i] = (struct client){
-			MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-				->connect_fd,
-			fresh_deadline()};
-		*entry = &server->clients[i];
-		break;
+	if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
+		clients_leave(clients, *entry);
+		return;
 	}
-	pthread_mutex_unlock(&server->clients_lock);
+	*entry = clients_enter(
+		clients,
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+			->client_addr,
+		now_ns, now_ns + HEADERS_NS);
+	/* In a flood, newcomers wait in the kernel's queue until the displaced have left. */
+	if (clients_counts(clients).leaving > CLIENTS_MAX / 2)
+		clock_sleep_ns(LEAVING_PAUSE_NS);
 }
 
-static void set_deadline(struct api_server *server, struct MHD_Connection *connection,
-                         uint64_t deadline_ns)
+static struct client *client_of(struct MHD_Connection *connection)
 {
-	struct client *client =
-		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
-			->socket_context;
+	return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+	        ->socket_context;
+}
 
-	pthread_mutex_lock(&server->clients_lock);
-	if (client)
-		client->deadline_ns = deadline_ns;
-	pthread_mutex_unlock(&server->clients_lock);
+static void allow_time(struct api_server *server, struct MHD_Connection *connection,
+                       uint64_t time_ns)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	clients_set_deadline(&server->routes.clients, client_of(connection), now_ns,
+	                     time_ns == CLIENT_BEING_SERVED ? time_ns : now_ns + time_ns);
 }
 
 void api_tick(struct api_server *server, uint64_t now_ns)
 {
 	waiting_room_stir(&server->routes.waiting);
-	pthread_mutex_lock(&server->clients_lock);
-	for (unsigned i = 0; i < API_CONNECTIONS_MAX; i++)
-		if (server->clients[i].deadline_ns && server->clients[i].deadline_ns < now_ns)
-			shutdown(server->clients[i].fd, SHUT_RDWR);
-	pthread_mutex_unlock(&server->clients_lock);
+	clients_cut_off_late(&server->routes.clients, now_ns);
 }
 
 static const char *header(struct MHD_Connection *connection, const char *name)
@@ -85,63 +81,40 @@ static const char *header(struct MHD_Connection *connection, const char *name)
 	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-/* Any port will do, since a tunnel changes it. */
-static bool names_loopback(const char *host)
-{
-	size_t length = host[0] == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":");
-	char name[IPV4_TEXT_SIZE];
-	uint32_t address;
-
-	if (length >= sizeof(name))
-		return false;
-	snprintf(name, sizeof(name), "%.*s", (int)length, host);
-	return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0 ||
-	       (text_to_ipv4(name, &address) == 0 && address >> 24 == IN_LOOPBACKNET);
-}
-
-static bool same_origin(const char *origin, const char *host)
-{
-	const char *authority = strstr(origin, "://");
-
-	return host && authority && strcasecmp(authority + strlen("://"), host) == 0;
-}
-
-static bool is_json(const char *type)
-{
-	size_t length = strlen("application/json");
-
-	return type && strncasecmp(type, "application/json", length) == 0 &&
-	       strchr("; \t", type[length]);
-}
-
 static void refuse_size(struct exchange *exchange)
 {
 	exchange_fail(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
-	              "the body exceeds %u MiB; write the hosts as a hostlist",
-	              JOB_FILE_MAX_BYTES >> 20);
+	              "the body exceeds %zu MiB; write the hosts as a hostlist",
+	              BODY_MAX_BYTES >> 20);
 }
 
-/* A web page must not reach us through a browser on this machine, by its own name or by ours. */
-static void screen(struct MHD_Connection *connection, struct exchange *exchange)
+static void screen(struct api_server *server, struct MHD_Connection *connection,
+                   struct exchange *exchange)
 {
-	const char *host = header(connection, MHD_HTTP_HEADER_HOST);
-	const char *origin = header(connection, MHD_HTTP_HEADER_ORIGIN);
+	struct request_headers headers = {
+		.host = header(connection, MHD_HTTP_HEADER_HOST),
+		.origin = header(connection, MHD_HTTP_HEADER_ORIGIN),
+		.fetch_site = header(connection, "Sec-Fetch-Site"),
+		.authorization = header(connection, MHD_HTTP_HEADER_AUTHORIZATION),
+		.content_type = header(connection, MHD_HTTP_HEADER_CONTENT_TYPE)};
 	const char *length = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
+	/* Only the body of a POST is kept, so none is kept for a stranger. */
+	bool is_post = strcmp(exchange->method, MHD_HTTP_METHOD_POST) == 0;
 	uint64_t bytes;
 
-	if (host && !names_loopback(host))
-		exchange_fail(exchange, MHD_HTTP_FORBIDDEN,
-		              "the Host \"%.100s\" is foreign; use localhost or a loopback address",
-		              host);
-	else if (origin && !same_origin(origin, host))
-		exchange_fail(exchange, MHD_HTTP_FORBIDDEN,
-		              "a page from \"%.100s\" may not use this API", origin);
-	else if (length && text_to_uint(length, 0, JOB_FILE_MAX_BYTES, &bytes) == -ERANGE)
+	gate_screen(&server->gate, &headers, dispatch_is_public(exchange->path) && !is_post,
+	            exchange);
+	if (length && text_to_uint(length, 0, BODY_MAX_BYTES, &bytes) == -ERANGE)
 		refuse_size(exchange);
-	else if (strcmp(exchange->method, MHD_HTTP_METHOD_POST) == 0 &&
-	         !is_json(header(connection, MHD_HTTP_HEADER_CONTENT_TYPE)))
-		exchange_fail(exchange, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
-		              "send the body with Content-Type: application/json");
+}
+
+/* A NUL would cut a name short unnoticed, so it becomes a byte that no valid name holds. */
+static size_t unescape(void *context, struct MHD_Connection *connection, char *text)
+{
+	(void)context, (void)connection;
+	for (char *nul = text; (nul = strstr(nul, "%00"));)
+		nul[1] = nul[2] = 'f';
+	return MHD_http_unescape(text);
 }
 
 static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, const char *name,
@@ -151,18 +124,12 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
 
 	(void)kind;
 	if (json_object_set_new(exchange->query, name, json_string(value ? value : "")))
-		exchange_fail(exchange, MHD_HTTP_BAD_REQUEST, "the query is not valid UTF-8");
+		exchange_fail(exchange, MHD_HTTP_BAD_REQUEST, "the query is not text in UTF-8");
 	return MHD_YES;
 }
 
-/* A body in chunks tells its size only as it comes. What is too much is read and left. */
-static void add_body(struct exchange *exchange, const char *data, size_t bytes)
+static void keep_body(struct exchange *exchange, const char *data, size_t bytes)
 {
-	if (exchange->body_bytes + bytes > JOB_FILE_MAX_BYTES)
-		refuse_size(exchange);
-	if (exchange->status)
-		return;
-
 	char *body = realloc(exchange->body, exchange->body_bytes + bytes);
 
 	if (!body) {
@@ -171,15 +138,37 @@ static void add_body(struct exchange *exchange, const char *data, size_t bytes)
 	}
 	memcpy(body + exchange->body_bytes, data, bytes);
 	exchange->body = body;
-	exchange->body_bytes += bytes;
 }
 
-static enum MHD_Result respond(struct MHD_Connection *connection, struct exchange *exchange)
+/*
+ * A body in chunks tells its size only as it comes, and the library can answer only at its end. So
+ * one that is refused is read on for a while. Returns false when it is time to hang up instead.
+ */
+static bool add_body(struct api_server *server, struct MHD_Connection *connection,
+                     struct exchange *exchange, const char *data, size_t bytes)
+{
+	size_t total = exchange->body_bytes + bytes;
+
+	if (total > BODY_MAX_BYTES)
+		refuse_size(exchange);
+	if (!exchange->status && strcmp(exchange->method, MHD_HTTP_METHOD_POST) == 0) {
+		if (clients_hold_body(&server->routes.clients, client_of(connection), total))
+			keep_body(exchange, data, bytes);
+		else
+			exchange_busy(exchange, "too many large bodies are on their way");
+	}
+	exchange->body_bytes = total;
+	return total <= 2 * BODY_MAX_BYTES;
+}
+
+static enum MHD_Result respond(struct api_server *server, struct MHD_Connection *connection,
+                               struct exchange *exchange)
 {
 	const char *const headers[][2] = {
 		{MHD_HTTP_HEADER_CONTENT_TYPE, exchange->content_type},
 		{MHD_HTTP_HEADER_CACHE_CONTROL, "no-store"},
 		{"X-Content-Type-Options", "nosniff"},
+		{"Cross-Origin-Resource-Policy", "same-origin"},
 		{"Referrer-Policy", "no-referrer"},
 		{"Content-Security-Policy",
 	         strstr(exchange->content_type, "text/html") ? PAGE_POLICY : DATA_POLICY},
@@ -195,6 +184,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, struct exchang
 	if (!response)
 		return MHD_NO;
 	exchange->answer = NULL;
+	server->routes.answers[exchange->status / 100 % ANSWER_CLASSES]++;
 	for (size_t i = 0; i < ARRAY_SIZE(headers); i++)
 		if (!json_object_get(exchange->headers, headers[i][0]))
 			MHD_add_response_header(response, headers[i][0], headers[i][1]);
@@ -225,29 +215,36 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 		exchange->socket =
 			MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 				->connect_fd;
-		screen(connection, exchange);
+		allow_time(server, connection, TRANSFER_NS);
+		screen(server, connection, exchange);
 		MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter,
 		                          exchange);
-		return exchange->status ? respond(connection, exchange) : MHD_YES;
+		return exchange->status ? respond(server, connection, exchange) : MHD_YES;
 	}
 	if (*data_bytes) {
-		add_body(exchange, data, *data_bytes);
+		bool goes_on = add_body(server, connection, exchange, data, *data_bytes);
+
 		*data_bytes = 0;
-		return MHD_YES;
+		return goes_on ? MHD_YES : MHD_NO;
 	}
-	set_deadline(server, connection, UINT64_MAX);
+	if (!exchange->body)
+		exchange->body_bytes = 0;
+	allow_time(server, connection, CLIENT_BEING_SERVED);
 	if (!exchange->status)
 		dispatch(&server->routes, exchange);
-	set_deadline(server, connection, fresh_deadline());
-	return respond(connection, exchange);
+	allow_time(server, connection, TRANSFER_NS);
+	return respond(server, connection, exchange);
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode code)
 {
+	struct api_server *server = context;
 	struct exchange *exchange = *state;
 
-	(void)context, (void)connection, (void)code;
+	(void)code;
+	allow_time(server, connection, HEADERS_NS);
+	clients_hold_body(&server->routes.clients, client_of(connection), 0);
 	if (!exchange)
 		return;
 	json_decref(exchange->query);
@@ -271,13 +268,56 @@ static int open_listener(const struct endpoint *config, struct error *error)
 		return fd;
 	error_format(error, "cannot listen on %s: %s; %s", config->listen, strerror(errno),
 	             errno == EADDRINUSE ? "stop what holds the port, or change api.listen"
-	                                 : "check api.listen and that the loopback is up");
+	                                 : "check api.listen and that its interface is up");
 	if (fd >= 0)
 		close(fd);
 	return -1;
 }
 
-struct api_server *api_start(const struct endpoint *config, const struct reporter *reporter,
+static struct MHD_Daemon *start_daemon(struct api_server *server, int listener)
+{
+	struct MHD_OptionItem tls[] = {
+		{MHD_OPTION_HTTPS_MEM_CERT, 0, server->credentials.certificate},
+		{MHD_OPTION_HTTPS_MEM_KEY, 0, server->credentials.key},
+		{MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
+		{MHD_OPTION_END, 0, NULL}};
+	unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
+
+	if (server->credentials.key)
+		flags |= MHD_USE_TLS;
+	else
+		tls[0].option = MHD_OPTION_END;
+	return MHD_start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET,
+	                        listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)CLIENT_SLOTS,
+	                        MHD_OPTION_NOTIFY_CONNECTION, on_connection,
+	                        &server->routes.clients, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
+	                        server, MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
+	                        MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+}
+
+static void warn_of_exposure(const struct api_config *config)
+{
+	const char *const secrets[] = {config->token_file, config->key_file};
+	struct stat file;
+
+	if (!endpoint_is_loopback(&config->endpoint) && !config->key_file[0])
+		log_warning("the token crosses the network in the clear; set api.tls");
+	for (size_t i = 0; i < ARRAY_SIZE(secrets); i++)
+		if (stat(secrets[i], &file) == 0 && file.st_mode & S_IROTH)
+			log_warning("every user may read %s; change that with chmod o-r",
+			            secrets[i]);
+}
+
+int api_check(const struct api_config *config, struct error *error)
+{
+	struct credentials credentials;
+	int status = credentials_load(&credentials, config, error);
+
+	credentials_fini(&credentials);
+	return status;
+}
+
+struct api_server *api_start(const struct api_config *config, const struct reporter *reporter,
                              struct api_backend backend, struct error *error)
 {
 	struct api_server *server = calloc(1, sizeof(*server));
@@ -286,20 +326,18 @@ struct api_server *api_start(const struct endpoint *config, const struct reporte
 	error_format(error, "cannot start the HTTP server: out of memory or threads");
 	if (!server)
 		return NULL;
-	pthread_mutex_init(&server->clients_lock, NULL);
-	if (api_routes_init(&server->routes, reporter, backend) == 0)
-		fd = open_listener(config, error);
+	server->gate = (struct gate){&server->credentials, config->url};
+	if (api_routes_init(&server->routes, reporter, backend) == 0 &&
+	    credentials_load(&server->credentials, config, error) == 0)
+		fd = open_listener(&config->endpoint, error);
 	if (fd >= 0)
-		server->daemon = MHD_start_daemon(
-			MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC,
-			0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, fd,
-			MHD_OPTION_CONNECTION_LIMIT, (unsigned)API_CONNECTIONS_MAX,
-			MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-			MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_END);
-	if (server->daemon)
-		return server;
-	api_stop(server);
-	return NULL;
+		server->daemon = start_daemon(server, fd);
+	if (!server->daemon) {
+		api_stop(server);
+		return NULL;
+	}
+	warn_of_exposure(config);
+	return server;
 }
 
 void api_stop(struct api_server *server)
@@ -310,5 +348,6 @@ void api_stop(struct api_server *server)
 	if (server->daemon)
 		MHD_stop_daemon(server->daemon);
 	api_routes_fini(&server->routes);
+	credentials_fini(&server->credentials);
 	free(server);
 }

@@ -1,17 +1,16 @@
-/* HTTP on its own threads: connections, their bounds, and who may ask. docs/api.md has the rest. */
+/* HTTP on its own threads: takes requests in and sends their answers. See docs/api.md. */
 #pragma once
 
 #include "common/service/config.h"
 #include "localizer/api/backend.h"
 
-#define API_CONNECTIONS_MAX 256
-/* To send a request and read its answer, or to stay idle. */
-#define API_REQUEST_S 10
-
 struct api_server;
 
-/* The reporter must outlive it. NULL with a message in *error. */
-struct api_server *api_start(const struct endpoint *config, const struct reporter *reporter,
+/* Tries the token and the certificate. Returns 0 or -EINVAL. */
+int api_check(const struct api_config *config, struct error *error);
+
+/* The configuration and the reporter must outlive it. NULL with a message in *error. */
+struct api_server *api_start(const struct api_config *config, const struct reporter *reporter,
                              struct api_backend backend, struct error *error);
 /* Accepts NULL. */
 void api_stop(struct api_server *server);

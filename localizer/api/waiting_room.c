@@ -73,10 +73,7 @@ bool waiting_room_wait(struct waiting_room *room, struct exchange *exchange, uin
 	if (is_ready || timeout_ns == 0)
 		return is_ready;
 	if (!take_seat(room)) {
-		exchange_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "1");
-		exchange_fail(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
-		              "%u clients are waiting already; ask again in a second",
-		              WAITING_ROOM_SEATS);
+		exchange_busy(exchange, "too many clients are waiting already");
 		return false;
 	}
 	while (!is_ready && clock_now_ns() < deadline_ns && !has_left(exchange) &&

@@ -390,7 +390,7 @@ static int run(const struct config *config, struct error *error)
 	bool started = start(localizer, config, error);
 
 	if (started) {
-		log_info("serving http://%s/", config->api.listen);
+		log_info("serving %s/ on %s", config->api.url, config->api.endpoint.listen);
 		service_ready();
 		serve(localizer);
 	}
@@ -401,6 +401,8 @@ static int run(const struct config *config, struct error *error)
 
 static int check(const struct config *config, struct error *error)
 {
+	if (api_check(&config->api, error))
+		return -EINVAL;
 	return config->kafka_properties ? kafka_check(config->kafka_properties, error) : 0;
 }
 

@@ -14,6 +14,7 @@ BEGIN {
 	core("common/flows", "common/base common/wire common/model common/telemetry")
 	edge("common/service", plain)
 	edge("common/bus", hosted)
+	edge("common/http", hosted)
 	edge("common/port", hosted)
 	core("prober", plain)
 	edge("prober/daemon", hosted " common/port prober")
@@ -41,7 +42,7 @@ BEGIN {
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
 	edge("cli/sources", plain " localizer/jobs")
-	edge("cli", hosted " cli/sources lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)
+	edge("cli", hosted " common/http cli/sources lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
 	# malloc.h and mman.h for the pages of big tables.

@@ -87,8 +87,8 @@ START_TEST(fills_in_defaults)
 	ck_assert_uint_eq(config->n_planes, 1);
 	ck_assert_int_eq(strncmp(config->state_dir, folder, strlen(folder)), 0);
 	ck_assert_str_eq(config->state_dir + strlen(folder), "/state");
-	ck_assert_str_eq(config->api.listen, "127.0.0.1:9470");
-	ck_assert_uint_eq(ntohs(config->api.address.v4.sin_port), 9470);
+	ck_assert_str_eq(config->api.endpoint.listen, "127.0.0.1:9470");
+	ck_assert_uint_eq(ntohs(config->api.endpoint.address.v4.sin_port), 9470);
 	ck_assert_uint_eq(config->clear_after_ns, 10 * NS_PER_S);
 	ck_assert_ptr_null(config->kafka_properties);
 	ck_assert_uint_eq(config->prober.cpu, NONE);
@@ -117,7 +117,7 @@ START_TEST(reads_every_key)
 
 	ck_assert(json_equal(config->kafka_properties, properties));
 	ck_assert_str_eq(config->state_dir, "/s");
-	ck_assert_uint_eq(config->api.address.any.sa_family, AF_INET6);
+	ck_assert_uint_eq(config->api.endpoint.address.any.sa_family, AF_INET6);
 	ck_assert_uint_eq(config->clear_after_ns, NS_PER_S / 2);
 	ck_assert(config->prober.cpu == 1 && config->collector.cpu == NONE);
 	ck_assert_str_eq(config->prober.eal[0], "-v");
@@ -167,7 +167,10 @@ static const char *const refusals[][2] = {
 	{"{'state_dir': ''}", "state_dir: is empty"},
 	{"{'topology': 'absent.json'}", "/absent.json: cannot read it"},
 	{"{'api': {'listen': '0.0.0.0:9470'}}", "api.listen: 0.0.0.0:9470 is not a loopback"},
-	{"{'api': {'listen': '[::]:9470'}}", "is not a loopback"},
+	{"{'api': {'listen': '[::]:9470'}}", "so it needs a token"},
+	{"{'api': {'tls': {'certificate_file': 'a'}}}", "key_file"},
+	{"{'api': {'url': 'faultline.example'}}", "api.url: expected a URL"},
+	{"{'api': {'url': 'https://user@faultline.example'}}", "api.url: expected a URL"},
 	{"{'api': {'listen': '127.0.0.1'}}", "is not an address and a port"},
 	{"{'api': {'listen': '[:1'}}", "is not an address and a port"},
 	{"{'prober': {'latency_us': 0}}", "prober.latency_us: expected"},
@@ -220,11 +223,11 @@ START_TEST(refuses_with_file_and_place)
 
 START_TEST(reads_the_api_without_the_topology)
 {
-	struct endpoint api;
+	struct api_config api;
 
 	save(changed("{'topology': 'absent.json', 'api': {'listen': '127.0.0.2:1'}}"), config_path);
 	ck_assert_int_eq(config_load_api(config_path, &api, &error), 0);
-	ck_assert_str_eq(api.listen, "127.0.0.2:1");
+	ck_assert_str_eq(api.endpoint.listen, "127.0.0.2:1");
 	save(changed("{'api': {'lisen': '127.0.0.2:1'}}"), config_path);
 	ck_assert_int_lt(config_load_api(config_path, &api, &error), 0);
 	ck_assert_contains(error.text, "did you mean \"listen\"");
