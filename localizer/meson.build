@@ -19,3 +19,4 @@ suites += {'trace': [handoff, trace, test_fabric]}
 suites += {'counts': [counts, test_fabric, declare_dependency(sources: files('../tests/bench/traces.c'))]}
 suites += {'live_flows': [ingester, store, test_fabric]}
 suites += {'explain': [explain, store, test_fabric], 'impact': [explain, store, test_fabric]}
+suites += {'export': [export, test_fabric, dependency('rdkafka')]}

@@ -32,11 +32,13 @@ static const char *const defaults[][2] = {
 	{"reconnect.backoff.max.ms", "2000"},
 };
 
-static void note_drop(struct kafka *kafka, rd_kafka_resp_err_t cause)
+static void note_drop(struct kafka *kafka, const char *topic, rd_kafka_resp_err_t cause)
 {
 	kafka->counts.dropped++;
-	log_limited(&kafka->drops, "kafka: dropped a message: %s; check the brokers and the topic",
-	            rd_kafka_err2str(cause));
+	log_limited(
+		&kafka->drops,
+		"kafka: a message for %s was not delivered: %s; check the brokers and the topic",
+		topic, rd_kafka_err2str(cause));
 }
 
 static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *kafka)
@@ -44,7 +46,7 @@ static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, v
 	(void)handle;
 	((struct kafka *)kafka)->counts.queued--;
 	if (message->err)
-		note_drop(kafka, message->err);
+		note_drop(kafka, rd_kafka_topic_name(message->rkt), message->err);
 	else
 		((struct kafka *)kafka)->counts.delivered++;
 }
@@ -185,7 +187,7 @@ int kafka_offer(struct kafka *kafka, const char *topic, const char *key, const c
 	if (status == RD_KAFKA_RESP_ERR__QUEUE_FULL)
 		return -EAGAIN;
 	if (status)
-		note_drop(kafka, status);
+		note_drop(kafka, topic, status);
 	return status ? -ENOBUFS : 0;
 }
 
@@ -195,7 +197,7 @@ int kafka_send(struct kafka *kafka, const char *topic, const char *key, const ch
 	int status = kafka_offer(kafka, topic, key, value, value_bytes);
 
 	if (status == -EAGAIN)
-		note_drop(kafka, RD_KAFKA_RESP_ERR__QUEUE_FULL);
+		note_drop(kafka, topic, RD_KAFKA_RESP_ERR__QUEUE_FULL);
 	return status ? -ENOBUFS : 0;
 }
 

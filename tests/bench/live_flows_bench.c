@@ -2,53 +2,14 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "common/base/random.h"
 #include "common/service/clock.h"
 #include "lab/clos.h"
 #include "localizer/store/live_flows.h"
+#include "tests/bench/flow_sample.h"
 
 #define FLOWS 1000000
-#define HOPS 3
 #define INTERVALS 3
 #define LISTED 100
-
-/* Mirrored RoCEv2 that has marks, retransmissions and timed hops. */
-static void make_record(const struct topology *topology, uint32_t flow, uint64_t second,
-                        struct flow_record *record)
-{
-	uint64_t packets = 1000 + random_mix(flow) % 1000000;
-
-	*record = (struct flow_record){.key = {.selector = flow,
-	                                       .version = 4,
-	                                       .protocol = IPPROTO_UDP,
-	                                       .transport = FLOW_ROCE},
-	                               .first_ns = second * NS_PER_S,
-	                               .last_ns = (second + 1) * NS_PER_S - 1,
-	                               .made_ns = (second + 1) * NS_PER_S,
-	                               .counts = {[COUNT_PACKETS] = packets,
-	                                          [COUNT_BYTES] = 4140 * packets,
-	                                          [COUNT_GOODPUT_BYTES] = 4096 * packets,
-	                                          [COUNT_MESSAGE_BYTES] = 4096 * packets,
-	                                          [COUNT_MESSAGES] = 10,
-	                                          [COUNT_ECN_MARKS] = 3,
-	                                          [COUNT_RETRANSMISSIONS] = 1},
-	                               .known = (1U << FLOW_COUNTS) - 1,
-	                               .completions = {NS_PER_MS, NS_PER_MS, 10},
-	                               .feed = FEED_MIRROR,
-	                               .n_hops = HOPS};
-	store_be32(record->key.source, topology->nics[0].address);
-	store_be32(record->key.destination, topology->nics[1].address);
-	for (uint32_t i = 0; i < HOPS; i++) {
-		record->hops[i] = (struct flow_hop){.exporter.version = 4,
-		                                    .packets = packets,
-		                                    .port = 101,
-		                                    .delay_ns = 900,
-		                                    .feed = FEED_MIRROR,
-		                                    .clock = HOP_SWITCH_CLOCK,
-		                                    .ttl = 64 - i};
-		store_be32(record->hops[i].exporter.bytes, topology->nodes[i].address);
-	}
-}
 
 static void print_row(const char *name, const char *unit, double value)
 {
@@ -66,7 +27,7 @@ static bool measure(struct live_flows *flows, const struct reporter *reporter)
 	size_t total;
 
 	for (uint32_t i = 0; i < INTERVALS * FLOWS; i++) {
-		make_record(reporter->topology, i % FLOWS, 1 + i / FLOWS, &record);
+		flow_sample(reporter->topology, i % FLOWS, 1 + i / FLOWS, &record);
 		live_flows_add(flows, &record);
 	}
 

@@ -102,13 +102,16 @@ class Lab(contextlib.AbstractContextManager["Lab"]):
         yield document
         path.write_text(json.dumps(document))
 
-    def start(self) -> None:
+    def launch(self, name: str) -> None:
         with open(self.folder / "services.log", "ab") as log:
-            for name in SERVICES:
-                self.services[name] = subprocess.Popen(
-                    [BUILD / "faultline", "lab", "exec", "--dir", self.folder, "probe",
-                     BUILD / f"faultline-{name}", "-c", self.folder / "faultline.json"],
-                    stdout=log, stderr=log)
+            self.services[name] = subprocess.Popen(
+                [BUILD / "faultline", "lab", "exec", "--dir", self.folder, "probe",
+                 BUILD / f"faultline-{name}", "-c", self.folder / "faultline.json"],
+                stdout=log, stderr=log)
+
+    def start(self) -> None:
+        for name in SERVICES:
+            self.launch(name)
         wait_until(self.answers, "the API answers")
 
     def stop(self) -> None:

@@ -7,7 +7,7 @@ need kcat jsonschema
 
 broker=${FAULTLINE_TEST_KAFKA:-}
 mock=
-began=$(date -u +%FT%T)
+began_ms=$(date +%s%3N)
 if [[ -z $broker ]]; then
 	# kcat keeps its mock cluster for as long as its input is open.
 	mkfifo "$work/hold"
@@ -18,11 +18,22 @@ if [[ -z $broker ]]; then
 	broker=$(sed -n 's/.*replaced with //p' "$work/mock.log")
 fi
 
-# read_topic TOPIC: writes {key, value} lines to $work/TOPIC.
+# read_topic TOPIC: writes {key, value} lines to $work/TOPIC, and ends the test if one lacks its stamp.
 read_topic() {
-	timeout 20 kcat -C -b "$broker" -t "faultline.$1" -o -500 -e -q -J 2>/dev/null |
-		jq -c --arg since "$began" '{key, value: (.payload | fromjson)} |
-			select((.value | .located_at // .sent_at // .last_seen // .time // .valid_from) >= $since)' >"$work/$1"
+	timeout 20 kcat -C -b "$broker" -t "faultline.$1" -o -500 -e -q -J -X fetch.wait.max.ms=10 2>/dev/null |
+		jq -c --argjson since "$began_ms" 'select(.ts >= $since) |
+			{key, value: (.payload // "null" | fromjson)}' >"$work/$1"
+	quietly jq -se 'all(.[].value | values; .schema_version == 1 and (.record_id | length) == 32)' "$work/$1" ||
+		fail "every message of $1 has a schema version and a record id"
+}
+
+quietly() {
+	"$@" >/dev/null
+}
+
+# rebuilt FILTER BROKER [PROPERTY...]: whether the example consumer's state satisfies the filter.
+rebuilt() {
+	"$checkout/examples/fabric_state.py" "${@:2}" >"$work/state.json" && quietly jq -e "$1" "$work/state.json"
 }
 
 # topic_holds TOPIC FILTER

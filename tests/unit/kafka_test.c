@@ -1,9 +1,6 @@
-#include <librdkafka/rdkafka.h>
-#include <librdkafka/rdkafka_mock.h>
-
 #include "common/bus/kafka.h"
-#include "common/service/clock.h"
-#include "tests/unit/json_text.h"
+#include "common/bus/kafka_conf.h"
+#include "tests/unit/kafka_rig.h"
 
 static struct error error;
 
@@ -25,11 +22,9 @@ START_TEST(refuses_bad_properties)
 
 START_TEST(queues_while_the_broker_is_away_and_counts_the_rest)
 {
-	rd_kafka_t *host = rd_kafka_new(RD_KAFKA_PRODUCER, NULL, NULL, 0);
-	rd_kafka_mock_cluster_t *cluster = rd_kafka_mock_cluster_new(host, 1);
-	json_t *properties =
-		json_pack("{ss ss}", "queue.buffering.max.messages", "10", "bootstrap.servers",
-	                  rd_kafka_mock_cluster_bootstraps(cluster));
+	struct broker broker = broker_start("{'queue.buffering.max.messages': '10'}");
+	rd_kafka_mock_cluster_t *cluster = broker.cluster;
+	json_t *properties = broker.properties;
 
 	ck_assert_int_eq(kafka_check(properties, &error), 0);
 	rd_kafka_mock_broker_set_down(cluster, 1);
@@ -51,13 +46,25 @@ START_TEST(queues_while_the_broker_is_away_and_counts_the_rest)
 	rd_kafka_mock_broker_set_down(cluster, 1);
 	ck_assert_int_eq(kafka_send(kafka, "topic", NULL, "{}", 2), 0);
 	kafka_close(kafka, 50);
+	broker_stop(&broker);
+}
+
+START_TEST(hides_secrets_and_their_parts)
+{
+	json_t *properties = json_from_text(
+		"{'bootstrap.servers': 'x', 'sasl.username': 'ops', 'sasl.password': 'pw1', "
+		"'ssl.key.password': 'open sesame, please'}");
+	char text[KAFKA_PROBLEM_BYTES];
+
+	ck_assert_int_eq(kafka_check(properties, &error), 0);
+	ck_assert_str_eq(kafka_conf_redact("ops:pw1 or <open sesam", text),
+	                 "ops:*** or <**********");
 	json_decref(properties);
-	rd_kafka_mock_cluster_destroy(cluster);
-	rd_kafka_destroy(host);
 }
 
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, refuses_bad_properties, 0, ARRAY_SIZE(refusals));
+	tcase_add_test(tests, hides_secrets_and_their_parts);
 	tcase_add_test(tests, queues_while_the_broker_is_away_and_counts_the_rest);
 }
