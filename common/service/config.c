@@ -23,12 +23,16 @@ static bool read_root(const struct field *root)
 
 static void read_localizer(const struct field *root, struct config *config)
 {
-	static const char *const keys[] = {"clear_after_s", NULL};
+	static const char *const keys[] = {"clear_after_s", "history_days", "history_mib", NULL};
 	struct field object = field_member(root, "localizer");
 
 	field_object(&object, keys, 0);
 	config->clear_after_ns =
 		field_get_real(&object, "clear_after_s", 0.1, 86400, 10) * NS_PER_S;
+	config->history_keep_ns =
+		field_get_real(&object, "history_days", 1e-5, 36500, 400) * 86400 * NS_PER_S;
+	config->history_max_bytes =
+		(uint64_t)field_get_uint(&object, "history_mib", 1, 1 << 20, 4096) << 20;
 }
 
 static void read_kafka(const struct field *root, struct config *config)

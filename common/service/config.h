@@ -65,6 +65,7 @@ struct config {
 	struct telemetry_config telemetry;
 	struct counters_config counters;
 	uint64_t clear_after_ns;
+	uint64_t history_keep_ns, history_max_bytes;
 	json_t *kafka_properties; /* an object of strings; NULL without Kafka */
 	json_t *document;         /* owns the strings above */
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/shadow.h"
+#include "localizer/api/history_backend.h"
 #include "localizer/explain/explain.h"
 #include "localizer/report/flow_report.h"
 #include "localizer/report/ingest_report.h"
@@ -11,7 +12,8 @@
 /* JSON comes back as a new reference, or NULL when out of memory. */
 struct api_backend {
 	void *context;
-	json_t *(*faults)(void *context); /* open and closed, the latest first */
+	struct history_backend history;
+	json_t *(*faults)(void *context); /* the open ones */
 	json_t *(*jobs)(void *context);
 	/* Returns 0 if added, 1 if replaced, -EINVAL, -E2BIG if there is no room, or -EIO. */
 	int (*put_job)(void *context, json_t *document, json_t **description, struct error *error);

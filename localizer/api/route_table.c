@@ -3,8 +3,10 @@
 #include "localizer/api/fabric_routes.h"
 #include "localizer/api/fault_routes.h"
 #include "localizer/api/flow_query.h"
+#include "localizer/api/history_routes.h"
 #include "localizer/api/job_routes.h"
 #include "localizer/api/metrics.h"
+#include "localizer/api/note_routes.h"
 #include "localizer/api/page.h"
 #include "localizer/api/status_route.h"
 #include "localizer/api/step_route.h"
@@ -17,7 +19,13 @@ const struct route public_routes[] = {
 const struct route guarded_routes[] = {
 	{"GET", "/metrics", {NULL}, metrics_route_get},
 	{"GET", "/api/v1/status", {"limit"}, status_route_get},
-	{"GET", "/api/v1/faults", {"state", "sort", "limit", "offset"}, fault_routes_list},
+	{"GET", "/api/v1/faults", {FAULT_QUERY_PARAMETERS, "limit", "offset"}, fault_routes_list},
+	{"POST", "/api/v1/faults/*/ack", {NULL}, note_routes_acknowledge},
+	{"GET", "/api/v1/silences", {"limit", "offset"}, note_routes_list_silences},
+	{"POST", "/api/v1/silences", {NULL}, note_routes_silence},
+	{"DELETE", "/api/v1/silences/*", {NULL}, note_routes_end_silence},
+	{"GET", "/api/v1/events", {"after", "wait", "limit"}, history_routes_events},
+	{"GET", "/api/v1/links/history", {"port", "since", "until", "limit"}, history_routes_link},
 	{"GET", "/api/v1/faults/*", {NULL}, fault_routes_get},
 	{"GET", "/api/v1/links", {"state", "device", "limit", "offset"}, fabric_routes_links},
 	{"GET", "/api/v1/paths", {"reason", "limit", "offset"}, fabric_routes_paths},

@@ -2,6 +2,7 @@
 
 #include "common/service/clock.h"
 #include "localizer/api/fault_routes.h"
+#include "localizer/api/history_routes.h"
 #include "localizer/api/window.h"
 #include "localizer/report/status_report.h"
 
@@ -49,6 +50,7 @@ void status_route_get(struct api_routes *routes, struct exchange *exchange)
 	status = report_set(status, "faults",
 	                    open ? json_pack("{sI}", "open", (json_int_t)json_array_size(open))
 	                         : NULL);
+	status = report_set(status, "history", history_routes_health(routes));
 	status = report_set(status, "telemetry", describe_ingest(routes));
 	status = report_set(status, "port_counters", describe_port_counters(routes));
 	json_decref(open);

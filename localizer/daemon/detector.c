@@ -145,6 +145,13 @@ void detector_declare(struct detector *detector, const struct container *contain
 	unlock(detector);
 }
 
+void detector_recall(struct detector *detector, const struct fault *open, size_t count)
+{
+	lock(detector);
+	recall_faults(detector->locator, open, count, clock_now_ns());
+	unlock(detector);
+}
+
 size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_MAX])
 {
 	lock(detector);
@@ -153,6 +160,8 @@ size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_
 
 	count += overlay_list_open(&detector->locator->overlay, open + count,
 	                           OPEN_FAULTS_MAX - count);
+	count +=
+		recall_list_open(&detector->locator->recall, open + count, OPEN_FAULTS_MAX - count);
 	handoff_resume(detector->handoff);
 	unlock(detector);
 	return count;

@@ -25,5 +25,8 @@ void detector_snapshot(struct detector *detector, struct snapshot *snapshot);
 void detector_declare(struct detector *detector, const struct container *containers,
                       uint32_t count);
 
+/* As recall_faults(), right after the start. */
+void detector_recall(struct detector *detector, const struct fault *open, size_t count);
+
 /* Copies the open faults and resumes the handoff from that moment. Returns how many. */
 size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_MAX]);

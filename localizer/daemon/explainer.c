@@ -66,6 +66,7 @@ static void record_coverage(struct explainer *explainer, uint64_t rest_ns)
 		detector_snapshot(explainer->detector, &explainer->snapshot);
 		explainer->sample_cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	}
+	store_note_links(explainer->store, &explainer->snapshot);
 	coverage_log_add(explainer->coverage, &explainer->snapshot,
 	                 clock_to_unix_ns(clock_now_ns()));
 }

@@ -57,7 +57,7 @@ static struct reporter reporter_now(const struct localizer *localizer)
 
 static json_t *list_faults(void *context)
 {
-	return store_faults(((struct localizer *)context)->store);
+	return store_open_faults(((struct localizer *)context)->store);
 }
 
 static json_t *list_jobs(void *context)
@@ -159,6 +159,10 @@ static size_t list_counters(void *context, const struct snapshot *snapshot,
 	struct localizer *localizer = context;
 	struct handoff_counts handoff = handoff_counts(localizer->handoff);
 	struct store_counts store = store_counts(localizer->store);
+	struct history_health history;
+
+	store_health(localizer->store, &history);
+
 	const struct own_counter all[] = {
 		{"batch_gaps", "Times that a collector's batches went missing", snapshot->gaps,
 	         false},
@@ -171,8 +175,13 @@ static size_t list_counters(void *context, const struct snapshot *snapshot,
 		{"paths_missed", "Paths that found the queue full", handoff.paths_missed, false},
 		{"revisions_dropped", "Revisions of faults dropped before their export",
 	         store.revisions_dropped, false},
-		{"save_failures", "Times that the faults could not be saved", store.save_failures,
-	         false},
+		{"save_failures", "Times that the history could not be written",
+	         store.save_failures, false},
+		{"history_ok", "1 while the history is being written, and 0 while it is degraded",
+	         !history.failing_since_ns, true},
+		{"history_bytes", "Bytes that the history takes", history.bytes, true},
+		{"history_unsaved", "Revisions of faults that only memory holds", history.unsaved,
+	         true},
 		{"kafka_faults_waiting", "Revisions of faults that no broker has yet", store.outbox,
 	         true},
 	};
@@ -239,6 +248,21 @@ static bool start_explaining(struct localizer *localizer, const struct config *c
 	                            supply, error);
 }
 
+static struct history_backend history_of(struct store *store)
+{
+	return (struct history_backend){.store = store,
+	                                .search = store_search,
+	                                .find = store_find_fault,
+	                                .last_event = store_last_event,
+	                                .events = store_events,
+	                                .acknowledge = store_acknowledge,
+	                                .silence = store_silence,
+	                                .end_silence = store_end_silence,
+	                                .silences = store_silences,
+	                                .link = store_link_history,
+	                                .health = store_health};
+}
+
 /* The listener comes first: it makes the state folder, and keeps a second instance out of it. */
 static bool start(struct localizer *localizer, const struct config *config, struct error *error)
 {
@@ -283,6 +307,8 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              config->kafka_properties != NULL, error);
 	if (!localizer->store)
 		return false;
+	store_set_retention(localizer->store, config->history_keep_ns, config->history_max_bytes);
+	backend.history = history_of(localizer->store);
 	if (config->kafka_properties) {
 		struct outbox outbox = {oldest_revisions, revisions_delivered, localizer->store};
 
@@ -305,10 +331,13 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	localizer->detector = detector_start(config, localizer->listener, localizer->handoff,
 	                                     localizer->tracer, localizer->counter_keeper,
 	                                     store_next_fault_id(localizer->store), error);
-	if (localizer->detector)
-		localizer->steerer = job_steerer_start(config, localizer->store,
-		                                       flow_witness(&localizer->witness),
-		                                       localizer->detector, error);
+	if (!localizer->detector)
+		return false;
+	detector_recall(localizer->detector, localizer->open,
+	                store_recall(localizer->store, localizer->open));
+	localizer->steerer =
+		job_steerer_start(config, localizer->store, flow_witness(&localizer->witness),
+	                          localizer->detector, error);
 	if (localizer->steerer && start_flows(localizer, config, error) &&
 	    start_explaining(localizer, config, error))
 		localizer->api = api_start(&config->api, &localizer->reporter, backend, error);

@@ -64,23 +64,12 @@ void coverage_log_free(struct coverage_log *log)
 	free(log);
 }
 
-/* A NIC counts as the status counts it: also when its host replies through another. */
-static bool is_unknown(const struct topology *topology, const struct snapshot *snapshot,
-                       uint32_t link)
-{
-	uint32_t nic = topology->links[link].nic;
-
-	if (nic == NONE)
-		return snapshot->links[link].state == LINK_UNKNOWN;
-	return snapshot->nics[nic] != NIC_SEEN && snapshot->nics[nic] != NIC_REPLIES_ELSEWHERE;
-}
-
 static uint32_t pack_unknown(struct coverage_log *log, const struct snapshot *snapshot)
 {
 	uint32_t count = 0;
 
 	for (uint32_t link = 0; link < log->topology->n_links; link++) {
-		if (!is_unknown(log->topology, snapshot, link))
+		if (!snapshot_is_blind(snapshot, log->topology, link))
 			continue;
 		if (count == 0 || log->scratch[count - 1].place != link / WORD_LINKS)
 			log->scratch[count++] = (struct word){.place = link / WORD_LINKS};

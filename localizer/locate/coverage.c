@@ -40,6 +40,13 @@ struct link_coverage coverage_of_link(const struct locator *locator, uint32_t li
 		coverage.state = LINK_HEALTHY;
 		coverage.rate = segment->rate / (exact ? 1.0 : span.count);
 	}
+
+	const struct fault *waiting = recall_fault_on(&locator->recall, link);
+
+	if (waiting && !coverage.fault) {
+		coverage.fault = waiting->id;
+		unproven = waiting->warning;
+	}
 	if (coverage.fault)
 		coverage.state = unproven ? LINK_SUSPECT : LINK_FAULTY;
 	else if (inquiry_suspects_link(&locator->inquiry, link))

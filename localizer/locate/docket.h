@@ -7,6 +7,7 @@
 #pragma once
 
 #include "localizer/locate/ledger.h"
+#include "localizer/locate/recall.h"
 #include "localizer/locate/storms.h"
 
 #define DOCKET_LEDGERS 2
@@ -49,6 +50,7 @@ struct docket {
 	const struct topology *topology;
 	struct fault_sink sink;
 	uint32_t *next_id;
+	struct recall *recall; /* or NULL */
 	uint64_t clear_after_ns, now_ns, review_ns;
 	struct signs signs;
 	struct storms storms;

@@ -77,7 +77,11 @@ void docket_publish(struct docket *docket, struct docket_entry *entry, struct fa
 	}
 	if (!changed && !is_news(shown, fault))
 		return;
-	fault->id = shown->id;
+
+	uint32_t adopted =
+		docket->recall && !shown->revision ? recall_adopt(docket->recall, fault) : 0;
+
+	fault->id = adopted ? adopted : shown->id;
 	fault->revision = shown->revision;
 	fault->open = true;
 	fault->first_seen_ns = MIN_OF(fault->first_seen_ns, shown->first_seen_ns);

@@ -132,6 +132,8 @@ struct fault {
 	bool warning;   /* counters show damaged frames, and probes have not confirmed a loss */
 	bool lapsed;    /* it closed because its counters fell silent, which is no sign of repair */
 	bool job_ended; /* it closed because its container is no longer declared */
+	bool recalled;  /* an earlier run found it, and its evidence is only in what that published
+	                 */
 	struct diagnosis diagnosis;
 	/* Of a telemetry fault: what cannot be seen, which accuses nothing. */
 	struct suspects suspects;

@@ -43,6 +43,7 @@ struct locator *locator_new(const struct locator_settings *settings, struct loca
 	if (!locator->routes ||
 	    docket_init(&locator->docket, topology, sinks.faults, settings->clear_after_ns,
 	                &locator->next_fault_id) ||
+	    recall_init(&locator->recall, topology) ||
 	    overlay_init(&locator->overlay, &locator->docket) ||
 	    health_init(&locator->health, topology, settings->planes, settings->n_planes) ||
 	    health_init_delays(&locator->delays.health, &locator->health) ||
@@ -55,6 +56,7 @@ struct locator *locator_new(const struct locator_settings *settings, struct loca
 	               &locator->inquiry.evidence, &locator->strays, settings->planes,
 	               settings->n_planes))
 		goto fail;
+	locator->docket.recall = &locator->recall;
 	locator->vigil.pulses = &locator->pulses;
 	routes_fill(locator->routes);
 	for (unsigned i = 0; i < settings->n_planes; i++) {
@@ -85,6 +87,7 @@ void locator_free(struct locator *locator)
 	inquiry_fini(&locator->inquiry);
 	ledger_fini(&locator->ledger);
 	health_fini(&locator->health);
+	recall_fini(&locator->recall);
 	overlay_fini(&locator->overlay);
 	docket_fini(&locator->docket);
 	routes_free(locator->routes);
@@ -228,6 +231,7 @@ void locator_tick(struct locator *locator, uint64_t now_ns)
 
 	locator->ticked_ns = now_ns;
 	docket_tick(&locator->docket, now_ns);
+	recall_tick(locator, now_ns);
 	ledger_tick(&locator->ledger, now_ns);
 	inquiry_tick(&locator->inquiry, now_ns);
 	audit_tick(&locator->inquiry, now_ns);

@@ -50,6 +50,7 @@ struct locator {
 		struct inquiry inquiry;
 	} delays;
 	struct docket docket; /* between both ledgers and the sink */
+	struct recall recall;
 	struct overlay overlay;
 	struct loops loops;
 	struct strays strays;

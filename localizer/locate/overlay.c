@@ -126,6 +126,24 @@ static void open_fault(struct overlay *overlay, struct watched_container *watche
 	announce(overlay, fault);
 }
 
+void overlay_recall(struct overlay *overlay, const struct fault *fault, uint64_t now_ns)
+{
+	uint32_t at = overlay->count;
+
+	if (at == OVERLAY_FAULTS_MAX)
+		return;
+
+	struct fault *slot = &overlay->faults[overlay->count++];
+
+	for (; at && overlay->containers[at - 1].container.address > fault->container.address; at--)
+		overlay->containers[at] = overlay->containers[at - 1];
+	*slot = *fault;
+	overlay->containers[at] = (struct watched_container){.container = fault->container,
+	                                                     .fault = slot,
+	                                                     .answered_ns = fault->first_seen_ns,
+	                                                     .missed_ns = now_ns};
+}
+
 static void note_answer(const struct overlay *overlay, struct watched_container *watched,
                         uint64_t now_ns)
 {

@@ -33,6 +33,8 @@ void overlay_fini(struct overlay *overlay);
  */
 void overlay_declare(struct overlay *overlay, const struct container *containers, uint32_t count,
                      uint64_t now_ns);
+/* Takes over an earlier run's fault, whose container counts as declared until the next list. */
+void overlay_recall(struct overlay *overlay, const struct fault *fault, uint64_t now_ns);
 void overlay_add_result(struct overlay *overlay, const struct container_result *result,
                         uint64_t now_ns);
 

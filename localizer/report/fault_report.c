@@ -25,6 +25,17 @@ static json_t *closing_reason(const struct fault *fault)
 	return json_string(fault->merged_into ? "merged" : fault->lapsed ? "lapsed" : "cleared");
 }
 
+json_t *report_ending(json_t *json, const struct reporter *reporter, const struct fault *fault)
+{
+	json = report_set(json, "state", json_string(fault->open ? "open" : "closed"));
+	json = report_set(json, "closed_at",
+	                  report_time(reporter, fault->open ? 0 : fault->closed_ns));
+	json = report_set(json, "closed_reason", closing_reason(fault));
+	if (fault->merged_into)
+		json = report_set(json, "merged_into", json_integer(fault->merged_into));
+	return json;
+}
+
 static json_t *add_delay(json_t *json, const struct fault *fault)
 {
 	return report_set(json, "delay_us", report_rounded(fault->diagnosis.detail * 1e-3, 1));
@@ -88,11 +99,7 @@ json_t *report_fault(const struct reporter *reporter, const struct fault *fault,
 		                            fault->extent.cut_off));
 	json = report_set(json, "first_seen", report_time(reporter, fault->first_seen_ns));
 	json = report_set(json, "located_at", report_time(reporter, fault->located_ns));
-	json = report_set(json, "closed_at",
-	                  report_time(reporter, fault->open ? 0 : fault->closed_ns));
-	json = report_set(json, "closed_reason", closing_reason(fault));
-	if (fault->merged_into)
-		json = report_set(json, "merged_into", json_integer(fault->merged_into));
+	json = report_ending(json, reporter, fault);
 	json = report_set(json, "jobs", json_array());
 	json = report_set(json, "evidence", report_evidence(reporter, fault));
 	if (fault->quotes.kinds)

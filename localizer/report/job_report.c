@@ -192,15 +192,37 @@ json_t *report_toll(json_t *fault, const struct reporter *reporter, const struct
 	return report_set(report_set(fault, "jobs", jobs), "cost", report_cost(total));
 }
 
-enum {
-	WEIGHT_HOURS,
-	WEIGHT_GPUS_OBSERVED,
-	WEIGHT_GPUS,
-	WEIGHT_ID,
-	WEIGHTS
-};
+static void read_stake(const json_t *job, struct stake *stake)
+{
+	const json_t *cost = json_object_get(job, "cost");
+	const char *basis = json_string_value(json_object_get(cost, "basis"));
 
-static void weigh(const json_t *fault, double weights[WEIGHTS])
+	stake->accrued.gpu_hours = json_number_value(json_object_get(cost, "gpu_hours"));
+	stake->accrued.shared = json_is_true(json_object_get(cost, "shared"));
+	for (enum cost_basis known = 0; basis && known <= COST_ESTIMATED; known++)
+		if (strcmp(basis, cost_basis_name(known)) == 0)
+			stake->accrued.basis = known;
+	stake->published = stake->accrued;
+	stake->charged = cost != NULL;
+}
+
+void report_read_toll(const json_t *fault, struct toll *toll)
+{
+	json_t *job;
+	size_t i;
+
+	json_array_foreach(json_object_get(fault, "jobs"), i, job) {
+		const char *name = json_string_value(json_object_get(job, "name"));
+		json_int_t number = json_integer_value(json_object_get(job, "version"));
+
+		for (size_t j = 0; name && j < toll->n_stakes; j++)
+			if (job_version_has_name(toll->stakes[j].version, name) &&
+			    toll->stakes[j].version->number == number)
+				read_stake(job, &toll->stakes[j]);
+	}
+}
+
+void report_weigh(const json_t *fault, double weights[WEIGHTS])
 {
 	json_t *job;
 	size_t i;
@@ -218,14 +240,19 @@ static void weigh(const json_t *fault, double weights[WEIGHTS])
 	}
 }
 
-int report_compare_costs(const void *a, const void *b)
+int report_compare_weights(const double first[WEIGHTS], const double second[WEIGHTS])
 {
-	double first[WEIGHTS] = {0}, second[WEIGHTS] = {0};
-
-	weigh(*(json_t *const *)a, first);
-	weigh(*(json_t *const *)b, second);
 	for (unsigned i = 0; i < WEIGHTS; i++)
 		if (first[i] != second[i])
 			return first[i] < second[i] ? 1 : -1;
 	return 0;
+}
+
+int report_compare_costs(const void *a, const void *b)
+{
+	double first[WEIGHTS] = {0}, second[WEIGHTS] = {0};
+
+	report_weigh(*(json_t *const *)a, first);
+	report_weigh(*(json_t *const *)b, second);
+	return report_compare_weights(first, second);
 }

@@ -15,6 +15,21 @@ json_t *report_impact(const struct topology *topology, const struct job *job,
                       const struct impact *impact);
 /* Takes a fault, and sets its "jobs" and "cost". */
 json_t *report_toll(json_t *fault, const struct reporter *reporter, const struct toll *toll);
+/* Gives a toll's stakes the costs that a fault was published with. */
+void report_read_toll(const json_t *fault, struct toll *toll);
+
+/* What faults are ranked by, the weightiest first. */
+enum {
+	WEIGHT_HOURS,
+	WEIGHT_GPUS_OBSERVED,
+	WEIGHT_GPUS,
+	WEIGHT_ID,
+	WEIGHTS
+};
+
+/* The weights must be zeroed. */
+void report_weigh(const json_t *fault, double weights[WEIGHTS]);
+int report_compare_weights(const double first[WEIGHTS], const double second[WEIGHTS]);
 /* For qsort() on json_t pointers to faults: the dearest first. */
 int report_compare_costs(const void *a, const void *b);
 

@@ -80,6 +80,17 @@ struct snapshot_totals snapshot_totals(const struct snapshot *snapshot,
 	return totals;
 }
 
+/* A NIC counts as the status counts it: also when its host replies through another. */
+bool snapshot_is_blind(const struct snapshot *snapshot, const struct topology *topology,
+                       uint32_t link)
+{
+	uint32_t nic = topology->links[link].nic;
+
+	if (nic == NONE)
+		return snapshot->links[link].state == LINK_UNKNOWN;
+	return snapshot->nics[nic] != NIC_SEEN && snapshot->nics[nic] != NIC_REPLIES_ELSEWHERE;
+}
+
 enum stream_state snapshot_stream_state(const struct snapshot *snapshot,
                                         const struct topology *topology, uint32_t node)
 {

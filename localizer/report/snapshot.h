@@ -44,6 +44,10 @@ struct snapshot_totals {
 struct snapshot_totals snapshot_totals(const struct snapshot *snapshot,
                                        const struct topology *topology);
 
+/* Whether no probe vouches for a link. */
+bool snapshot_is_blind(const struct snapshot *snapshot, const struct topology *topology,
+                       uint32_t link);
+
 enum stream_state {
 	STREAM_LIVE,
 	STREAM_SILENT,

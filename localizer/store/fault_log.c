@@ -1,209 +1,319 @@
 #include "localizer/store/fault_log.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "common/base/document.h"
-#include "common/base/text.h"
 #include "common/base/units.h"
 #include "localizer/report/reporter.h"
+#include "localizer/store/fault_rows.h"
 
-#define IDS_RESERVED 16
+#define ID_TEXT_SIZE 16
 
-static json_int_t number_in(const json_t *fault, const char *key)
+/*
+ * How far ids and revisions got while the disk failed. Overwriting a file takes no new room, so
+ * this outlasts a crash on a full disk, and no number is then used twice.
+ */
+struct marks {
+	uint64_t next_id, last_seq;
+};
+
+static json_t *fault_of(const json_t *entry)
 {
-	return json_integer_value(json_object_get(fault, key));
+	return json_object_get(entry, "fault");
 }
 
-static size_t count_ranks(const json_t *fault)
+static uint64_t seq_of(const json_t *entry)
+{
+	return json_integer_value(json_object_get(entry, "seq"));
+}
+
+static const char *key_of(uint32_t id, char text[ID_TEXT_SIZE])
+{
+	snprintf(text, ID_TEXT_SIZE, "%u", id);
+	return text;
+}
+
+static size_t count_ranks(const json_t *entry)
 {
 	size_t i, count = 0;
 	json_t *job;
 
-	json_array_foreach(json_object_get(fault, "jobs"), i, job)
+	json_array_foreach(json_object_get(fault_of(entry), "jobs"), i, job)
 		count += json_array_size(json_object_get(job, "ranks"));
 	return count;
 }
 
-/* The size of the list if it has no such fault from `first` on. */
-static size_t find(const json_t *list, size_t first, json_int_t id)
+/* Takes both references. */
+static json_t *new_entry(const struct fault_log *log, json_t *fault, json_t *sketch, uint64_t seq)
 {
-	while (first < json_array_size(list) && number_in(json_array_get(list, first), "id") != id)
-		first++;
-	return first;
+	json_t *terms = fault_terms(log->topology, fault);
+
+	return json_pack("{so so so* sI}", "fault", fault, "terms", terms, "sketch", sketch, "seq",
+	                 (json_int_t)seq);
 }
 
-static void push(json_t *list, size_t *ranks, json_t *fault)
+static void set_live(struct fault_log *log, json_t *entry)
 {
-	if (json_array_append(list, fault) == 0)
-		*ranks += count_ranks(fault);
+	char key[ID_TEXT_SIZE];
+
+	json_object_set(log->live, key_of(fault_number(fault_of(entry), "id"), key), entry);
 }
 
-static void forget(json_t *list, size_t *ranks, size_t at)
+static bool write_marks(const struct fault_log *log)
 {
-	*ranks -= count_ranks(json_array_get(list, at));
-	json_array_remove(list, at);
+	struct marks marks = {log->next_id, log->last_seq};
+
+	return pwrite(log->marks_fd, &marks, sizeof(marks), 0) == sizeof(marks);
 }
 
-static bool overfull(const json_t *list, size_t max, size_t ranks, size_t max_ranks)
+static void read_marks(struct fault_log *log)
 {
-	return json_array_size(list) > max || (json_array_size(list) > 1 && ranks > max_ranks);
-}
+	char path[sizeof(log->database->path) + 8];
+	struct marks marks;
 
-/* The oldest revision that a later one supersedes, or else the oldest of all. */
-static size_t least_needed(const json_t *outbox)
-{
-	size_t size = json_array_size(outbox);
-
-	for (size_t i = 0; i < size; i++) {
-		const json_t *fault = json_array_get(outbox, i);
-
-		if (json_is_null(json_object_get(fault, "closed_at")) &&
-		    find(outbox, i + 1, number_in(fault, "id")) < size)
-			return i;
+	snprintf(path, sizeof(path), "%s-marks", log->database->path);
+	log->marks_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+	if (pread(log->marks_fd, &marks, sizeof(marks), 0) == sizeof(marks) &&
+	    marks.next_id <= INT32_MAX && marks.last_seq > log->last_seq &&
+	    marks.last_seq - log->last_seq <= INT32_MAX) {
+		log->next_id = MAX_OF(log->next_id, marks.next_id);
+		log->lost_in_crash = marks.last_seq - log->last_seq;
+		log->last_seq = marks.last_seq;
 	}
-	return 0;
+	write_marks(log);
 }
 
-static void post(struct fault_log *log, json_t *fault)
+static void load(struct fault_log *log, struct sql *sql)
 {
-	if (!log->outbox)
+	sqlite3_stmt *row =
+		sql_query(sql, "SELECT next_fault_id, last_seq, exported_seq FROM marks");
+
+	if (!sql_row(sql, row)) {
+		sql_fail(sql, SQLITE_CORRUPT, "its marks are missing");
 		return;
-	push(log->outbox, &log->outbox_ranks, fault);
-	while (overfull(log->outbox, OUTBOX_MAX, log->outbox_ranks, OUTBOX_RANKS_MAX)) {
-		forget(log->outbox, &log->outbox_ranks, least_needed(log->outbox));
-		log->outbox_dropped++;
+	}
+	log->next_id = sqlite3_column_int64(row, 0);
+	log->last_seq = sqlite3_column_int64(row, 1);
+	log->exported_seq = log->saved_exported_seq = sqlite3_column_int64(row, 2);
+	row = sql_query(sql, "SELECT document, sketch FROM faults WHERE closed_ns IS NULL");
+	while (sql_row(sql, row)) {
+		json_t *entry =
+			new_entry(log, sql_object_at(sql, row, 0), sql_object_at(sql, row, 1), 0);
+
+		if (entry)
+			set_live(log, entry);
+		else
+			sql_fail(sql, SQLITE_NOMEM, "out of memory");
+		json_decref(entry);
 	}
 }
 
-void fault_log_add(struct fault_log *log, json_t *fault)
+int fault_log_init(struct fault_log *log, struct database *database,
+                   const struct topology *topology, bool exports, struct error *error)
 {
-	json_int_t id = number_in(fault, "id");
-	size_t at = find(log->open, 0, id);
-
-	if (!json_is_null(json_object_get(fault, "closed_at"))) {
-		json_array_remove(log->open, at);
-		push(log->closed, &log->closed_ranks, fault);
-	} else if (at < json_array_size(log->open)) {
-		json_array_set(log->open, at, fault);
-	} else {
-		json_array_append(log->open, fault);
-	}
-	while (overfull(log->closed, CLOSED_FAULTS_MAX, log->closed_ranks, CLOSED_RANKS_MAX)) {
-		uint64_t closed_ns = report_read_time(json_array_get(log->closed, 0), "closed_at");
-
-		log->forgotten_ns = MAX_OF(log->forgotten_ns, closed_ns);
-		forget(log->closed, &log->closed_ranks, 0);
-	}
-	post(log, fault);
-	log->next_id = MAX_OF(log->next_id, id + 1);
-	log->dirty = true;
-	json_decref(fault);
-}
-
-void fault_log_exported(struct fault_log *log, const json_t *revisions)
-{
-	json_t *fault;
-	size_t i;
-
-	json_array_foreach(revisions, i, fault) {
-		if (json_array_get(log->outbox, 0) == fault)
-			forget(log->outbox, &log->outbox_ranks, 0);
-	}
-	log->dirty = true;
-}
-
-/* The evidence went with the process, so a fault that persists is found anew. */
-static json_t *closed_by_restart(json_t *fault, uint64_t unix_ns)
-{
-	char time[TIME_TEXT_SIZE];
-	json_t *closed = json_copy(fault);
-
-	closed = report_set(closed, "revision", json_integer(number_in(fault, "revision") + 1));
-	closed = report_set(closed, "state", json_string("closed"));
-	closed = report_set(closed, "closed_at", json_string(text_from_time(unix_ns, time)));
-	closed = report_set(closed, "closed_reason", json_string("restart"));
-	return report_set(
-		closed, "next_step",
-		json_string("The localizer restarted, so this is no sign of repair; if the "
-	                    "fault is found again, it opens under a new id"));
-}
-
-static json_t *stored_fault(const struct fault_log *log, const struct field *list, size_t i)
-{
-	struct field fault = field_element(list, i);
-	json_int_t id = number_in(fault.value, "id"), revision = number_in(fault.value, "revision");
-
-	if (id > 0 && id < log->next_id && revision > 0 && revision < UINT32_MAX)
-		return fault.value;
-	field_fail(&fault, "this is not a fault with a revision and an id below next_id");
-	return NULL;
-}
-
-static void restore(struct fault_log *log, const struct field *root, uint64_t unix_ns)
-{
-	static const char *const keys[] = {"version", "next_id", "open", "outbox", NULL};
-	struct field open = field_member(root, "open"), outbox = field_member(root, "outbox");
-	json_t *fault;
-
-	field_object(root, keys, 4);
-	field_check_version(root, 1);
-	log->next_id = field_get_uint(root, "next_id", 1, INT32_MAX, 1);
-	for (size_t i = 0; i < field_array(&outbox, OUTBOX_MAX); i++)
-		if ((fault = stored_fault(log, &outbox, i)))
-			post(log, fault);
-	for (size_t i = 0; i < field_array(&open, OUTBOX_MAX); i++) {
-		if ((fault = stored_fault(log, &open, i)) &&
-		    (fault = closed_by_restart(fault, unix_ns)))
-			fault_log_add(log, fault);
-	}
-}
-
-int fault_log_init(struct fault_log *log, const char *state_dir, bool exports, uint64_t unix_ns,
-                   struct error *error)
-{
-	json_t *document;
-
-	*log = (struct fault_log){.file = {state_dir, "faults.json"},
-	                          .open = json_array(),
-	                          .closed = json_array(),
-	                          .outbox = exports ? json_array() : NULL,
-	                          .next_id = 1,
-	                          .dirty = true};
-	if (!log->open || !log->closed || (exports && !log->outbox))
+	*log = (struct fault_log){.database = database,
+	                          .topology = topology,
+	                          .exports = exports,
+	                          .marks_fd = -1,
+	                          .live = json_object(),
+	                          .unsaved = json_array()};
+	pthread_mutex_init(&log->lock, NULL);
+	if (!log->live || !log->unsaved)
 		return error_set(error, ENOMEM, "out of memory");
-	if (state_file_load(log->file, &document, error))
-		return -EINVAL;
-	if (!document)
-		return 0;
 
-	struct field root = field_root(document, error);
+	struct sql *sql = database_read(database);
 
-	restore(log, &root, unix_ns);
-	json_decref(document);
-	return field_failed(&root) ? state_file_refuse(log->file, error) : 0;
+	load(log, sql);
+	if (database_end_read(database, sql, error))
+		return -EIO;
+	read_marks(log);
+	log->shown_seq = log->last_seq;
+	if (!exports)
+		log->exported_seq = log->last_seq;
+	return 0;
 }
 
 void fault_log_fini(struct fault_log *log)
 {
-	json_decref(log->open);
-	json_decref(log->closed);
-	json_decref(log->outbox);
+	if (log->database && log->marks_fd >= 0)
+		close(log->marks_fd);
+	json_decref(log->live);
+	json_decref(log->unsaved);
 }
 
-int fault_log_save(struct fault_log *log, bool last, struct error *error)
+static bool is_live(const struct fault_log *log, const json_t *entry, char key[ID_TEXT_SIZE])
 {
-	uint32_t reserved_id = log->next_id + (last ? 0 : IDS_RESERVED);
-	int status =
-		state_file_save(log->file,
-	                        json_pack("{si sI sO so}", "version", 1, "next_id",
-	                                  (json_int_t)reserved_id, "open", log->open, "outbox",
-	                                  log->outbox ? json_incref(log->outbox) : json_array()),
-	                        error);
+	return json_object_get(log->live, key_of(fault_number(fault_of(entry), "id"), key)) ==
+	       entry;
+}
 
-	if (status)
-		return status;
-	log->reserved_id = reserved_id;
-	log->dirty = false;
+/* It is saved or given up, so memory keeps it only as an open fault's latest. */
+static void let_go(struct fault_log *log, const json_t *entry)
+{
+	char key[ID_TEXT_SIZE];
+
+	log->unsaved_ranks -= count_ranks(entry);
+	if (is_live(log, entry, key) && fault_is_closed(fault_of(entry)))
+		json_object_del(log->live, key);
+}
+
+/* The oldest revision that a later one supersedes, or else the oldest of a closed fault. */
+static size_t least_needed(const struct fault_log *log)
+{
+	size_t i, closed = SIZE_MAX;
+	char key[ID_TEXT_SIZE];
+	json_t *entry;
+
+	json_array_foreach(log->unsaved, i, entry) {
+		if (!is_live(log, entry, key))
+			return i;
+		if (closed == SIZE_MAX && fault_is_closed(fault_of(entry)))
+			closed = i;
+	}
+	return closed == SIZE_MAX ? 0 : closed;
+}
+
+static void show(struct fault_log *log, bool saved)
+{
+	size_t count = json_array_size(log->unsaved), first = count, i;
+	json_t *entry;
+
+	if (!saved)
+		write_marks(log);
+	pthread_mutex_lock(&log->lock);
+	while (first && seq_of(json_array_get(log->unsaved, first - 1)) > log->shown_seq)
+		first--;
+	for (i = first; i < count; i++)
+		set_live(log, json_array_get(log->unsaved, i));
+	if (saved) {
+		json_array_foreach(log->unsaved, i, entry)
+			let_go(log, entry);
+		json_array_clear(log->unsaved);
+	}
+	while (json_array_size(log->unsaved) > UNSAVED_MAX ||
+	       (json_array_size(log->unsaved) > 1 && log->unsaved_ranks > UNSAVED_RANKS_MAX)) {
+		i = least_needed(log);
+		let_go(log, json_array_get(log->unsaved, i));
+		json_array_remove(log->unsaved, i);
+		log->dropped++;
+	}
+	log->shown_seq = log->last_seq;
+	pthread_mutex_unlock(&log->lock);
+	if (!log->exports)
+		log->exported_seq = log->last_seq;
+}
+
+static int save(struct fault_log *log, bool durable, struct error *error)
+{
+	struct sql *sql = database_begin(log->database, durable);
+	uint64_t exported_seq = log->exports ? log->exported_seq : log->last_seq;
+	json_t *entry;
+	size_t i;
+
+	json_array_foreach(log->unsaved, i, entry) {
+		fault_rows_put(sql, fault_of(entry), json_object_get(entry, "terms"),
+		               json_object_get(entry, "sketch"));
+		fault_rows_put_revision(sql, seq_of(entry), fault_of(entry));
+	}
+	sql_run(sql, "UPDATE marks SET next_fault_id = ?1, last_seq = ?2, exported_seq = ?3",
+	        SQL_INT(log->next_id), SQL_INT(log->last_seq), SQL_INT(exported_seq));
+	if (database_commit(log->database, error))
+		return -EIO;
+	log->saved_exported_seq = exported_seq;
 	return 0;
+}
+
+static bool push(struct fault_log *log, json_t *fault, json_t *sketch)
+{
+	uint32_t id = fault_number(fault, "id");
+	json_t *entry = new_entry(log, fault, sketch, log->last_seq + 1);
+
+	pthread_mutex_lock(&log->lock);
+
+	bool pushed = json_array_append_new(log->unsaved, entry) == 0;
+
+	pthread_mutex_unlock(&log->lock);
+	if (!pushed)
+		return false;
+	log->last_seq++;
+	log->next_id = MAX_OF(log->next_id, id + 1);
+	log->unsaved_ranks += count_ranks(entry);
+	return true;
+}
+
+void fault_log_add(struct fault_log *log, json_t *fault, json_t *sketch)
+{
+	log->dropped += !push(log, fault, sketch);
+}
+
+void fault_log_flush(struct fault_log *log)
+{
+	bool due = json_array_size(log->unsaved) || log->exported_seq != log->saved_exported_seq;
+	bool saved = due && !database_is_resting(log->database) && save(log, false, NULL) == 0;
+
+	if (saved || log->shown_seq != log->last_seq)
+		show(log, saved);
+}
+
+int fault_log_add_durably(struct fault_log *log, json_t *fault, json_t *sketch, struct error *error)
+{
+	size_t place = json_array_size(log->unsaved);
+
+	if (!push(log, fault, sketch))
+		return error_set(error, ENOMEM, "out of memory");
+	if (save(log, true, error) == 0) {
+		show(log, true);
+		return 0;
+	}
+	log->last_seq--;
+	log->unsaved_ranks -= count_ranks(json_array_get(log->unsaved, place));
+	pthread_mutex_lock(&log->lock);
+	json_array_remove(log->unsaved, place);
+	pthread_mutex_unlock(&log->lock);
+	return -EIO;
+}
+
+json_t *fault_log_live(struct fault_log *log)
+{
+	json_t *list = json_array(), *entry;
+	const char *key;
+
+	pthread_mutex_lock(&log->lock);
+	json_object_foreach(log->live, key, entry)
+		list = report_append(list, json_incref(entry));
+	pthread_mutex_unlock(&log->lock);
+	return list;
+}
+
+int fault_log_find(struct fault_log *log, uint32_t id, json_t **fault, struct error *error)
+{
+	char key[ID_TEXT_SIZE];
+
+	pthread_mutex_lock(&log->lock);
+	*fault = json_incref(fault_of(json_object_get(log->live, key_of(id, key))));
+	pthread_mutex_unlock(&log->lock);
+	if (*fault)
+		return 0;
+
+	struct sql *sql = database_read(log->database);
+	sqlite3_stmt *row = sql_query(
+		sql, "SELECT document FROM faults WHERE id = ?1 AND closed_ns IS NOT NULL",
+		SQL_INT(id));
+
+	if (sql_row(sql, row))
+		*fault = sql_object_at(sql, row, 0);
+	if (database_end_read(log->database, sql, error)) {
+		json_decref(*fault);
+		*fault = NULL;
+		return -EIO;
+	}
+	if (*fault)
+		return 0;
+	return error_set(error, ENOENT,
+	                 "there is no fault %u, or it is no longer kept; see `faultline faults "
+	                 "--state all`",
+	                 id);
 }

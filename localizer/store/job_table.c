@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "localizer/store/job_files.h"
+#include "localizer/store/job_rows.h"
 
 struct load {
 	size_t versions, ranks, flows, bytes;
@@ -17,12 +17,15 @@ static void add_load(struct load *load, const struct job_version *version)
 	load->bytes += version->document_bytes;
 }
 
-int job_table_init(struct job_table *table, const struct topology *topology, const char *state_dir,
-                   struct error *error)
+int job_table_init(struct job_table *table, const struct topology *topology,
+                   struct database *database, struct error *error)
 {
+	struct sql *sql = database_read(database);
+
 	table->topology = topology;
-	table->state_dir = state_dir;
-	return job_files_load(table, error);
+	table->database = database;
+	job_rows_load(table, sql);
+	return database_end_read(database, sql, error);
 }
 
 void job_table_fini(struct job_table *table)
@@ -71,17 +74,98 @@ static size_t find_surplus(const struct job_table *table)
 	return too_many && past.versions > 1 ? first : table->count;
 }
 
+static void forget(struct job_table *table, size_t at)
+{
+	size_t later = --table->count - at;
+
+	job_version_release(table->versions[at]);
+	memmove(&table->versions[at], &table->versions[at + 1],
+	        later * sizeof(struct job_version *));
+	memmove(&table->accounts[at], &table->accounts[at + 1], later * sizeof(struct account));
+	memmove(&table->unsaved[at], &table->unsaved[at + 1], later * sizeof(bool));
+}
+
 static void forget_surplus(struct job_table *table)
 {
 	for (size_t at; (at = find_surplus(table)) < table->count;) {
 		table->forgotten_ns = MAX_OF(table->forgotten_ns, table->versions[at]->until_ns);
-		job_version_release(table->versions[at]);
-		table->count--;
-		memmove(&table->versions[at], &table->versions[at + 1],
-		        (table->count - at) * sizeof(struct job_version *));
-		memmove(&table->accounts[at], &table->accounts[at + 1],
-		        (table->count - at) * sizeof(struct account));
+		forget(table, at);
 	}
+}
+
+void job_table_forget(struct job_table *table, uint64_t until_ns)
+{
+	for (size_t at = table->count; until_ns && at-- > 0;) {
+		if (table->versions[at]->until_ns <= until_ns) {
+			forget(table, at);
+			table->changes++;
+		}
+	}
+}
+
+static void append(struct job_table *table, struct job_version *version, bool unsaved)
+{
+	version->serial = ++table->changes;
+	table->accounts[table->count] = (struct account){0};
+	table->unsaved[table->count] = unsaved;
+	table->dirty |= unsaved;
+	table->versions[table->count++] = version;
+}
+
+bool job_table_restore(struct job_table *table, struct job_version *version)
+{
+	if (table->count == JOB_VERSIONS_MAX) {
+		job_version_release(version);
+		return false;
+	}
+	append(table, version, false);
+	forget_surplus(table);
+	return true;
+}
+
+static void write_unsaved(const struct job_table *table, struct sql *sql)
+{
+	for (size_t i = 0; table->dirty && i < table->count; i++)
+		if (table->unsaved[i])
+			job_rows_put(sql, job_row_of(table->versions[i]));
+}
+
+static int commit(struct job_table *table, struct error *error)
+{
+	if (database_commit(table->database, error))
+		return -EIO;
+	memset(table->unsaved, 0, sizeof(table->unsaved));
+	table->dirty = false;
+	return 0;
+}
+
+void job_table_save(struct job_table *table)
+{
+	if (!table->dirty || database_is_resting(table->database))
+		return;
+	write_unsaved(table, database_begin(table->database, false));
+	commit(table, NULL);
+}
+
+/* Saves the table as it will be once one version has ended and another begun; either may be NULL.
+ */
+static int save_ahead(struct job_table *table, const struct job_version *ending,
+                      enum version_ending how, const struct job_version *beginning,
+                      uint64_t unix_ns, struct error *error)
+{
+	struct sql *sql = database_begin(table->database, true);
+
+	write_unsaved(table, sql);
+	if (ending) {
+		struct job_row row = job_row_of(ending);
+
+		row.ending = how;
+		row.until_ns = MAX_OF(unix_ns, ending->from_ns);
+		job_rows_put(sql, row);
+	}
+	if (beginning)
+		job_rows_put(sql, job_row_of(beginning));
+	return commit(table, error);
 }
 
 static void retire(struct job_table *table, struct job_version *version, enum version_ending ending,
@@ -91,7 +175,9 @@ static void retire(struct job_table *table, struct job_version *version, enum ve
 	forget_surplus(table);
 	version->until_ns = MAX_OF(unix_ns, version->from_ns);
 	version->ending = ending;
-	table->history_dirty = true;
+	for (size_t i = 0; version->origin == VERSION_INFERRED && i < table->count; i++)
+		table->unsaved[i] |= table->versions[i] == version;
+	table->dirty |= version->origin == VERSION_INFERRED;
 	table->changes++;
 }
 
@@ -117,15 +203,15 @@ static int check_room(const struct job_table *table, const struct job_version *v
 	                 JOBS_MAX, JOBS_RANKS_MAX, JOBS_BYTES_MAX >> 20);
 }
 
-static int admit(const struct job_table *table, const struct job_version *version,
-                 const struct job_version *replaced, struct error *error)
+static int admit(struct job_table *table, const struct job_version *version,
+                 const struct job_version *replaced, uint64_t unix_ns, struct error *error)
 {
 	if (version->origin == VERSION_INFERRED && replaced && replaced->origin == VERSION_DECLARED)
 		return error_set(error, EEXIST, "a declared job is named %s", version->name);
 	if (check_room(table, version, replaced, error))
 		return -E2BIG;
 	if (version->origin == VERSION_DECLARED &&
-	    job_files_save_declared(table, replaced, version, error))
+	    save_ahead(table, replaced, VERSION_REPLACED, version, unix_ns, error))
 		return -EIO;
 	return 0;
 }
@@ -153,7 +239,7 @@ int job_table_put(struct job_table *table, struct job_version *version, uint64_t
 	version->known_ns = unix_ns;
 	version->from_ns = replaced ? unix_ns : start_of(version->job, latest, unix_ns);
 
-	int status = admit(table, version, replaced, error);
+	int status = admit(table, version, replaced, unix_ns, error);
 
 	if (status) {
 		job_version_release(version);
@@ -161,10 +247,8 @@ int job_table_put(struct job_table *table, struct job_version *version, uint64_t
 	}
 	if (replaced)
 		retire(table, replaced, VERSION_REPLACED, unix_ns);
-	version->serial = ++table->changes;
-	table->history_dirty |= version->origin == VERSION_INFERRED;
-	table->accounts[table->count] = (struct account){0};
-	*current = table->versions[table->count++] = version;
+	append(table, version, version->origin == VERSION_INFERRED);
+	*current = version;
 	return replaced != NULL;
 }
 
@@ -184,7 +268,7 @@ int job_table_end(struct job_table *table, const char *job, enum version_ending 
 		return error_set(error, ENOENT,
 		                 "there is no job \"%.200s\" running; see `faultline jobs`", job);
 	if (version->origin == VERSION_DECLARED &&
-	    job_files_save_declared(table, version, NULL, error))
+	    save_ahead(table, version, ending, NULL, unix_ns, error))
 		return -EIO;
 	retire(table, version, ending, unix_ns);
 	*ended = version;

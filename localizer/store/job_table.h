@@ -2,12 +2,13 @@
 #pragma once
 
 #include "localizer/jobs/toll.h"
+#include "localizer/store/database.h"
 
 /* Over the current jobs of one origin together. */
 #define JOBS_MAX 1024
 #define JOBS_RANKS_MAX (4u << 20)
 #define JOBS_BYTES_MAX (64u << 20)
-/* Beyond any of these the versions that ended first are forgotten. */
+/* Beyond any of these the versions that ended first are left to the disk. */
 #define PAST_VERSIONS_MAX 4096
 #define PAST_RANKS_MAX (1u << 20)
 #define PAST_FLOWS_MAX (8u << 20)
@@ -16,19 +17,26 @@
 
 struct job_table {
 	const struct topology *topology;
-	const char *state_dir;
+	struct database *database;
 	size_t count;
 	struct job_version *versions[JOB_VERSIONS_MAX]; /* the oldest first */
 	struct account accounts[JOB_VERSIONS_MAX];      /* of each */
-	uint64_t changes;                               /* also the latest serial */
-	uint64_t forgotten_ns; /* the latest end of a version that is no longer kept */
-	bool history_dirty;
+	bool unsaved[JOB_VERSIONS_MAX];
+	uint64_t changes;      /* also the latest serial */
+	uint64_t forgotten_ns; /* the latest end of a version that memory no longer holds */
+	bool dirty;            /* some are unsaved */
 };
 
 /* Reads the stored jobs. Returns 0 or -errno; job_table_fini() is due either way. */
-int job_table_init(struct job_table *table, const struct topology *topology, const char *state_dir,
-                   struct error *error);
+int job_table_init(struct job_table *table, const struct topology *topology,
+                   struct database *database, struct error *error);
 void job_table_fini(struct job_table *table);
+/* Takes a version that was read from the disk. Returns false if there is no room. */
+bool job_table_restore(struct job_table *table, struct job_version *version);
+/* Saves the changes to inferred jobs, unless the disk has just failed. */
+void job_table_save(struct job_table *table);
+/* Drops the versions that ended up to a Unix time. */
+void job_table_forget(struct job_table *table, uint64_t until_ns);
 
 /*
  * Makes a version the current one of its name, unless that says the same, and takes the reference

@@ -1,6 +1,30 @@
+sqlite = dependency('sqlite3', version: '>= 3.38')
+
 store_lib = static_library('store',
-  'fault_log.c', 'inferred_job.c', 'job_files.c', 'job_offers.c', 'job_table.c',
-  'live_flows.c', 'live_pairs.c', 'packing.c', 'path_log.c',
-  'state_file.c', 'store.c',
-  dependencies: [report, jobs, service, threads])
-store = declare_dependency(link_with: store_lib, dependencies: [report, jobs, service, threads])
+  'database.c',
+  'fault_feed.c',
+  'fault_log.c',
+  'fault_rows.c',
+  'fault_search.c',
+  'inferred_job.c',
+  'job_offers.c',
+  'job_rows.c',
+  'job_table.c',
+  'legacy.c',
+  'link_log.c',
+  'live_flows.c',
+  'live_pairs.c',
+  'packing.c',
+  'path_log.c',
+  'retention.c',
+  'schema.c',
+  'silences.c',
+  'sql.c',
+  'state_file.c',
+  'store.c',
+  'store_faults.c',
+  'store_history.c',
+  'store_jobs.c',
+  'store_notes.c',
+  dependencies: [report, jobs, service, sqlite, threads])
+store = declare_dependency(link_with: store_lib, dependencies: [report, jobs, service, sqlite, threads])

@@ -75,9 +75,11 @@ for service in prober collector; do
 		"faultline_${service}_drops_total{plane=\"0\",reason=\"unknown_exporter\"} 0" /metrics
 done
 
-mkdir "$lab/state/jobs.json.new"
+coproc holder { sqlite3 "$lab/state/history.db"; }
+printf '.timeout 10000\nBEGIN IMMEDIATE;\nSELECT 1;\n' >&"${holder[1]}"
+read -r <&"${holder[0]}"
 check "a job that cannot be saved is refused" exits 1 "cannot write" add_job unsaved
-rmdir "$lab/state/jobs.json.new"
+echo .quit >&"${holder[1]}"
 expect "and only the good job was kept" '[.jobs[].name] == ["a/b %c"]' jobs
 check "a slow client is cut off" wait "$slow"
 check "the localizer stops cleanly" stop "$pid"
@@ -89,6 +91,7 @@ eventually "a job that no longer fits is kept and reported" \
 check "and can be removed by its odd name" says "Removed" ask job remove 'a/b %c'
 stop "$pid"
 
+rm "$lab"/state/history.db*
 echo '{"version": 1, "jo' >"$lab/state/jobs.json"
 check "a damaged state file is named" \
 	exits 1 "jobs.json" timeout 30 "${inside[@]}" "$build/faultline-localizer" -c "$config"

@@ -40,14 +40,12 @@ add_job llama >/dev/null
 lab break leaf1:swp1
 eventually "a black hole is located" '[.faults[].suspects[].from] == ["leaf1:swp1"]' faults
 id=$(jq '.faults[0].id' "$work/answer.json")
-check "the fault is saved" wait_for 20 grep -q blackhole "$lab/state/faults.json"
 crash "$localizer"
 start faultline-localizer
 localizer=$pid
-eventually "after a crash it is closed as cut short" '.closed_reason == "restart"' fault "$id"
-eventually "and found again under a new id, with its job" \
-	".faults | map([.id > $id, .suspects[].from, .jobs[].name]) == [[true, \"leaf1:swp1\", \"llama\"]]" \
-	faults
+covered
+expect "after a crash it is still open under its id, with its job" \
+	".faults | map([.id, .suspects[].from, .jobs[].name]) == [[$id, \"leaf1:swp1\", \"llama\"]]" faults
 lab repair
 no_open_faults "it closes after repair"
 for pid in "$prober" "$collector" "$localizer"; do
@@ -63,7 +61,7 @@ check "run starts them again" wait_for 20 grep -q "prober ended with signal 9" "
 covered
 lab break spine0:swp1
 eventually "and they locate the next fault, having accused nothing else" \
-	'[.faults[].suspects[].from] == ["spine0:swp1"]' faults --state all
+	'[.faults[].suspects[].from] == ["spine0:swp1", "leaf1:swp1"]' faults --state all
 mapfile -t children < <(pgrep -P "$pid")
 crash "$pid"
 for child in "${children[@]}"; do

@@ -82,13 +82,15 @@ check "the topic has them all" wait_for 30 topic_holds faults \
 	'map(.value) | any(.warning) and (["congestion", "pfc-storm"] - map(.kind)) == []'
 check "its messages fit the schema" conforms faults .value "$work/faults"
 
-check "the storm is saved" wait_for 20 grep -q pfc-storm "$lab/state/faults.json"
+expect "three are open" "$all_three" faults
+ids=$(jq -c '[.faults[].id] | sort' "$work/answer.json")
 crash "$pid"
 start faultline-localizer
-eventually "after a crash all are closed as cut short" \
-	'[.faults[] | select(.closed_reason == "restart").kind] | sort == ["congestion", "loss", "pfc-storm"]' \
-	faults --state closed
-eventually "and found again" "$all_three" faults
+covered
+eventually "after a crash the counters are read again" \
+	'[.links[] | select(.warning == "paused").from] | contains(["spine1:swp1", "leaf1:swp3"])' links
+sleep 3
+eventually "and the same faults are open under the same ids" "($all_three) and ([.faults[].id] | sort) == $ids" faults
 
 lab repair
 echo '{}' >"$work/rates.new"

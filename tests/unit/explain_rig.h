@@ -9,6 +9,7 @@
 #include "localizer/explain/explain.h"
 #include "localizer/store/store.h"
 #include "tests/unit/fabric.h"
+#include "tests/unit/state_folder.h"
 
 static struct topology *topology;
 static struct reporter reporter;
@@ -62,10 +63,7 @@ static inline void rig_tear_down(void)
 	store_close(store);
 	reporter_fini(&reporter);
 	topology_free(topology);
-	unlink("faults.json");
-	unlink("jobs.json");
-	unlink("job_history.json");
-	ck_assert_int_eq(rmdir(folder), 0);
+	state_folder_remove(folder);
 }
 
 #define LLAMA "'name': 'llama', 'hosts': 'gpu[01-04]', 'gpus_per_host': 2, 'parallel': {'tp': 2}"

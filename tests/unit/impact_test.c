@@ -3,6 +3,7 @@
 
 #include "localizer/report/job_report.h"
 #include "localizer/store/job_table.h"
+#include "localizer/store/schema.h"
 #include "tests/unit/explain_rig.h"
 
 #define HOUR_NS (3600 * NS_PER_S)
@@ -95,11 +96,15 @@ END_TEST
 
 START_TEST(past_versions_are_bounded)
 {
+	static struct database database;
 	static struct job_table table;
 	const struct job_version *current;
 	struct error error;
 
-	ck_assert_int_eq(job_table_init(&table, topology, folder, &error), 0);
+	ck_assert_int_eq(
+		database_open(&database, folder, schema_steps, (struct database_seed){0}, &error),
+		0);
+	ck_assert_int_eq(job_table_init(&table, topology, &database, &error), 0);
 	for (int i = 1; i <= PAST_VERSIONS_MAX + 9; i++) {
 		json_t *document = json_pack("{si}", "i", i);
 		struct job *job = job_from_pairs("seen", NULL, 0, topology);
@@ -112,6 +117,7 @@ START_TEST(past_versions_are_bounded)
 	ck_assert_uint_eq(table.forgotten_ns, table.versions[0]->from_ns);
 	ck_assert_uint_eq(current->number, PAST_VERSIONS_MAX + 9);
 	job_table_fini(&table);
+	database_close(&database);
 }
 END_TEST
 
@@ -127,11 +133,12 @@ START_TEST(state_from_before_versions_opens_whole)
 {
 	store_close(store);
 	store = NULL;
+	state_folder_empty(folder);
 	write_file("jobs.json", "{'version': 1, 'jobs': [{" LLAMA "}, {'name': 'stray', 'hosts': "
 	                        "'gpu09', 'gpus_per_host': 1}]}");
 	write_file("faults.json",
 	           "{'version': 1, 'next_id': 19, 'outbox': [], 'open': [{'id': 2, "
-	           "'revision': 1, 'state': 'open', 'closed_at': null, 'jobs': "
+	           "'revision': 1, 'kind': 'loss', 'state': 'open', 'closed_at': null, 'jobs': "
 	           "[{'name': 'llama', 'relation': 'possible', 'ranks': [3, 5]}]}]}");
 	open_store();
 	assert_jobs("ranks", "[[3, 5]]");

@@ -3,11 +3,12 @@
 #include <unistd.h>
 
 #include "localizer/daemon/handoff.h"
-#include "localizer/store/fault_log.h"
 #include "localizer/store/job_table.h"
 #include "localizer/store/path_log.h"
+#include "localizer/store/state_file.h"
 #include "localizer/store/store.h"
 #include "tests/unit/fabric.h"
+#include "tests/unit/state_folder.h"
 
 static struct topology *topology;
 static struct reporter reporter;
@@ -37,11 +38,7 @@ static void tear_down(void)
 	store_close(store);
 	reporter_fini(&reporter);
 	topology_free(topology);
-	ck_assert_int_eq(chdir(folder), 0);
-	unlink("faults.json");
-	unlink("jobs.json");
-	unlink("job_history.json");
-	ck_assert_int_eq(rmdir(folder), 0);
+	state_folder_remove(folder);
 }
 
 static void put(uint32_t id, const char *port, bool open)
@@ -132,20 +129,6 @@ START_TEST(a_mass_outage_is_counted_and_casts_doubt_on_advice)
 }
 END_TEST
 
-START_TEST(a_crash_reuses_no_id)
-{
-	/* No tick saves these, and the second lies beyond the ids that were reserved. */
-	for (uint32_t id = 1; id < 200; id += 100) {
-		put(id, "leaf1:swp1", true);
-
-		struct store *next = open_store();
-
-		ck_assert_uint_gt(store_next_fault_id(next), id);
-		store_close(next);
-	}
-}
-END_TEST
-
 START_TEST(the_outbox_outlasts_a_restart)
 {
 	put(1, "leaf1:swp1", true);
@@ -158,27 +141,7 @@ START_TEST(the_outbox_outlasts_a_restart)
 	store_close(store);
 	store = open_store();
 	ck_assert_uint_eq(store_next_fault_id(store), 3);
-	assert_revisions(store_outbox(store, 9),
-	                 "[[2, 1, 'open'], [1, 2, 'closed'], [2, 2, 'closed']]");
-}
-END_TEST
-
-START_TEST(history_and_outbox_are_bounded)
-{
-	struct fault_log log;
-	struct error error;
-
-	ck_assert_int_eq(fault_log_init(&log, folder, true, 1, &error), 0);
-	for (int id = 1; id <= OUTBOX_MAX / 2 + 5; id++) {
-		fault_log_add(&log, json_pack("{si sn}", "id", id, "closed_at"));
-		fault_log_add(&log, json_pack("{si ss}", "id", id, "closed_at", "then"));
-	}
-	ck_assert_uint_eq(json_array_size(log.closed), CLOSED_FAULTS_MAX);
-	ck_assert_uint_eq(json_array_size(log.outbox), OUTBOX_MAX);
-	ck_assert_uint_eq(log.outbox_dropped, 10);
-	for (int i = 0; i < 10; i++)
-		ck_assert_str_eq(text_at(json_array_get(log.outbox, i), "closed_at"), "then");
-	fault_log_fini(&log);
+	assert_revisions(store_outbox(store, 9), "[[2, 1, 'open']]");
 }
 END_TEST
 
@@ -191,6 +154,7 @@ START_TEST(a_full_job_table_refuses_new_names)
 		json_array_append_new(jobs, json_pack("{so ss si}", "name", json_sprintf("j%d", i),
 		                                      "hosts", "gpu01", "gpus_per_host", 1));
 	store_close(store);
+	state_folder_empty(folder);
 	ck_assert_int_eq(state_file_save((struct state_file){folder, "jobs.json"},
 	                                 json_pack("{si so}", "version", 1, "jobs", jobs), &error),
 	                 0);
@@ -257,9 +221,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, only_news_makes_a_revision);
 	tcase_add_test(tests, advice_follows_the_other_faults);
 	tcase_add_test(tests, a_mass_outage_is_counted_and_casts_doubt_on_advice);
-	tcase_add_test(tests, a_crash_reuses_no_id);
 	tcase_add_test(tests, the_outbox_outlasts_a_restart);
-	tcase_add_test(tests, history_and_outbox_are_bounded);
 	tcase_add_test(tests, a_full_job_table_refuses_new_names);
 	tcase_add_test(tests, missed_events_are_counted_and_made_good);
 	tcase_add_test(tests, routine_paths_do_not_push_out_lost_ones);

@@ -1,0 +1,231 @@
+#include "localizer/store/fault_search.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "localizer/report/job_report.h"
+#include "localizer/store/fault_rows.h"
+#include "localizer/store/schema.h"
+
+#define COLUMNS "SELECT t.fault, t.gpu_hours, t.gpus_observed, t.gpus"
+#define HAS_TERM(term)                                                                   \
+	" AND (" term " IS NULL OR EXISTS (SELECT 1 FROM fault_terms WHERE term = " term \
+	" AND fault = t.fault))"
+#define CONDITIONS                                                                              \
+	" AND (?4 IS NULL OR t.kind = ?4) AND t.closed_ns >= ?5 AND t.first_ns <= ?6" HAS_TERM( \
+		"?2") HAS_TERM("?3")
+
+static const char latest[] =
+	COLUMNS " FROM fault_terms t WHERE t.term = ?1 AND t.fault < ?7" CONDITIONS
+		" ORDER BY t.fault DESC";
+
+/* Ids rise with time, so the spans of their blocks rule out nearly all that does not match. */
+static const char latest_in_span[] =
+	COLUMNS " FROM fault_blocks b CROSS JOIN fault_terms t"
+		" WHERE b.first_id < ?7 AND b.closed_ns >= ?5 AND b.first_ns <= ?6 AND t.term = ?1"
+		" AND t.fault >= b.first_id AND t.fault < min(b.first_id + " SCHEMA_BLOCK_IDS
+		", ?7)" CONDITIONS " ORDER BY b.first_id DESC, t.fault DESC";
+
+static const char costliest[] = COLUMNS
+	" FROM fault_terms t INDEXED BY faults_by_cost"
+	" WHERE t.term = '" TERM_ANY "' AND t.fault < ?7" CONDITIONS HAS_TERM(
+		"?8") " ORDER BY t.gpu_hours DESC, t.gpus_observed DESC, t.gpus DESC, t.fault DESC";
+
+struct match {
+	double weights[WEIGHTS];
+	const json_t *live; /* NULL if it is to be read from the disk */
+};
+
+struct search {
+	const struct fault_query *query;
+	char texts[4][TERM_SIZE];
+	const char *terms[4];      /* those that the fewest faults have come first */
+	unsigned n_terms, n_named; /* the latter leaves out the kind */
+	struct match *matches;     /* the live ones first, by id */
+	size_t count, room, n_live;
+};
+
+static int latest_first(const void *a, const void *b)
+{
+	double first = ((const struct match *)a)->weights[WEIGHT_ID];
+	double second = ((const struct match *)b)->weights[WEIGHT_ID];
+
+	return (first < second) - (first > second);
+}
+
+static int costliest_first(const void *a, const void *b)
+{
+	return report_compare_weights(((const struct match *)a)->weights,
+	                              ((const struct match *)b)->weights);
+}
+
+static void add_term(struct search *search, const char *field, const char *value)
+{
+	if (value) {
+		search->terms[search->n_terms] =
+			fault_term(field, value, search->texts[search->n_terms]);
+		search->n_terms++;
+	}
+}
+
+static bool add_match(struct search *search, const struct match *match)
+{
+	if (search->count == search->room) {
+		size_t room = 2 * search->room + 256;
+		struct match *matches = realloc(search->matches, room * sizeof(*matches));
+
+		if (!matches)
+			return false;
+		search->matches = matches;
+		search->room = room;
+	}
+	search->matches[search->count++] = *match;
+	return true;
+}
+
+static bool entry_matches(const struct search *search, const json_t *entry)
+{
+	const struct fault_query *query = search->query;
+	const json_t *fault = json_object_get(entry, "fault");
+	bool closed = fault_is_closed(fault);
+
+	for (unsigned i = 0; i < search->n_terms; i++)
+		if (!json_object_get(json_object_get(entry, "terms"), search->terms[i]))
+			return false;
+	return query->states != (closed ? FAULTS_OPEN : FAULTS_CLOSED) &&
+	       (!query->before || fault_number(fault, "id") < query->before) &&
+	       (!closed || report_read_time(fault, "closed_at") >= query->since_ns) &&
+	       (!query->until_ns || report_read_time(fault, "first_seen") <= query->until_ns);
+}
+
+static bool match_live(struct search *search, const json_t *entries)
+{
+	json_t *entry;
+	size_t i;
+
+	json_array_foreach(entries, i, entry) {
+		struct match match = {.live = json_object_get(entry, "fault")};
+
+		if (!entry_matches(search, entry))
+			continue;
+		report_weigh(match.live, match.weights);
+		if (!add_match(search, &match))
+			return false;
+	}
+	search->n_live = search->count;
+	if (search->count)
+		qsort(search->matches, search->count, sizeof(struct match), latest_first);
+	return entries != NULL;
+}
+
+/* Replaces the stored matches with up to so many. Returns whether that was all of them. */
+static bool match_stored(struct search *search, struct sql *sql, const char *statement, size_t most)
+{
+	const struct fault_query *query = search->query;
+	const char *const *terms = search->terms;
+	unsigned n_named = search->n_named;
+	sqlite3_stmt *row = sql_query(
+		sql, statement, SQL_TEXT(search->n_terms ? terms[0] : TERM_ANY),
+		SQL_TEXT(n_named > 1 ? terms[1] : NULL), SQL_TEXT(n_named > 2 ? terms[2] : NULL),
+		SQL_TEXT(query->kind), SQL_INT(MIN_OF(query->since_ns, INT64_MAX)),
+		SQL_INT(query->until_ns ? MIN_OF(query->until_ns, INT64_MAX) : INT64_MAX),
+		SQL_INT(query->before ? query->before : INT64_MAX),
+		SQL_TEXT(n_named ? terms[0] : NULL));
+
+	for (search->count = search->n_live; sql_row(sql, row);) {
+		struct match match = {.weights[WEIGHT_ID] = sqlite3_column_double(row, 0)};
+
+		if (search->n_live &&
+		    bsearch(&match, search->matches, search->n_live, sizeof(match), latest_first))
+			continue;
+		if (search->count - search->n_live == most)
+			return false;
+		if (query->by_cost) {
+			match.weights[WEIGHT_HOURS] = sqlite3_column_double(row, 1);
+			match.weights[WEIGHT_GPUS_OBSERVED] = sqlite3_column_double(row, 2);
+			match.weights[WEIGHT_GPUS] = sqlite3_column_double(row, 3);
+		}
+		if (!add_match(search, &match))
+			sql_fail(sql, SQLITE_NOMEM, "out of memory");
+	}
+	return true;
+}
+
+/* A few matches are cheaper to sort, and many are soon met in the order of costs. */
+static void search_disk(struct search *search, struct sql *sql, struct fault_page *page)
+{
+	const struct fault_query *query = search->query;
+	size_t to_page_end = (size_t)query->offset + query->limit;
+
+	page->total_exact = match_stored(
+		search, sql, query->since_ns || query->until_ns ? latest_in_span : latest,
+		to_page_end + FAULTS_COUNTED_MAX);
+	page->total = search->count;
+	if (query->by_cost && !page->total_exact)
+		match_stored(search, sql, costliest, to_page_end);
+}
+
+/* As it is stored, since parsing it would take longer than all the rest. */
+static void write_stored(struct sql *sql, double id, FILE *out)
+{
+	sqlite3_stmt *row =
+		sql_query(sql, "SELECT document FROM faults WHERE id = ?1", SQL_INT(id));
+
+	if (sql_row(sql, row))
+		fputs(sql_text_at(row, 0), out);
+	else
+		sql_fail(sql, SQLITE_CORRUPT, "its index names a fault that it lacks");
+}
+
+static void write_page(struct search *search, struct sql *sql, FILE *out, struct fault_page *page)
+{
+	const struct fault_query *query = search->query;
+	size_t at = query->offset, end = MIN_OF(search->count, at + query->limit);
+
+	if (search->count && (query->by_cost || search->n_live))
+		qsort(search->matches, search->count, sizeof(struct match),
+		      query->by_cost ? costliest_first : latest_first);
+	fputc('[', out);
+	for (; at < end && ftell(out) < PAGE_BYTES_MAX; at++) {
+		const struct match *match = &search->matches[at];
+
+		if (at > query->offset)
+			fputc(',', out);
+		if (match->live)
+			json_dumpf(match->live, out, REPORT_DUMP_FLAGS);
+		else
+			write_stored(sql, match->weights[WEIGHT_ID], out);
+		page->next = at + 1 < page->total ? (uint32_t)match->weights[WEIGHT_ID] : 0;
+	}
+	fputc(']', out);
+}
+
+int fault_search(struct fault_log *log, const struct fault_query *query, FILE *out,
+                 struct fault_page *page, struct error *error)
+{
+	struct search search = {.query = query};
+	/* Memory is read first, since a fault leaves it only for the disk. */
+	json_t *live = fault_log_live(log);
+
+	add_term(&search, "port", query->port);
+	add_term(&search, "device", query->device);
+	add_term(&search, "job", query->job);
+	search.n_named = search.n_terms;
+	add_term(&search, "kind", query->kind);
+
+	int status = match_live(&search, live) ? 0 : error_set(error, ENOMEM, "out of memory");
+
+	*page = (struct fault_page){.total = search.count, .total_exact = true};
+	if (status == 0 && query->states == FAULTS_OPEN) {
+		write_page(&search, NULL, out, page);
+	} else if (status == 0) {
+		struct sql *sql = database_read(log->database);
+
+		search_disk(&search, sql, page);
+		write_page(&search, sql, out, page);
+		status = database_end_read(log->database, sql, error);
+	}
+	free(search.matches);
+	json_decref(live);
+	return status;
+}
