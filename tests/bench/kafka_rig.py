@@ -51,6 +51,9 @@ class ExportingLab(Lab):
             config["kafka"] = {"properties": {"bootstrap.servers": f"{HOST}:{broker_port}"}}
         self.launcher: list[str] = []
 
+    def __enter__(self) -> "ExportingLab":
+        return self
+
     def launch(self, name: str) -> None:
         if name != "localizer":
             super().launch(name)

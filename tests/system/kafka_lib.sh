@@ -8,12 +8,18 @@ need kcat jsonschema
 broker=${FAULTLINE_TEST_KAFKA:-}
 mock=
 began_ms=$(date +%s%3N)
+
+end_mock() {
+	[[ -z $mock ]] || crash "$mock"
+	mock=
+}
+
 if [[ -z $broker ]]; then
 	# kcat keeps its mock cluster for as long as its input is open.
 	mkfifo "$work/hold"
 	kcat -P -b 127.0.0.1:1 -t hold -X test.mock.num.brokers=1 0<>"$work/hold" 2>"$work/mock.log" &
 	mock=$!
-	defer crash "$mock"
+	defer end_mock
 	wait_for 20 grep -qs 'replaced with' "$work/mock.log" || fail "the mock cluster starts"
 	broker=$(sed -n 's/.*replaced with //p' "$work/mock.log")
 fi

@@ -36,7 +36,7 @@ check "once it is back, the fault arrives whole" wait_for 30 topic_holds faults 
 check "and so does the state of every link" wait_for 30 rebuilt \
 	'.live and .whole and all(.links[] | select(.nic == null); .state == "healthy")' "$broker"
 
-crash "$mock"
+end_mock
 locates leaf2:swp2 "is dead"
 expect "no change of a fault was missed" "$counters |
 	.fault_events_missed == 0 and .revisions_dropped == 0 and .kafka_faults_waiting >= 2" status

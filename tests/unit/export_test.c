@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "lab/clos.h"
 #include "localizer/export/fault_export.h"
+#include "localizer/export/job_rows.h"
 #include "localizer/export/topology_rows.h"
 #include "tests/unit/kafka_rig.h"
 
@@ -319,6 +320,50 @@ START_TEST(a_row_that_goes_while_running_gets_a_tombstone)
 	end();
 }
 
+static struct job_version *versions[3];
+static size_t first_version;
+
+static uint64_t count_forgotten(void *unused)
+{
+	(void)unused;
+	return first_version;
+}
+
+static struct job_set *list_versions(void *unused, uint64_t from_ns, uint64_t until_ns)
+{
+	(void)unused;
+	return job_set_new(versions + first_version, ARRAY_SIZE(versions) - first_version, from_ns,
+	                   until_ns);
+}
+
+START_TEST(a_job_is_its_latest_version_until_it_is_forgotten)
+{
+	struct job_rows rows = {.supply = {count_forgotten, list_versions, NULL}};
+	json_t *document = json_object();
+
+	for (unsigned i = 0; i < ARRAY_SIZE(versions); i++) {
+		versions[i] =
+			job_version_new(i ? "llama" : "old", document, NULL, VERSION_DECLARED);
+		versions[i]->problem = strdup("its hosts are gone");
+		versions[i]->serial = versions[i]->number = i + 1;
+	}
+	begin(TOPIC_JOBS, "{}");
+
+	struct table_export *export = table_export_new(publisher, folder, job_rows_table(&rows));
+
+	for (first_version = 0; first_version < ARRAY_SIZE(versions); first_version++) {
+		ck_assert(job_rows_update(&rows, export));
+		settle(export);
+	}
+	assert_topic("version", "old:1 llama:3 old:0");
+	table_export_free(export);
+	job_rows_fini(&rows);
+	for (unsigned i = 0; i < ARRAY_SIZE(versions); i++)
+		job_version_release(versions[i]);
+	json_decref(document);
+	end();
+}
+
 START_TEST(a_damaged_ledger_buries_only_its_whole_keys)
 {
 	begin(TOPIC_LINKS, "{}");
@@ -386,6 +431,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_table_waits_out_an_outage_and_sends_what_is_current);
 	tcase_add_test(tests, a_tombstone_outlasts_runs_and_refusals_and_is_sent_once);
 	tcase_add_test(tests, a_row_that_goes_while_running_gets_a_tombstone);
+	tcase_add_test(tests, a_job_is_its_latest_version_until_it_is_forgotten);
 	tcase_add_test(tests, a_damaged_ledger_buries_only_its_whole_keys);
 	tcase_add_test(tests, a_table_is_sent_though_its_ledger_cannot_be_written);
 	tcase_add_test(tests, the_topology_of_131072_nics_goes_in_small_messages);
