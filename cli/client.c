@@ -37,13 +37,21 @@ static void make_url(struct call *call, const struct invocation *invocation,
 	static const struct command_option shared[] = {CLIENT_OPTIONS};
 	const struct command_option *options = invocation->command->options;
 	char separator = '?';
+	const char *name;
+	json_t *value;
 
 	snprintf(url, URL_SIZE, "%s/api/v1/%s", call->peer.url, query->route);
 	if (query->operand)
 		append_escaped(call, url, query->operand);
+	text_append(url, URL_SIZE, "%s", query->suffix ? query->suffix : "");
 	if (query->job) {
 		text_append(url, URL_SIZE, "?job=");
 		append_escaped(call, url, query->job);
+		separator = '&';
+	}
+	json_object_foreach(query->parameters, name, value) {
+		text_append(url, URL_SIZE, "%c%s=", separator, name);
+		append_escaped(call, url, json_string_value(value));
 		separator = '&';
 	}
 	for (size_t i = ARRAY_SIZE(shared); !query->options_in_body && options[i].name; i++) {
@@ -112,6 +120,8 @@ static enum exit_status show(const struct call *call, const struct query *query,
 		status = command_fail(invalid ? EXIT_USAGE : EXIT_FAILED, "%s%s%s",
 		                      culprit ? culprit : "", culprit ? ": " : "",
 		                      member_text(answer, "error"));
+	else if (query->answer)
+		*query->answer = json_incref(answer);
 	else if (raw)
 		fwrite(call->answer, 1, call->bytes, stdout);
 	else if (query->print(answer))
@@ -125,7 +135,7 @@ enum exit_status client_run(const struct invocation *invocation, const struct qu
 	struct call call = {0};
 	struct error error;
 	char url[URL_SIZE];
-	enum exit_status status;
+	enum exit_status status = EXIT_DONE;
 
 	if (api_peer_find(invocation, &call.peer, &error))
 		return command_fail(EXIT_USAGE, "%s", error.text);
@@ -142,6 +152,8 @@ enum exit_status client_run(const struct invocation *invocation, const struct qu
 			"cannot trust %s: %s; name its authority with --ca-file, and use "
 			"a host name that its certificate lists",
 			call.peer.url, curl_easy_strerror(code));
+	else if (query->absent && (code || (call.status >= 502 && call.status <= 504)))
+		*query->absent = true;
 	else if (code)
 		status =
 			command_fail(EXIT_FAILED,
@@ -202,6 +214,8 @@ int client_print_list(struct table *table, const json_t *answer, const char *lis
 	if (total == 0)
 		printf("No %s.\n", list);
 	else if (shown < total)
-		printf("%lld of %lld %s; --limit and --offset show others.\n", shown, total, list);
+		printf("%lld of %s%lld %s; --limit and --offset show others.\n", shown,
+		       json_is_false(json_object_get(answer, "total_exact")) ? "more than " : "",
+		       total, list);
 	return status;
 }

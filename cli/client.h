@@ -22,11 +22,15 @@ struct query {
 	const char *method;  /* NULL means GET */
 	const char *route;   /* below /api/v1/ */
 	const char *operand; /* appended to the route, or NULL */
+	const char *suffix;  /* appended to that, or NULL */
+	json_t *parameters;  /* an object of further ones, or NULL */
 	const char *job;     /* the parameter of that name, or NULL */
 	const json_t *body;
 	const char *body_name; /* for complaints about it */
 	bool options_in_body;  /* so the command's own are not made parameters */
 	bool *missing;         /* if given, a 404 sets it and prints nothing */
+	bool *absent;          /* likewise if no answer comes, or one that says to try again */
+	json_t **answer;       /* if given, it gets a good answer, and nothing is printed */
 	/* Shows the answer to people. Returns 0 or -ENOMEM. */
 	int (*print)(json_t *answer);
 };

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 
+extern const struct command ack_command;
 extern const struct command counters_command;
 extern const struct command decode_command;
 extern const struct command explain_command;
@@ -32,3 +33,7 @@ extern const struct command job_traffic_command;
 extern const struct command infer_command;
 extern const struct command acceptance_command;
 extern const struct command lab_train_command;
+extern const struct command link_command;
+extern const struct command silence_add_command;
+extern const struct command silence_list_command;
+extern const struct command silence_remove_command;

@@ -4,68 +4,34 @@
 
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/fault_list.h"
+#include "cli/fault_watch.h"
 #include "cli/table.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
-#define JOBS_NAMED 3
 #define RANKS_NAMED 32
 #define NICS_NAMED 8
 #define LINE_SIZE 2048
 
-static void add_job_names(struct table *table, const json_t *jobs)
-{
-	size_t count = json_array_size(jobs);
-	char names[LINE_SIZE] = "";
-
-	for (size_t i = 0; i < count && i < JOBS_NAMED; i++)
-		text_append(names, sizeof(names), "%s%s", i ? "," : "",
-		            member_text(json_array_get(jobs, i), "name"));
-	if (count > JOBS_NAMED)
-		text_append(names, sizeof(names), " +%zu", count - JOBS_NAMED);
-	table_cell(table, "%s", count ? names : "-");
-}
-
-/* "1.25", "~1.25" for an estimate, or "?". */
-static void add_cost(struct table *table, const json_t *fault)
-{
-	const json_t *cost = json_object_get(fault, "cost");
-
-	if (json_is_number(json_object_get(cost, "gpu_hours")))
-		table_cell(table, "%s%.2f",
-		           strcmp(member_text(cost, "basis"), "estimated") == 0 ? "~" : "",
-		           member_real(cost, "gpu_hours"));
-	else
-		table_cell(table, "%s",
-		           json_array_size(json_object_get(fault, "jobs")) ? "?" : "-");
-}
-
-static int print_faults(json_t *answer)
-{
-	struct table *table = table_new(">ID\tSTATE\tKIND\tLOCATED\t>GPU-HOURS\tJOBS\tSUMMARY");
-	json_t *fault;
-	size_t i;
-
-	json_array_foreach(json_object_get(answer, "faults"), i, fault) {
-		table_cell(table, "%lld", member_count(fault, "id"));
-		table_cell(table, "%s", member_text(fault, "state"));
-		table_cell(table, "%s", member_text(fault, "kind"));
-		table_cell(table, "%s", member_text(fault, "located_at"));
-		add_cost(table, fault);
-		add_job_names(table, json_object_get(fault, "jobs"));
-		table_cell(table, "%s", member_text(fault, "summary"));
-	}
-	return client_print_list(table, answer, "faults");
-}
-
 static enum exit_status run_faults(const struct invocation *invocation)
 {
-	return client_run(invocation, &(struct query){.route = "faults", .print = print_faults});
+	if (command_value(invocation, "watch"))
+		return fault_watch(invocation);
+	return client_run(invocation,
+	                  &(struct query){.route = "faults", .print = fault_list_print});
 }
 
 static const struct command_option faults_options[] = {
 	CLIENT_OPTIONS,
-	{"state", 0, "STATE", "open (the default), closed or all"},
+	{"state", 0, "STATE", "open (the default), closed, or all (the default with a time)"},
+	FAULT_TIME_OPTIONS,
+	{"device", 0, "NAME", "Only those of a switch or a host, or of its cables"},
+	{"port", 0, "DEVICE:PORT", "Only those of the cable at a port"},
+	{"job", 0, "JOB", "Only those that hurt a job, by its name or scheduler's id"},
+	{"kind", 0, "KIND", "Only those of one kind, such as blackhole"},
+	{"watch", 0, NULL, "List the open faults, then print each change as it comes"},
+	{"before", 0, "ID", "Only those with a lower id: the next page"},
 	{"sort", 0, "ORDER", "cost (the default for open faults) or latest"},
 	CLIENT_PAGE_OPTIONS,
 	{0},
@@ -185,6 +151,22 @@ static int print_example(const json_t *path)
 	return status;
 }
 
+static void print_notes(const json_t *fault)
+{
+	const json_t *ack = json_object_get(fault, "acknowledged");
+	const json_t *silence = json_object_get(fault, "silenced");
+
+	if (json_is_object(ack))
+		client_say("Acked       %s by %s%s%s", member_text(ack, "at"),
+		           member_text(ack, "by"), member_text(ack, "note")[0] ? ": " : "",
+		           member_text(ack, "note"));
+	if (json_is_object(silence))
+		client_say("Silenced    until %s by silence %lld%s%s",
+		           member_text(silence, "until"), member_count(silence, "id"),
+		           member_text(silence, "reason")[0] ? ": " : "",
+		           member_text(silence, "reason"));
+}
+
 static int print_fault(json_t *fault)
 {
 	json_t *example = json_object_get(fault, "example"), *member;
@@ -204,6 +186,7 @@ static int print_fault(json_t *fault)
 	if (json_is_string(json_object_get(fault, "closed_at")))
 		client_say("Closed      %s (%s)", member_text(fault, "closed_at"),
 		           member_text(fault, "closed_reason"));
+	print_notes(fault);
 	json_array_foreach(json_object_get(fault, "evidence"), i, member)
 		client_say("%-11s %s", i ? "" : "Evidence", json_string_value(member));
 	return json_is_object(example) ? print_example(example) : 0;

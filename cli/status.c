@@ -204,6 +204,9 @@ static int print_status(json_t *status)
 	json_t *probes = json_object_get(status, "probes"), *group;
 	size_t i;
 
+	if (json_is_false(json_object_get(json_object_get(status, "history"), "ok")))
+		client_say("History is degraded, and detection goes on: %s",
+		           member_text(json_object_get(status, "history"), "problem"));
 	printf("Faults  %lld open\n", member_count(json_object_get(status, "faults"), "open"));
 	printf("Links   %lld of %lld covered\n", member_count(links, "covered"),
 	       member_count(links, "total"));

@@ -55,14 +55,19 @@ static const char *read_name(struct exchange *exchange, const char *parameter)
 	return name;
 }
 
-struct fault_query fault_routes_read_place_and_time(struct exchange *exchange)
+struct fault_query fault_routes_read_filters(struct exchange *exchange)
 {
 	struct fault_query query = {.states = FAULTS_ALL,
 	                            .since_ns = exchange_time(exchange, "since"),
 	                            .until_ns = exchange_time(exchange, "until"),
 	                            .device = read_name(exchange, "device"),
 	                            .port = read_name(exchange, "port")};
+	const char *kinds[FAULT_KINDS + 1] = {0};
 
+	for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
+		kinds[kind] = fault_kind_name(kind);
+	query.kind = kinds[exchange_choice(exchange, "kind", kinds, FAULT_KINDS)];
+	query.job = read_name(exchange, "job");
 	if (exchange_text(exchange, "until"))
 		query.until_ns = MAX_OF(query.until_ns, 1);
 	if (query.until_ns && query.until_ns < query.since_ns)
@@ -74,14 +79,9 @@ static struct fault_query read_query(struct exchange *exchange)
 {
 	static const char *const states[] = {"open", "closed", "all", NULL};
 	static const char *const orders[] = {"cost", "latest", NULL};
-	const char *kinds[FAULT_KINDS + 1] = {0};
-	struct fault_query query = fault_routes_read_place_and_time(exchange);
+	struct fault_query query = fault_routes_read_filters(exchange);
 	struct window window = window_read(exchange, LIMIT_DEFAULT);
 
-	for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
-		kinds[kind] = fault_kind_name(kind);
-	query.kind = kinds[exchange_choice(exchange, "kind", kinds, FAULT_KINDS)];
-	query.job = read_name(exchange, "job");
 	query.states = exchange_choice(exchange, "state", states,
 	                               query.since_ns || query.until_ns ? FAULTS_ALL : FAULTS_OPEN);
 	if (exchange_text(exchange, "before"))

@@ -13,7 +13,7 @@ void fault_routes_get(struct api_routes *routes, struct exchange *exchange);
 
 /* These two fail the exchange if what they read is invalid. The first reads the operand. */
 uint32_t fault_routes_read_id(struct exchange *exchange, const char *of);
-struct fault_query fault_routes_read_place_and_time(struct exchange *exchange);
+struct fault_query fault_routes_read_filters(struct exchange *exchange);
 /* Answers with a page of faults and the members of an object, which it takes. */
 void fault_routes_answer(struct api_routes *routes, struct exchange *exchange,
                          const struct fault_query *query, json_t *beside);

@@ -12,6 +12,7 @@ struct history_backend {
 	struct store *store;
 	int (*search)(struct store *store, const struct fault_query *query, FILE *out,
 	              struct fault_page *page, struct error *error);
+	bool (*matches)(struct store *store, const struct fault_query *query, json_t *fault);
 	int (*find)(struct store *store, uint32_t id, json_t **fault, struct error *error);
 	uint64_t (*last_event)(struct store *store);
 	int (*events)(struct store *store, uint64_t after, size_t limit, json_t **answer,

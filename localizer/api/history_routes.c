@@ -24,6 +24,7 @@ void history_routes_events(struct api_routes *routes, struct exchange *exchange)
 {
 	const struct history_backend *history = &routes->backend.history;
 	struct follower follower = {history, history->last_event(history->store)};
+	struct fault_query query = fault_routes_read_filters(exchange);
 	const char *after = exchange_text(exchange, "after");
 	uint32_t wait_s = exchange_uint(exchange, "wait", WAIT_MAX_S, 0);
 	uint32_t limit = exchange_uint(exchange, "limit", LIMIT_MAX, EVENTS_DEFAULT);
@@ -42,17 +43,24 @@ void history_routes_events(struct api_routes *routes, struct exchange *exchange)
 
 	int status = history->events(history->store, follower.after, limit, &answer, &error);
 
-	if (status)
+	if (status) {
 		exchange_fail(exchange, exchange_status_for(status), "%s", error.text);
-	else
-		exchange_answer(exchange, MHD_HTTP_OK, answer);
+		return;
+	}
+
+	json_t *events = json_object_get(answer, "events");
+
+	for (size_t i = json_array_size(events); i-- > 0;)
+		if (!history->matches(history->store, &query, json_array_get(events, i)))
+			json_array_remove(events, i);
+	exchange_answer(exchange, MHD_HTTP_OK, answer);
 }
 
 void history_routes_link(struct api_routes *routes, struct exchange *exchange)
 {
 	const struct history_backend *history = &routes->backend.history;
 	const struct topology *topology = routes->reporter->topology;
-	struct fault_query query = fault_routes_read_place_and_time(exchange);
+	struct fault_query query = fault_routes_read_filters(exchange);
 	char peer[PORT_TEXT_SIZE];
 	struct error error;
 	json_t *spells;

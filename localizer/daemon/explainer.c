@@ -106,19 +106,42 @@ void explainer_tick(struct explainer *explainer)
 	pthread_mutex_unlock(&explainer->lock);
 }
 
+static json_t *archived_faults(void *store, uint64_t from_ns, uint64_t until_ns)
+{
+	json_t *faults = store_faults_between(store, from_ns, until_ns);
+
+	if (json_array_size(faults) < FAULTS_RECALLED_MAX)
+		return faults;
+	json_decref(faults);
+	return NULL;
+}
+
+static bool archived_coverage(void *store, uint64_t from_ns, uint64_t until_ns, bool *unknown)
+{
+	return store_coverage(store, from_ns, until_ns, unknown);
+}
+
+static uint64_t archive_start_ns(void *store)
+{
+	return store_coverage_start_ns(store);
+}
+
 int explainer_ask(struct explainer *explainer, const struct question *question, json_t **answer,
                   struct error *error)
 {
 	pthread_mutex_lock(&explainer->lock);
 
-	json_t *faults = store_faults(explainer->store);
-	struct job_set *versions = store_jobs_between(explainer->store, 0, JOB_PRESENT);
+	json_t *faults = store_open_faults(explainer->store);
+	struct archive archive = {explainer->store, archived_faults, archived_coverage,
+	                          archive_start_ns};
+	struct job_set *versions = store_jobs_around(explainer->store, question->at_ns);
 	struct knowledge knowledge = {.reporter = &explainer->reporter,
 	                              .assessor = explainer->assessor,
 	                              .versions = versions,
 	                              .faults = faults,
 	                              .forgotten_ns = store_forgotten_ns(explainer->store),
 	                              .coverage = explainer->coverage,
+	                              .archive = &archive,
 	                              .paces = &explainer->paces,
 	                              .now_ns = clock_to_unix_ns(clock_now_ns())};
 

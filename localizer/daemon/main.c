@@ -252,6 +252,7 @@ static struct history_backend history_of(struct store *store)
 {
 	return (struct history_backend){.store = store,
 	                                .search = store_search,
+	                                .matches = store_matches,
 	                                .find = store_find_fault,
 	                                .last_event = store_last_event,
 	                                .events = store_events,

@@ -6,9 +6,6 @@
 #include "localizer/report/fault_report.h"
 #include "localizer/report/job_report.h"
 
-/* A fault that closed this long before is still worth a mention: a job does not recover with it. */
-#define RECENT_NS (900 * NS_PER_S)
-
 /* Returns 1 with the impact in *json, 0 if there is none, or -ENOMEM. */
 static int assess(const struct dossier *dossier, const struct harm *harm, bool with_flows,
                   json_t **json)

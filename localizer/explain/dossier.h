@@ -5,6 +5,8 @@
 #include "localizer/explain/nccl_error.h"
 
 #define SENTENCE_SIZE 1024
+/* A fault that closed this long before is still worth a mention: a job does not recover with it. */
+#define RECENT_NS (900 * NS_PER_S)
 #define DOSSIER_FAULTS_MAX 16
 #define DOSSIER_UNKNOWN_SHOWN 16
 

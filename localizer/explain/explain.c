@@ -59,12 +59,33 @@ static void recall_pace(struct dossier *dossier)
 	dossier->covered_until_ns = MIN_OF(dossier->at_ns, stalled_ns + STALL_SLACK_NS);
 }
 
-static int investigate(struct dossier *dossier)
+/* The caller owns the result, which the knowledge borrows. */
+static json_t *consult_archive(struct dossier *dossier, struct knowledge *knowledge)
+{
+	const struct archive *archive = knowledge->archive;
+	uint64_t from_ns = MIN_OF(dossier->from_ns, dossier->covered_from_ns);
+
+	if (!archive)
+		return NULL;
+
+	json_t *faults =
+		archive->faults(archive->context, elapsed_ns(from_ns, RECENT_NS), dossier->at_ns);
+
+	if (faults)
+		knowledge->faults = faults;
+	else
+		dossier_obstruct(dossier, "See them with `faultline faults --since`",
+		                 "the closed faults of that time are too many, or cannot be read");
+	return faults;
+}
+
+static int investigate(struct dossier *dossier, struct knowledge *knowledge, json_t **recalled)
 {
 	if (!dossier->job)
 		return 0;
 	dossier->covered_until_ns = dossier->at_ns;
 	recall_pace(dossier);
+	*recalled = consult_archive(dossier, knowledge);
 
 	int status = clues_gather(dossier);
 
@@ -74,17 +95,22 @@ static int investigate(struct dossier *dossier)
 int explain(const struct knowledge *knowledge, const struct question *question, json_t **answer,
             struct error *error)
 {
-	struct dossier dossier = {.knowledge = knowledge,
+	struct knowledge known = *knowledge;
+	json_t *recalled = NULL;
+	struct dossier dossier = {.knowledge = &known,
 	                          .topology = knowledge->reporter->topology,
 	                          .evidence = json_array(),
 	                          .unknown = json_array()};
 	int status = subject_find(&dossier, question, error);
 
-	*answer = status == 0 && investigate(&dossier) == 0 ? verdict_write(&dossier) : NULL;
+	*answer = status == 0 && investigate(&dossier, &known, &recalled) == 0
+	                  ? verdict_write(&dossier)
+	                  : NULL;
 	if (status == 0 && !*answer)
 		status = error_set(error, ENOMEM, "out of memory");
 	for (size_t i = 0; i < dossier.n_clues; i++)
 		json_decref(dossier.clues[i].impact);
+	json_decref(recalled);
 	json_decref(dossier.evidence);
 	json_decref(dossier.unknown);
 	job_free(dossier.own_job);

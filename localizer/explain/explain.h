@@ -13,6 +13,16 @@ struct question {
 	uint64_t at_ns;    /* Unix time; 0 for the present */
 };
 
+/* What the disk remembers, also of earlier runs. Times are Unix times. */
+struct archive {
+	void *context;
+	/* Those open at some time between the two. NULL if it cannot give them all. */
+	json_t *(*faults)(void *context, uint64_t from_ns, uint64_t until_ns);
+	/* As coverage_log_read() and coverage_log_start_ns(). */
+	bool (*coverage)(void *context, uint64_t from_ns, uint64_t until_ns, bool *unknown);
+	uint64_t (*start_ns)(void *context);
+};
+
 /* All that an answer rests on. */
 struct knowledge {
 	const struct reporter *reporter;
@@ -21,6 +31,8 @@ struct knowledge {
 	const json_t *faults;           /* as published, open and closed */
 	uint64_t forgotten_ns;          /* the Unix time up to which some of either are missing */
 	const struct coverage_log *coverage;
+	const struct archive
+		*archive; /* or NULL; with one, `faults` need hold only the open ones */
 	const struct pace_log *paces;
 	uint64_t now_ns; /* Unix time; the coverage has been sampled then */
 };

@@ -101,13 +101,32 @@ static void check_blindness(struct dossier *dossier, const struct survey *survey
 	}
 }
 
+static uint64_t record_start_ns(const struct knowledge *knowledge)
+{
+	const struct archive *archive = knowledge->archive;
+	uint64_t start_ns = coverage_log_start_ns(knowledge->coverage);
+	uint64_t archived_ns = archive ? archive->start_ns(archive->context) : 0;
+
+	return archived_ns ? MIN_OF(archived_ns, start_ns) : start_ns;
+}
+
+static bool read_record(const struct knowledge *knowledge, uint64_t from_ns, uint64_t until_ns,
+                        bool *unknown)
+{
+	const struct archive *archive = knowledge->archive;
+
+	if (archive && from_ns < coverage_log_start_ns(knowledge->coverage))
+		return archive->coverage(archive->context, from_ns, until_ns, unknown);
+	return coverage_log_read(knowledge->coverage, from_ns, until_ns, unknown);
+}
+
 static void check_record(struct dossier *dossier)
 {
 	const struct knowledge *knowledge = dossier->knowledge;
-	uint64_t start_ns =
-		MAX_OF(coverage_log_start_ns(knowledge->coverage), knowledge->forgotten_ns);
+	uint64_t start_ns = record_start_ns(knowledge);
 	char then[TIME_TEXT_SIZE], start[TIME_TEXT_SIZE];
 
+	start_ns = MAX_OF(start_ns, knowledge->forgotten_ns);
 	text_from_time(dossier->covered_from_ns, then);
 	if (dossier->covered_from_ns < start_ns)
 		dossier_obstruct(dossier, ELSEWHERE,
@@ -142,9 +161,8 @@ int sightlines_check(struct dossier *dossier)
 	int status = marks ? mark_used(dossier, &survey) : -ENOMEM;
 
 	if (status == 0) {
-		dossier->recorded =
-			coverage_log_read(dossier->knowledge->coverage, dossier->covered_from_ns,
-		                          dossier->covered_until_ns, survey.unknown);
+		dossier->recorded = read_record(dossier->knowledge, dossier->covered_from_ns,
+		                                dossier->covered_until_ns, survey.unknown);
 		count_covered(dossier, &survey);
 		check_record(dossier);
 		check_blindness(dossier, &survey);

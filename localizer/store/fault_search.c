@@ -200,6 +200,30 @@ static void write_page(struct search *search, struct sql *sql, FILE *out, struct
 	fputc(']', out);
 }
 
+static void list_terms(struct search *search)
+{
+	add_term(search, "port", search->query->port);
+	add_term(search, "device", search->query->device);
+	add_term(search, "job", search->query->job);
+	search->n_named = search->n_terms;
+	add_term(search, "kind", search->query->kind);
+}
+
+bool fault_search_matches(const struct fault_log *log, const struct fault_query *query,
+                          json_t *fault)
+{
+	struct search search = {.query = query};
+
+	list_terms(&search);
+
+	json_t *entry = json_pack("{sO so*}", "fault", fault, "terms",
+	                          search.n_terms ? fault_terms(log->topology, fault) : NULL);
+	bool matches = entry_matches(&search, entry);
+
+	json_decref(entry);
+	return matches;
+}
+
 int fault_search(struct fault_log *log, const struct fault_query *query, FILE *out,
                  struct fault_page *page, struct error *error)
 {
@@ -207,11 +231,7 @@ int fault_search(struct fault_log *log, const struct fault_query *query, FILE *o
 	/* Memory is read first, since a fault leaves it only for the disk. */
 	json_t *live = fault_log_live(log);
 
-	add_term(&search, "port", query->port);
-	add_term(&search, "device", query->device);
-	add_term(&search, "job", query->job);
-	search.n_named = search.n_terms;
-	add_term(&search, "kind", query->kind);
+	list_terms(&search);
 
 	int status = match_live(&search, live) ? 0 : error_set(error, ENOMEM, "out of memory");
 

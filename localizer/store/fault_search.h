@@ -9,3 +9,5 @@
 /* As store_search(). */
 int fault_search(struct fault_log *log, const struct fault_query *query, FILE *out,
                  struct fault_page *page, struct error *error);
+bool fault_search_matches(const struct fault_log *log, const struct fault_query *query,
+                          json_t *fault);

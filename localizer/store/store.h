@@ -54,6 +54,8 @@ static inline json_t *store_faults(struct store *store)
 /* Writes a page of faults as a JSON array. Returns 0, -ENOMEM or -EIO. */
 int store_search(struct store *store, const struct fault_query *query, FILE *out,
                  struct fault_page *page, struct error *error);
+/* Whether a search would find a fault, were this its latest revision. */
+bool store_matches(struct store *store, const struct fault_query *query, json_t *fault);
 /* Returns 0, -ENOENT or -EIO. */
 int store_find_fault(struct store *store, uint32_t id, json_t **fault, struct error *error);
 
@@ -113,6 +115,8 @@ struct job_set *store_current_jobs(struct store *store);
  * From 0, only those that memory holds.
  */
 struct job_set *store_jobs_between(struct store *store, uint64_t from_ns, uint64_t until_ns);
+/* All that memory holds or, for a Unix time beyond its reach, those within an hour of that. */
+struct job_set *store_jobs_around(struct store *store, uint64_t unix_ns);
 /* The Unix time up to which some faults or versions of jobs have been forgotten, or 0. */
 uint64_t store_forgotten_ns(struct store *store);
 

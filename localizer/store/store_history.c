@@ -51,6 +51,11 @@ int store_search(struct store *store, const struct fault_query *query, FILE *out
 	return fault_search(&store->log, query, out, page, error);
 }
 
+bool store_matches(struct store *store, const struct fault_query *query, json_t *fault)
+{
+	return fault_search_matches(&store->log, query, fault);
+}
+
 int store_find_fault(struct store *store, uint32_t id, json_t **fault, struct error *error)
 {
 	return fault_log_find(&store->log, id, fault, error);

@@ -8,6 +8,7 @@
 #include "localizer/store/store_parts.h"
 
 #define OFFERS_PER_TICK 8
+#define AROUND_NS (3600 * NS_PER_S)
 
 static int end_job(struct store *store, const char *job, enum version_ending ending,
                    uint64_t unix_ns, json_t **description, struct error *error)
@@ -119,6 +120,17 @@ struct job_set *store_jobs_between(struct store *store, uint64_t from_ns, uint64
 	set = job_rows_between(sql, store->reporter->topology, from_ns, until_ns);
 	database_end_read(&store->database, sql, NULL);
 	return set;
+}
+
+struct job_set *store_jobs_around(struct store *store, uint64_t unix_ns)
+{
+	pthread_mutex_lock(&store->view_lock);
+
+	bool archived = unix_ns > AROUND_NS && unix_ns < store->view.jobs_forgotten_ns;
+
+	pthread_mutex_unlock(&store->view_lock);
+	return archived ? store_jobs_between(store, unix_ns - AROUND_NS, unix_ns + AROUND_NS)
+	                : store_jobs_between(store, 0, JOB_PRESENT);
 }
 
 struct job_set *store_current_jobs(struct store *store)
