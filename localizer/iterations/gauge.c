@@ -23,7 +23,7 @@ struct touch {
 
 struct turnaround {
 	uint32_t peers, nic;
-	/* Since its host had all its input, and since it had its own. The truth lies between. */
+	/* Since its host's last rail had its input, and since the first. The truth lies between. */
 	uint64_t least_ns, most_ns;
 };
 
@@ -263,29 +263,29 @@ static int by_peers_and_time(const void *a, const void *b)
 	return (left->most_ns > right->most_ns) - (left->most_ns < right->most_ns);
 }
 
-/* A GPU may wait for the slowest of its host's rails, or only for its own. */
+/* A GPU may wait for the slowest of its host's rails, and a NIC may send for the quickest. */
 static size_t list_turnarounds(const struct gauging *gauging, struct scratch *scratch)
 {
 	const struct job *job = gauging->job;
 	size_t count = 0;
 
 	for (uint32_t first = 0, end = 0; first < job->n_nics; first = end) {
-		uint64_t input_ns = 0;
+		uint64_t input_ns = 0, earliest_ns = UINT64_MAX;
 
 		end = end_of_host(job, first);
 		for (uint32_t nic = first; nic < end; nic++) {
 			uint64_t arrived_ns = input_arrived(gauging, scratch, nic);
 
 			input_ns = MAX_OF(input_ns, arrived_ns);
+			earliest_ns = MIN_OF(earliest_ns, arrived_ns);
 		}
 		for (uint32_t nic = first; nic < end; nic++) {
 			uint64_t sent_ns = first_sent(gauging, scratch, nic);
-			uint64_t own_ns = elapsed_ns(sent_ns, input_arrived(gauging, scratch, nic));
 
-			if (sent_ns != UINT64_MAX && own_ns)
-				scratch->turnarounds[count++] =
-					(struct turnaround){sets_find(scratch->peers, nic), nic,
-				                            elapsed_ns(sent_ns, input_ns), own_ns};
+			if (sent_ns != UINT64_MAX && sent_ns > earliest_ns)
+				scratch->turnarounds[count++] = (struct turnaround){
+					sets_find(scratch->peers, nic), nic,
+					elapsed_ns(sent_ns, input_ns), sent_ns - earliest_ns};
 		}
 	}
 	qsort(scratch->turnarounds, count, sizeof(*scratch->turnarounds), by_peers_and_time);

@@ -49,7 +49,8 @@ struct stepper {
 	struct cadence cadence;
 	uint64_t end_ns, first_packet_ns; /* of the latest step */
 	uint64_t lull_ns;                 /* all up to this time have been dealt with */
-	uint64_t gaps, short_gaps;        /* since then */
+	uint64_t slowest_ns;              /* that two steps in a row have taken */
+	uint64_t gaps, short_gaps;        /* since the latest step */
 	uint64_t whole_ns, sampled_ns;    /* the latest burst of each sort */
 	struct swell swell;
 	struct series series;
@@ -277,6 +278,15 @@ static void list_stragglers(struct stepper *stepper)
 	}
 }
 
+static void note_duration(struct stepper *stepper, uint64_t duration_ns)
+{
+	const struct series *series = &stepper->series;
+	uint64_t before_ns = series->n_steps ? series->steps[series->n_steps - 1].duration_ns : 0;
+	uint64_t both_ns = MIN_OF(before_ns, duration_ns);
+
+	stepper->slowest_ns = MAX_OF(stepper->slowest_ns, both_ns);
+}
+
 /* The first end that is found only starts the count. */
 static void close_step(struct stepper *stepper, uint64_t end_ns)
 {
@@ -303,6 +313,7 @@ static void close_step(struct stepper *stepper, uint64_t end_ns)
 			gauging.step = (struct step){.end_ns = end_ns,
 			                             .duration_ns = gauging.step.duration_ns};
 		}
+		note_duration(stepper, gauging.step.duration_ns);
 		series_add(&stepper->series, &gauging.step);
 		list_stragglers(stepper);
 	}
@@ -316,7 +327,7 @@ static void close_step(struct stepper *stepper, uint64_t end_ns)
 static void start_series(struct stepper *stepper, enum series_source source)
 {
 	stepper->series = (struct series){.source = source, .n_seen = stepper->series.n_seen};
-	stepper->end_ns = stepper->first_packet_ns = 0;
+	stepper->end_ns = stepper->first_packet_ns = stepper->slowest_ns = 0;
 }
 
 static void learn(struct stepper *stepper, uint64_t settled_ns)
@@ -326,7 +337,9 @@ static void learn(struct stepper *stepper, uint64_t settled_ns)
 	bool is_lost = elapsed_ns(MIN_OF(stepper->whole_ns, settled_ns), stepper->end_ns) >
 	                       RELEARN_PERIODS * known->period_ns &&
 	               !transfer_sizes_match(found.message_bytes, known->message_bytes);
-	bool is_coarser = (double)found.period_ns > COARSER * (double)known->period_ns &&
+	/* A job that has only slowed down must keep its baseline. */
+	uint64_t familiar_ns = MAX_OF(known->period_ns, stepper->slowest_ns);
+	bool is_coarser = (double)found.period_ns > COARSER * (double)familiar_ns &&
 	                  (found.step_bytes > COARSER * known->step_bytes ||
 	                   !transfer_sizes_match(found.message_bytes, known->message_bytes));
 
@@ -372,7 +385,9 @@ static void find_steps(struct stepper *stepper, uint64_t settled_ns)
 	       cadence_next_lull(&stepper->cadence, &stepper->memoir, stepper->lull_ns, settled_ns,
 	                         &lull) &&
 	       (end_ns = find_end(stepper, lull, settled_ns))) {
-		close_step(stepper, end_ns);
+		/* In a slowed pipeline, micro-batches can be as far apart as steps once were. */
+		if (stepper->closing_axis != JOB_PP || is_complete(stepper, end_ns))
+			close_step(stepper, end_ns);
 		stepper->lull_ns = end_ns;
 	}
 	if (stepper->series.n_seen != n_before)

@@ -18,7 +18,7 @@
 #include "localizer/report/pace_witness.h"
 
 #define LINKS_PER_TRIAL 10
-#define STEPS_TO_HEAR 2
+#define STEPS_TO_HEAR 3 /* a path counts from its second message */
 #define STEPS_TO_LEARN 16
 #define STEPS_SLOWED 12
 #define TRIAL_MAX_NS (120 * NS_PER_S)

@@ -202,6 +202,26 @@ START_TEST(only_the_slow_gpus_own_host_is_accused)
 }
 END_TEST
 
+START_TEST(a_job_at_half_speed_keeps_its_steps_and_baseline)
+{
+	static const char *const slowed[] = {
+		"\"hosts\": \"gpu[01-02]\", \"parallel\": {\"tp\": 2, \"pp\": 2}",
+		"\"hosts\": \"gpu[01-04]\", \"parallel\": {\"tp\": 8, \"ep\": 2}",
+	};
+
+	workload.micro_batches = 2 + _i / 2;
+	workload.buckets = 1 + _i / 2;
+	workload.slow_rank = _i % 2 ? 13 : 3;
+	workload.slow_factor = 2.5;
+	workload.slow_from_ns = ONSET_NS;
+	start(slowed[_i % 2]);
+	run_until_s(20);
+	ck_assert_int_eq(pace->state, PACE_SLOWED);
+	ck_assert_uint_eq(series->n_seen, series->n_steps);
+	ck_assert_uint_lt(series->n_seen, training_steps_done(taps_training(taps), 0));
+}
+END_TEST
+
 START_TEST(quick_steps_are_not_taken_for_their_micro_batches)
 {
 	workload.compute_ns = (180 + 15 * _i) * NS_PER_MS;
@@ -328,6 +348,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_slow_gpu_is_a_straggler_and_no_link, 0,
 	                    2 * ARRAY_SIZE(layouts));
 	tcase_add_loop_test(tests, only_the_slow_gpus_own_host_is_accused, 0, 3);
+	tcase_add_loop_test(tests, a_job_at_half_speed_keeps_its_steps_and_baseline, 0, 6);
 	tcase_add_loop_test(tests, quick_steps_are_not_taken_for_their_micro_batches, 0, 6);
 	tcase_add_test(tests, a_hosts_other_traffic_makes_no_checkpoint);
 	tcase_add_loop_test(tests, a_lossy_link_slows_the_job_and_makes_no_straggler, 0,
