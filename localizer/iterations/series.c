@@ -177,11 +177,18 @@ static double usual_outside_of(const struct series *series, double tolerance)
 	return quantile_of(usual.steps, usual.count, outside_of, 0.75);
 }
 
+/* The wait for a straggler can pass for a transfer, but then the step is no longer for it. */
+static bool straggles_as_before(const struct step *step, double tolerance)
+{
+	return step->lateness_ns && step[-1].kind == STEP_STRAGGLER &&
+	       duration_of(step) <= duration_of(step - 1) * (1 + tolerance);
+}
+
 static void classify(struct series *series, double tolerance)
 {
 	double usual_outside = usual_outside_of(series, tolerance);
-	struct step *steps = series->steps;
-	uint32_t pauses = 0;
+	struct step *steps = series->steps, *pauses[FEWEST_STEPS];
+	uint32_t n_pauses = 0;
 	bool warming = true;
 
 	for (uint32_t i = 0; i < series->n_steps; i++) {
@@ -190,9 +197,15 @@ static void classify(struct series *series, double tolerance)
 		warming &= too_long && steps[i].number <= WARM_UP_STEPS_MAX;
 		steps[i].kind = too_long ? kind_of_long(series, &steps[i], warming, usual_outside)
 		                         : STEP_NORMAL;
-		pauses = steps[i].kind == STEP_PAUSE ? pauses + 1 : 0;
-		for (uint32_t back = 0; pauses >= FEWEST_STEPS && back < FEWEST_STEPS; back++)
-			steps[i - back].kind = STEP_SLOW_COMPUTE;
+		if (i && steps[i].kind == STEP_SLOW_NETWORK &&
+		    straggles_as_before(&steps[i], tolerance))
+			steps[i].kind = STEP_STRAGGLER;
+		if (steps[i].kind == STEP_PAUSE)
+			pauses[n_pauses++ % FEWEST_STEPS] = &steps[i];
+		else if (steps[i].kind != STEP_CHECKPOINT)
+			n_pauses = 0;
+		for (uint32_t j = 0; n_pauses >= FEWEST_STEPS && j < FEWEST_STEPS; j++)
+			pauses[j]->kind = STEP_SLOW_COMPUTE;
 	}
 }
 

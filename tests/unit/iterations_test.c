@@ -241,9 +241,26 @@ START_TEST(a_hosts_other_traffic_makes_no_checkpoint)
 
 	for (unsigned i = 0; i < 24; i++)
 		series_add(&made, &(struct step){.duration_ns = (i < 16 ? 200 : 300) * NS_PER_MS,
-		                                 .outside_bytes = i % 2 << 20});
+		                                 .outside_bytes = i % 2 << (i == 17 ? 30 : 20)});
 	series_judge(&made);
-	ck_assert_uint_eq(made.summary.kinds[STEP_SLOW_COMPUTE], 8);
+	ck_assert_uint_eq(made.summary.kinds[STEP_CHECKPOINT], 1);
+	ck_assert_uint_eq(made.summary.kinds[STEP_SLOW_COMPUTE], 7);
+}
+END_TEST
+
+START_TEST(a_straggler_hides_only_transfers_that_cost_nothing)
+{
+	static const uint64_t steps_ms[] = {200, 200, 200, 200, 200, 200, 300, 300, 400};
+	static struct series made;
+
+	for (unsigned i = 0; i < ARRAY_SIZE(steps_ms); i++)
+		series_add(&made, &(struct step){.duration_ns = steps_ms[i] * NS_PER_MS,
+		                                 .exposed_ns = i > 6 ? 100 * NS_PER_MS : 0,
+		                                 .lateness_ns = i > 5 ? NS_PER_MS : 0,
+		                                 .slowness = 1.5});
+	series_judge(&made);
+	ck_assert_int_eq(made.steps[7].kind, STEP_STRAGGLER);
+	ck_assert_int_eq(made.steps[8].kind, STEP_SLOW_NETWORK);
 }
 END_TEST
 
@@ -351,6 +368,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_job_at_half_speed_keeps_its_steps_and_baseline, 0, 6);
 	tcase_add_loop_test(tests, quick_steps_are_not_taken_for_their_micro_batches, 0, 6);
 	tcase_add_test(tests, a_hosts_other_traffic_makes_no_checkpoint);
+	tcase_add_test(tests, a_straggler_hides_only_transfers_that_cost_nothing);
 	tcase_add_loop_test(tests, a_lossy_link_slows_the_job_and_makes_no_straggler, 0,
 	                    ARRAY_SIZE(layouts));
 	tcase_add_loop_test(tests, a_dead_path_is_a_stall_that_is_counted_once, 0,
