@@ -113,6 +113,12 @@ static bool is_file(const char *path)
 	return stat(path, &info) == 0 && !S_ISDIR(info.st_mode);
 }
 
+/* A job's name may hold a slash too. */
+static bool is_path(const char *operand)
+{
+	return operand[strspn(operand, ".")] == '/' || (strchr(operand, '/') && is_file(operand));
+}
+
 /* A job outranks a file of its name. One that was never declared may be known to Slurm. */
 static enum exit_status explain_job(const struct invocation *invocation, const char *job,
                                     uint64_t at_ns)
@@ -148,7 +154,7 @@ static enum exit_status run_explain(const struct invocation *invocation)
 	if (at && strcmp(at, "now") != 0 &&
 	    moment_parse(at, MOMENT_LOCAL, clock_to_unix_ns(clock_now_ns()), &at_ns))
 		return command_fail(EXIT_USAGE, "--at takes " MOMENT_FORMS ", not \"%s\"", at);
-	if (strcmp(operand, "-") == 0 || (strchr(operand, '/') && is_file(operand)))
+	if (strcmp(operand, "-") == 0 || is_path(operand))
 		return explain_log(invocation, operand, at_ns);
 	if (strstr(operand, "NCCL ") ||
 	    nccl_error_find(operand, strlen(operand), &(struct nccl_error){0}))

@@ -150,7 +150,7 @@ const struct command job_remove_command = {
 	.operands = "NAME",
 	.min_operands = 1,
 	.max_operands = 1,
-	.summary = "Forget a job that has ended",
+	.summary = "End a running job, and take it off the open faults",
 	.options = plain_options,
 	.run = run_remove,
 };

@@ -59,6 +59,7 @@ chmod +x "$work/bin/squeue"
 PATH=$work/bin:$PATH expect "an undeclared id is looked up in Slurm" '.verdict == "host"' explain 99
 check "an unknown job is a failure" exits 1 "no job" ask explain alpaca
 check "an unknown host is named" exits 2 "gpu05" ask explain 'gpu[04-05]'
+check "a missing log is wrong input" exits 2 "cannot read" ask explain "$work/absent.log"
 check "a bad time is refused" exits 2 "2026-01-05" ask explain llama --at yesterday
 check "as is a text without an error" exits 2 "no NCCL completion error" ask explain <<<"hello"
 
