@@ -265,7 +265,8 @@ int main(void)
 
 	bool met = print_row(results, ARM_UNDECLARED, trials) >= SOONER_TARGET;
 
-	print_row(results, ARM_MATCHED, trials);
+	/* A quick run has too few trials for the closer of the two. */
+	met &= print_row(results, ARM_MATCHED, trials) >= SOONER_TARGET || trials < TRIALS;
 	print_row(results, ARM_CHASING, trials);
 	return !met || results[ARM_DECLARED].missed || results[ARM_DECLARED].wrong;
 }

@@ -26,6 +26,7 @@ struct feed {
 
 struct score {
 	double found, found_true, wanted, wanted_found, roles_right, jobs, jobs_right;
+	double nameable; /* of found_true: those that have one of the three roles */
 	double slowest_s;
 };
 
@@ -120,6 +121,19 @@ static bool serves(const struct job *job, const struct job_flow *found)
 	return false;
 }
 
+static bool has_nameable_role(const struct job *job, const struct job_flow *found)
+{
+	static const enum job_axis roles[] = {JOB_DP, JOB_PP, JOB_EP};
+	struct job_flow guess = *found;
+	bool has = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+		guess.axis = roles[i];
+		has |= serves(job, &guess);
+	}
+	return has;
+}
+
 static bool has_same_hosts(const struct job *truth, const struct job *found)
 {
 	uint32_t shared = 0;
@@ -155,6 +169,7 @@ static void score_job(struct score *score, const struct job *job, const double *
 		score->wanted += wanted;
 		score->wanted_found += wanted && found;
 		score->found_true += found != NULL;
+		score->nameable += found && has_nameable_role(job, found);
 		score->roles_right += found && serves(job, found);
 	}
 	score->jobs += job->n_flows > 0;
@@ -231,7 +246,8 @@ static void print_row(const struct feed *feed, const char *figure, double ours, 
 /* Precision and recall are those of the worst size, lest the large ones hide the small. */
 static bool run_feed(const struct feed *feed, uint32_t most_gpus, uint64_t seed)
 {
-	double precision = 1, recall = 1, roles = 0, n_sizes = 0, jobs = 0, jobs_right = 0;
+	double precision = 1, recall = 1, roles = 0, nameable_roles = 0, n_sizes = 0, jobs = 0,
+	       jobs_right = 0;
 
 	for (uint32_t gpus = 64; gpus <= most_gpus; gpus *= 4) {
 		struct score score = {0};
@@ -248,6 +264,7 @@ static bool run_feed(const struct feed *feed, uint32_t most_gpus, uint64_t seed)
 		precision = MIN_OF(precision, share(score.found_true, score.found));
 		recall = MIN_OF(recall, share(score.wanted_found, score.wanted));
 		roles += share(score.roles_right, score.found_true);
+		nameable_roles += share(score.roles_right, score.nameable);
 		n_sizes++;
 		jobs += score.jobs;
 		jobs_right += score.jobs_right;
@@ -255,6 +272,7 @@ static bool run_feed(const struct feed *feed, uint32_t most_gpus, uint64_t seed)
 	print_row(feed, "pairs, precision", precision, feed->target);
 	print_row(feed, "pairs, recall", recall, feed->target);
 	print_row(feed, "roles right", roles / n_sizes, 1);
+	print_row(feed, "roles right, of dp, pp and ep pairs", nameable_roles / n_sizes, 1);
 	print_row(feed, "job boundaries right", share(jobs_right, jobs), 1);
 	return precision >= feed->target && recall >= feed->target;
 }
