@@ -9,6 +9,7 @@ subdir('trace')
 subdir('store')
 subdir('api')
 subdir('export')
+subdir('notify')
 subdir('daemon')
 
 # The lab is declared later, so these suites compile its Clos generator themselves.

@@ -14,7 +14,7 @@ static bool read_root(const struct field *root)
 {
 	static const char *const keys[] = {"topology", "state_dir", "prober", "collector",
 	                                   "api",      "localizer", "kafka",  "telemetry",
-	                                   "counters", NULL};
+	                                   "counters", "notifiers", NULL};
 
 	if (json_object_get(root->value, "switches"))
 		field_fail(root, "this is a topology; give the configuration file that names it");
@@ -56,6 +56,7 @@ static void read_config(const char *path, struct config *config, struct error *e
 	config_read_path(&root, "state_dir", path, config->state_dir);
 	config_read_api(&root, path, &config->api);
 	read_localizer(&root, config);
+	config_read_notify(&root, path, &config->notify);
 	read_kafka(&root, config);
 	config_read_telemetry(&root, &config->telemetry);
 	if (field_failed(&root))

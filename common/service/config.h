@@ -6,6 +6,7 @@
 #include "common/model/plane.h"
 #include "common/service/config_api.h"
 #include "common/service/config_counters.h"
+#include "common/service/config_notify.h"
 #include "common/service/endpoint.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/faultline/faultline.json"
@@ -62,6 +63,7 @@ struct config {
 	struct plane planes[PLANES_MAX];
 	struct dpdk_config prober, collector;
 	struct api_config api;
+	struct notify_config notify;
 	struct telemetry_config telemetry;
 	struct counters_config counters;
 	uint64_t clear_after_ns;

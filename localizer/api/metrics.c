@@ -2,38 +2,11 @@
 
 #include <inttypes.h>
 
+#include "localizer/api/fault_metrics.h"
 #include "localizer/api/fault_routes.h"
+#include "localizer/api/metric_text.h"
 #include "localizer/report/counters.h"
 #include "localizer/report/status_report.h"
-
-#define METRIC_NAME_SIZE 96
-
-/* Begins a metric and returns its full name. */
-static const char *declare(FILE *out, char name[METRIC_NAME_SIZE], const char *service,
-                           const char *thing, bool gauge, const char *help)
-{
-	snprintf(name, METRIC_NAME_SIZE, "faultline_%s%s%s%s", service, *service ? "_" : "", thing,
-	         gauge ? "" : "_total");
-	fprintf(out, "# HELP %s %s.\n# TYPE %s %s\n", name, help, name,
-	        gauge ? "gauge" : "counter");
-	return name;
-}
-
-static void write_faults(FILE *out, const json_t *faults)
-{
-	char name[METRIC_NAME_SIZE];
-
-	declare(out, name, "", "faults_open", true, "Open faults");
-	for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
-		size_t i, count = 0;
-		json_t *fault;
-
-		json_array_foreach(faults, i, fault)
-			count += strcmp(json_string_value(json_object_get(fault, "kind")),
-			                fault_kind_name(kind)) == 0;
-		fprintf(out, "%s{kind=\"%s\"} %zu\n", name, fault_kind_name(kind), count);
-	}
-}
 
 static void write_coverage(FILE *out, const struct topology *topology,
                            const struct snapshot *snapshot)
@@ -42,17 +15,18 @@ static void write_coverage(FILE *out, const struct topology *topology,
 	uint32_t streams[STREAM_STATES] = {0};
 	char name[METRIC_NAME_SIZE];
 
-	declare(out, name, "", "links", true, "Directed links between switches");
+	metric_declare(out, name, "", "links", true, "Directed links between switches");
 	for (enum link_state state = 0; state < LINK_STATES; state++)
 		fprintf(out, "%s{state=\"%s\"} %u\n", name, link_state_name(state),
 		        totals.links[state]);
-	declare(out, name, "", "nics", true, "NICs, by whether they are seen or why not");
+	metric_declare(out, name, "", "nics", true, "NICs, by whether they are seen or why not");
 	for (enum nic_sight sight = 0; sight < NIC_SIGHTS; sight++)
 		fprintf(out, "%s{sight=\"%s\"} %u\n", name, nic_sight_name(sight),
 		        totals.nics[sight]);
 	for (uint32_t node = 0; node < topology->n_switches; node++)
 		streams[snapshot_stream_state(snapshot, topology, node)]++;
-	declare(out, name, "", "mirror_streams", true, "Switches, by the state of their mirroring");
+	metric_declare(out, name, "", "mirror_streams", true,
+	               "Switches, by the state of their mirroring");
 	for (enum stream_state state = 0; state < STREAM_STATES; state++)
 		fprintf(out, "%s{state=\"%s\"} %u\n", name, stream_state_name(state),
 		        streams[state]);
@@ -62,7 +36,8 @@ static void write_containers(FILE *out, const struct overlay_census *census)
 {
 	char name[METRIC_NAME_SIZE];
 
-	declare(out, name, "", "containers", true, "Containers that are probed, by their state");
+	metric_declare(out, name, "", "containers", true,
+	               "Containers that are probed, by their state");
 	for (enum container_state state = 0; state < CONTAINER_STATES; state++)
 		fprintf(out, "%s{state=\"%s\"} %u\n", name, container_state_name(state),
 		        census->counts[state]);
@@ -75,42 +50,37 @@ static void write_service(FILE *out, const struct snapshot *snapshot, enum servi
 
 	for (unsigned plane = 0; plane < PLANES_MAX; plane++)
 		views[plane] = service_view(snapshot, plane, role);
-	declare(out, name, views[0].name, "up", true, "1 if the service has reported lately");
+	metric_declare(out, name, views[0].name, "up", true,
+	               "1 if the service has reported lately");
 	for (unsigned plane = 0; plane < snapshot->n_planes; plane++)
 		fprintf(out, "%s{plane=\"%u\"} %d\n", name, plane, views[plane].up);
 	for (const struct counter *counter = views[0].counters; counter->name; counter++) {
-		declare(out, name, views[0].name, counter->name, counter->gauge, counter->help);
+		metric_declare(out, name, views[0].name, counter->name, counter->gauge,
+		               counter->help);
 		for (unsigned plane = 0; plane < snapshot->n_planes; plane++)
 			fprintf(out, "%s{plane=\"%u\"} %" PRIu64 "\n", name, plane,
 			        counter_value(&views[plane], counter));
 	}
-	declare(out, name, views[0].name, "drops", false, "Received packets that were of no use");
+	metric_declare(out, name, views[0].name, "drops", false,
+	               "Received packets that were of no use");
 	for (unsigned plane = 0; plane < snapshot->n_planes; plane++)
 		for (enum drop drop = DROP_NONE + 1; drop < DROP_COUNT; drop++)
 			fprintf(out, "%s{plane=\"%u\",reason=\"%s\"} %" PRIu64 "\n", name, plane,
 			        drop_name(drop), views[plane].port->drops[drop]);
 }
 
-static void write_plain(FILE *out, const char *service, const struct own_counter *counter)
-{
-	char name[METRIC_NAME_SIZE];
-
-	declare(out, name, service, counter->name, counter->gauge, counter->help);
-	fprintf(out, "%s %" PRIu64 "\n", name, counter->value);
-}
-
 static void metrics_write_counts(FILE *out, const char *group, const struct own_counter *counters,
                                  size_t n_counters)
 {
 	for (size_t i = 0; i < n_counters; i++)
-		write_plain(out, group, &counters[i]);
+		metric_write(out, group, &counters[i]);
 }
 
 static void metrics_write(FILE *out, const struct topology *topology,
                           const struct snapshot *snapshot, const json_t *open_faults,
                           const struct own_counter *counters, size_t n_counters)
 {
-	write_faults(out, open_faults);
+	fault_metrics_write(out, open_faults);
 	write_coverage(out, topology, snapshot);
 	write_containers(out, &snapshot->containers);
 	for (enum service_role role = 0; role < SERVICE_ROLES; role++)
@@ -124,19 +94,41 @@ static void metrics_write_ingest(FILE *out, const struct ingest_view *view)
 	struct own_counter counters[INGEST_FIGURES];
 	char name[METRIC_NAME_SIZE];
 
-	write_plain(out, "telemetry",
-	            &(struct own_counter){"up", "1 if the collector's ingest has reported lately",
-	                                  ingest_view_is_up(view), true});
+	metric_write(out, "telemetry",
+	             &(struct own_counter){"up", "1 if the collector's ingest has reported lately",
+	                                   ingest_view_is_up(view), true});
 	ingest_view_figures(view, counters);
 	for (size_t i = 0; i < INGEST_FIGURES; i++)
-		write_plain(out, "telemetry", &counters[i]);
-	declare(out, name, "telemetry", "drops", false, "Packets and records that were of no use");
+		metric_write(out, "telemetry", &counters[i]);
+	metric_declare(out, name, "telemetry", "drops", false,
+	               "Packets and records that were of no use");
 	for (enum drop drop = DROP_NONE + 1; drop < DROP_COUNT; drop++)
 		fprintf(out, "%s{reason=\"%s\"} %" PRIu64 "\n", name, drop_name(drop),
 		        report->skipped[drop]);
 	for (enum telemetry_loss loss = 0; loss < TELEMETRY_LOSS_COUNT; loss++)
 		fprintf(out, "%s{reason=\"%s\"} %" PRIu64 "\n", name, telemetry_loss_name(loss),
 		        report->losses.counts[loss]);
+}
+
+static void write_server(FILE *out, struct api_routes *routes)
+{
+	struct client_counts clients = clients_counts(&routes->clients);
+	const struct own_counter counters[] = {
+		{"connections", "Open connections", clients.connected, true},
+		{"connections_timed_out", "Connections closed for being slow or idle",
+	         clients.timed_out, false},
+		{"connections_displaced", "Connections closed to make room", clients.displaced,
+	         false},
+	};
+	char name[METRIC_NAME_SIZE];
+
+	metrics_write_counts(out, "api", counters, ARRAY_SIZE(counters));
+	metric_declare(out, name, "api", "answers", false, "Answers, by the class of their status");
+	for (unsigned digit = 2; digit < ANSWER_CLASSES; digit++)
+		fprintf(out, "%s{code=\"%uxx\"} %" PRIu64 "\n", name, digit,
+		        routes->answers[digit]);
+	metric_declare(out, name, "", "build_info", true, "Always 1");
+	fprintf(out, "%s{version=\"" FAULTLINE_VERSION "\"} 1\n", name);
 }
 
 void metrics_route_get(struct api_routes *routes, struct exchange *exchange)
@@ -161,6 +153,7 @@ void metrics_route_get(struct api_routes *routes, struct exchange *exchange)
 		metrics_write_ingest(out, &ingest);
 		routes->backend.port_figures(routes->backend.context, figures);
 		metrics_write_counts(out, "port_counters", figures, COUNTER_FIGURES);
+		write_server(out, routes);
 		fclose(out);
 	}
 	json_decref(faults);

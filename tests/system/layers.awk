@@ -34,6 +34,7 @@ BEGIN {
 	adapter = hosted " localizer/locate localizer/jobs localizer/advise localizer/report localizer/iterations"
 	edge("localizer/api", adapter " localizer/explain localizer/trace")
 	edge("localizer/export", adapter)
+	edge("localizer/notify", hosted " common/http localizer/report")
 	edge("localizer/store", adapter)
 	edge("localizer/daemon", hosted " localizer/*")
 	core("lab", plain " localizer/jobs")
