@@ -9,12 +9,6 @@ address=192.0.2.1
 api=https://$address:9470
 export no_proxy=$address
 
-# certify NAME: a key and a certificate that is its own authority.
-certify() {
-	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj "/CN=$1" \
-		-addext "subjectAltName=IP:$address,IP:127.0.0.1" -keyout "$lab/$1.key" -out "$lab/$1.pem" 2>/dev/null
-}
-
 # refuses TEXT FILTER: whether --check refuses the configuration as the filter edits it.
 refuses() {
 	jq "$2" "$config" >"$lab/bad.json"
@@ -38,8 +32,8 @@ remote() {
 
 lab_up
 "${inside[@]}" ip address add "$address/32" dev lo
-certify server
-certify stranger
+certify server "$address"
+certify stranger "$address"
 token=$(openssl rand -hex 32)
 (umask 077 && echo "$token" >"$lab/token")
 echo short >"$lab/short"

@@ -100,6 +100,12 @@ configure() {
 	jq "$1" "$config" >"$work/edited.json" && mv "$work/edited.json" "$config"
 }
 
+# certify NAME ADDRESS: $lab/NAME.key, and in NAME.pem its certificate for there and the loopback.
+certify() {
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj "/CN=$1" \
+		-addext "subjectAltName=IP:$2,IP:127.0.0.1" -keyout "$lab/$1.key" -out "$lab/$1.pem" 2>/dev/null
+}
+
 crash() {
 	kill -KILL "$1"
 	wait "$1" 2>/dev/null
