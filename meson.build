@@ -16,12 +16,14 @@ top = include_directories('.')
 jansson = dependency('jansson')
 libm = cc.find_library('m')
 threads = dependency('threads')
+embed = find_program('scripts/embed')
 
 # Each folder adds its programs (name: [sources, dependencies]) and its unit test suites
 # (name: dependencies, for tests/unit/<name>_test.c).
 programs = {}
 suites = {}
 
+subdir('config')
 subdir('common')
 subdir('prober')
 subdir('collector/flows')

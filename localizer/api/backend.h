@@ -2,10 +2,12 @@
 #pragma once
 
 #include "common/model/shadow.h"
+#include "common/service/config_notify.h"
 #include "localizer/api/history_backend.h"
 #include "localizer/explain/explain.h"
 #include "localizer/report/flow_report.h"
 #include "localizer/report/ingest_report.h"
+#include "localizer/report/notifier_view.h"
 #include "localizer/report/port_table.h"
 #include "localizer/report/snapshot.h"
 
@@ -42,4 +44,5 @@ struct api_backend {
 	json_t *(*ports)(void *context, const struct port_query *query, size_t *total);
 	json_t *(*focus)(void *context, const struct snapshot *snapshot, uint32_t limit);
 	void (*port_figures)(void *context, struct own_counter figures[COUNTER_FIGURES]);
+	size_t (*notifiers)(void *context, struct notifier_view views[CONFIG_NOTIFIERS_MAX]);
 };

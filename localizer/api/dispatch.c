@@ -62,11 +62,16 @@ static const struct route *find(const struct route *table, const char *method, c
 	return NULL;
 }
 
-bool dispatch_is_public(const char *path)
+static const char *method_of(const struct exchange *exchange)
+{
+	return strcmp(exchange->method, "HEAD") == 0 ? "GET" : exchange->method;
+}
+
+bool dispatch_is_public(const struct exchange *exchange)
 {
 	char allow[ALLOW_SIZE] = "";
 
-	return find(public_routes, "GET", path, allow) != NULL;
+	return find(public_routes, method_of(exchange), exchange->path, allow) != NULL;
 }
 
 static void run(const struct route *route, struct api_routes *routes, struct exchange *exchange)
@@ -85,12 +90,11 @@ static void run(const struct route *route, struct api_routes *routes, struct exc
 
 void dispatch(struct api_routes *routes, struct exchange *exchange)
 {
-	const char *method = strcmp(exchange->method, "HEAD") == 0 ? "GET" : exchange->method;
+	const char *method = method_of(exchange);
 	char allow[ALLOW_SIZE] = "";
 	const struct route *route = find(public_routes, method, exchange->path, allow);
 
-	/* A path that is public for one method was let in without a token. */
-	if (!route && !allow[0])
+	if (!route)
 		route = find(guarded_routes, method, exchange->path, allow);
 	if (route) {
 		run(route, routes, exchange);

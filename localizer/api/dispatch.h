@@ -4,5 +4,5 @@
 #include "localizer/api/routes.h"
 
 void dispatch(struct api_routes *routes, struct exchange *exchange);
-/* Whether some route that needs no token has this path. */
-bool dispatch_is_public(const char *path);
+/* Whether its route needs no token. */
+bool dispatch_is_public(const struct exchange *exchange);

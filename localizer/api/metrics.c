@@ -110,6 +110,21 @@ static void metrics_write_ingest(FILE *out, const struct ingest_view *view)
 		        report->losses.counts[loss]);
 }
 
+static void write_notifiers(FILE *out, const struct api_backend *backend)
+{
+	struct notifier_view views[CONFIG_NOTIFIERS_MAX];
+	size_t count = backend->notifiers(backend->context, views);
+	char name[METRIC_NAME_SIZE];
+
+	for (size_t figure = 0; count && figure < NOTIFIER_FIGURES; figure++) {
+		const struct own_counter *first = &views[0].figures[figure];
+
+		metric_declare(out, name, "notifier", first->name, first->gauge, first->help);
+		for (size_t i = 0; i < count; i++)
+			fprintf(out, "%s{notifier=\"%s\"} %" PRIu64 "\n", name, views[i].name, views[i].figures[figure].value);
+	}
+}
+
 static void write_server(FILE *out, struct api_routes *routes)
 {
 	struct client_counts clients = clients_counts(&routes->clients);
@@ -153,6 +168,7 @@ void metrics_route_get(struct api_routes *routes, struct exchange *exchange)
 		metrics_write_ingest(out, &ingest);
 		routes->backend.port_figures(routes->backend.context, figures);
 		metrics_write_counts(out, "port_counters", figures, COUNTER_FIGURES);
+		write_notifiers(out, &routes->backend);
 		write_server(out, routes);
 		fclose(out);
 	}

@@ -1,5 +1,6 @@
 #include "localizer/api/route_table.h"
 
+#include "localizer/api/document_routes.h"
 #include "localizer/api/fabric_routes.h"
 #include "localizer/api/fault_routes.h"
 #include "localizer/api/flow_query.h"
@@ -13,6 +14,9 @@
 
 const struct route public_routes[] = {
 	{"GET", "/", {NULL}, page_route_get},
+	{"GET", "/api/v1", {NULL}, document_routes_index},
+	{"GET", "/api/v1/openapi.json", {NULL}, document_routes_file},
+	{"GET", "/api/v1/*.schema.json", {NULL}, document_routes_file},
 	{0},
 };
 

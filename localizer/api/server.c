@@ -98,11 +98,9 @@ static void screen(struct api_server *server, struct MHD_Connection *connection,
 		.authorization = header(connection, MHD_HTTP_HEADER_AUTHORIZATION),
 		.content_type = header(connection, MHD_HTTP_HEADER_CONTENT_TYPE)};
 	const char *length = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
-	/* Only the body of a POST is kept, so none is kept for a stranger. */
-	bool is_post = strcmp(exchange->method, MHD_HTTP_METHOD_POST) == 0;
 	uint64_t bytes;
 
-	gate_screen(&server->gate, &headers, dispatch_is_public(exchange->path) && !is_post,
+	gate_screen(&server->gate, &headers, dispatch_is_public(exchange),
 	            exchange);
 	if (length && text_to_uint(length, 0, BODY_MAX_BYTES, &bytes) == -ERANGE)
 		refuse_size(exchange);

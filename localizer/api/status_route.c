@@ -31,6 +31,18 @@ static json_t *describe_ingest(struct api_routes *routes)
 	return report_ingest(&view);
 }
 
+static json_t *describe_notifiers(struct api_routes *routes)
+{
+	struct notifier_view views[CONFIG_NOTIFIERS_MAX];
+	size_t count = routes->backend.notifiers(routes->backend.context, views);
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		list = report_append(list, json_pack("{ss so}", "name", views[i].name, "counters",
+		                                     report_own_counters(views[i].figures, NOTIFIER_FIGURES)));
+	return list;
+}
+
 void status_route_get(struct api_routes *routes, struct exchange *exchange)
 {
 	uint32_t limit = exchange_uint(exchange, "limit", LIMIT_MAX, LIMIT_DEFAULT_BRIEF);
@@ -53,6 +65,7 @@ void status_route_get(struct api_routes *routes, struct exchange *exchange)
 	status = report_set(status, "history", history_routes_health(routes));
 	status = report_set(status, "telemetry", describe_ingest(routes));
 	status = report_set(status, "port_counters", describe_port_counters(routes));
+	status = report_set(status, "notifiers", describe_notifiers(routes));
 	json_decref(open);
 	exchange_answer(exchange, MHD_HTTP_OK, status);
 }

@@ -8,6 +8,7 @@
 #include "localizer/api/server.h"
 #include "localizer/daemon/detector.h"
 #include "localizer/daemon/explainer.h"
+#include "localizer/daemon/fault_source.h"
 #include "localizer/daemon/flow_keeper.h"
 #include "localizer/daemon/flow_witness.h"
 #include "localizer/daemon/inferrer.h"
@@ -43,6 +44,7 @@ struct localizer {
 	struct flow_keeper *flow_keeper;
 	struct counter_keeper *counter_keeper;
 	struct explainer *explainer;
+	struct notifiers *notifiers;
 	struct api_server *api;
 	struct fault open[OPEN_FAULTS_MAX];
 };
@@ -141,6 +143,11 @@ static void count_ports(void *context, struct own_counter figures[COUNTER_FIGURE
 static json_t *describe_focus(void *context, const struct snapshot *snapshot, uint32_t limit)
 {
 	return job_steerer_report(((struct localizer *)context)->steerer, snapshot, limit);
+}
+
+static size_t view_notifiers(void *context, struct notifier_view views[CONFIG_NOTIFIERS_MAX])
+{
+	return notifiers_view(((struct localizer *)context)->notifiers, views);
 }
 
 static void take_snapshot(void *context, struct snapshot *snapshot)
@@ -285,6 +292,7 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              .ports = list_ports,
 	                              .port_figures = count_ports,
 	                              .focus = describe_focus,
+.notifiers = view_notifiers,
 	                              .ingest = view_ingest};
 
 	localizer->listener = bus_listen(config->state_dir, BUS_LOCALIZER, config->topology,
@@ -341,6 +349,8 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                          localizer->detector, error);
 	if (localizer->steerer && start_flows(localizer, config, error) &&
 	    start_explaining(localizer, config, error))
+		localizer->notifiers = notifiers_start(config, fault_source_of(localizer->store), error);
+	if (localizer->notifiers)
 		localizer->api = api_start(&config->api, &localizer->reporter, backend, error);
 	return localizer->api != NULL;
 }
@@ -387,6 +397,7 @@ static void stop(struct localizer *localizer)
 {
 	tracer_close(localizer->tracer);
 	api_stop(localizer->api);
+	notifiers_stop(localizer->notifiers);
 	exporter_stop_state(localizer->exporter);
 	explainer_free(localizer->explainer);
 	job_steerer_stop(localizer->steerer);
@@ -431,7 +442,7 @@ static int run(const struct config *config, struct error *error)
 
 static int check(const struct config *config, struct error *error)
 {
-	if (api_check(&config->api, error))
+	if (api_check(&config->api, error) || notifiers_check(config, error))
 		return -EINVAL;
 	return config->kafka_properties ? kafka_check(config->kafka_properties, error) : 0;
 }

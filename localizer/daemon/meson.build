@@ -3,7 +3,7 @@ handoff = declare_dependency(link_with: handoff_lib, dependencies: [locate, thre
 
 programs += {'faultline-localizer': [
   files('counter_keeper.c', 'detector.c', 'explainer.c',
-    'flow_keeper.c', 'flow_witness.c', 'inferrer.c',
+    'fault_source.c', 'flow_keeper.c', 'flow_witness.c', 'inferrer.c',
     'job_steerer.c', 'main.c', 'step_keeper.c'),
-  [api, bus, explain, export, handoff, infer, steering, store],
+  [api, bus, explain, export, handoff, infer, notify, steering, store],
 ]}

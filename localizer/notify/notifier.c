@@ -169,19 +169,6 @@ static void *run(void *context)
 	return NULL;
 }
 
-/* One that is new leaves the past alone, and begins with the faults that are open. */
-static int start_cursor(struct notifier *notifier, struct error *error)
-{
-	const struct fault_source *source = &notifier->all->source;
-	json_t *now = source->revisions(source->context, UINT64_MAX, 1);
-	int status = now ? 0 : error_set(error, EIO, "cannot read the revisions of faults");
-
-	notifier->agenda.cursor = notice_number(now, "next");
-	notifier->agenda.changed = true;
-	json_decref(now);
-	return status;
-}
-
 static int start(struct notifier *notifier, const struct config *config, struct error *error)
 {
 	const struct notifier_config *own = notifier->config;
@@ -193,8 +180,11 @@ static int start(struct notifier *notifier, const struct config *config, struct 
 	if (agenda_init(&notifier->agenda,
 	                own->critical_only ? SEVERITY_CRITICAL : SEVERITY_WARNING))
 		return error_set(error, ENOMEM, "out of memory");
+	/* Without a file it leaves the past alone, and begins with the faults that are open. */
+	notifier->agenda.cursor = notifier->all->source.latest(notifier->all->source.context);
+	notifier->agenda.changed = true;
 	if (courier_init(&notifier->courier, own, &notifier->all->stopping, error) ||
-	    start_cursor(notifier, error) || agenda_load(&notifier->agenda, notifier->path, error))
+	    agenda_load(&notifier->agenda, notifier->path, error))
 		return -EINVAL;
 	notifier->running = pthread_create(&notifier->thread, NULL, run, notifier) == 0;
 	return notifier->running ? 0 : error_set(error, EAGAIN, "cannot start its thread");

@@ -4,10 +4,11 @@
 #include "common/service/config.h"
 #include "localizer/report/notifier_view.h"
 
-/* Any thread may call these. They return a new reference, or NULL on failure, and do not wait. */
+/* Any thread may call these, and none waits. JSON is a new reference, or NULL on failure. */
 struct fault_source {
 	json_t *(*open_faults)(void *context);
-	/* {"events", "next", "missed"}: the revisions after a cursor. UINT64_MAX stands for now. */
+	uint64_t (*latest)(void *context); /* the cursor of the present */
+	/* {"events", "next", "missed"}: the revisions after a cursor. */
 	json_t *(*revisions)(void *context, uint64_t after, size_t limit);
 	void *context;
 };

@@ -86,7 +86,7 @@ check "and so has its variable" prometheus_says ". == [\"$instance\"]" label/ins
 check "every metric in a rule exists" test -z "$(grep -o 'faultline_[a-z_]*' "$rules" |
 	grep -vxFf <(sed 's/{.*//' "$work/before"))"
 
-check "a silence is set" says '"until"' ask silence leaf1 --for 1h --json
+check "a silence is set" says '"until"' ask silence add --device leaf1 --for 1h --json
 check "and the fault pages no more" firing '[]'
 gives 'faultline_faults_open{kind="blackhole"}' '. == 1'
 gives faultline_faults_silenced '. == 1'

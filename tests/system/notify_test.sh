@@ -105,11 +105,11 @@ ask ack "$id" --by on-call >/dev/null
 told "which goes on where it was" updated
 alerts "under the same labels" "$firing and .[0].annotations.acknowledged_by == \"on-call\""
 
-silence=$(ask silence leaf1 --for 1h --json | jq .id)
+silence=$(ask silence add --device leaf1 --for 1h --json | jq .id)
 told "a silence resolves it" "resolved silenced"
 alerts "in Alertmanager too" '. == []'
 posted "which tells its pager" pager 'last.body.status == "resolved"'
-"${inside[@]}" curl -fs --noproxy '*' -X DELETE "http://127.0.0.1:9470/api/v1/silences/$silence" >/dev/null
+ask silence remove "$silence" >/dev/null
 told "it fires again when the silence ends" firing
 alerts "in Alertmanager too" "$firing"
 
@@ -124,7 +124,7 @@ start faultline-localizer
 told "the resolve outlives a crash" "resolved cleared"
 
 covered
-ask silence leaf2 --for 1h >/dev/null
+ask silence add --device leaf2 --for 1h >/dev/null
 lab break leaf2:swp1
 eventually "a fault opens under a silence" 'any(.faults[]; .silenced)' faults
 lab break leaf3:swp2
