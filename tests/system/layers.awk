@@ -46,9 +46,9 @@ BEGIN {
 	edge("cli", hosted " common/http cli/sources lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
-	# malloc.h and mman.h for the pages of big tables.
+	# malloc.h and mman.h for the pages of big tables. queue.h holds only macros for lists.
 	for_cores = "^(assert|ctype|endian|errno|float|fnmatch|inttypes|jansson|limits|math|std[a-z]+|" \
-		"strings?|netinet/in)\\.h$"
+		"strings?|netinet/in|sys/queue)\\.h$"
 	for_base = "^(arpa/inet|malloc|sys/mman|time)\\.h$"
 	outside_call = "(^|[^A-Za-z0-9_.>])(socket|time|clock|clock_gettime|gettimeofday|timespec_get)\\("
 }
