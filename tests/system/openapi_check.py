@@ -11,7 +11,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import jsonschema  # type: ignore
 
@@ -70,8 +70,8 @@ class Checker:
             if schema.get("type") in ("object", ["object", "null"]) and "properties" in schema:
                 schema.setdefault("additionalProperties", False)
         self.resolver = jsonschema.RefResolver(
-            "served://host/api/v1/openapi.json", self.document,
-            handlers={"served": lambda url: fetch(url.removeprefix("served://host"))})
+            "http://server/api/v1/openapi.json", self.document,
+            handlers={"http": lambda url: fetch(urlsplit(url).path)})
         self.operations = [
             Operation(method.upper(), path, spec, list(map(self.follow, spec.get("parameters", []))))
             for path, item in self.document["paths"].items() for method, spec in item.items()]
