@@ -198,6 +198,21 @@ static void print_focus(const json_t *focus)
 			           json_string_value(warning));
 }
 
+static void print_notifiers(const json_t *notifiers)
+{
+	json_t *notifier;
+	size_t i;
+
+	json_array_foreach(notifiers, i, notifier) {
+		const json_t *counters = json_object_get(notifier, "counters");
+
+		if (member_count(counters, "failing"))
+			client_say("Notifier %s is failing, with %lld waiting; the localizer's log "
+			           "says why",
+			           member_text(notifier, "name"), member_count(counters, "queued"));
+	}
+}
+
 static int print_status(json_t *status)
 {
 	json_t *links = json_object_get(status, "links"), *nics = json_object_get(status, "nics");
@@ -207,6 +222,7 @@ static int print_status(json_t *status)
 	if (json_is_false(json_object_get(json_object_get(status, "history"), "ok")))
 		client_say("History is degraded, and detection goes on: %s",
 		           member_text(json_object_get(status, "history"), "problem"));
+	print_notifiers(json_object_get(status, "notifiers"));
 	printf("Faults  %lld open\n", member_count(json_object_get(status, "faults"), "open"));
 	printf("Links   %lld of %lld covered\n", member_count(links, "covered"),
 	       member_count(links, "total"));

@@ -118,6 +118,7 @@ lab repair leaf1:swp1
 alerts "a repair resolves it" '. == []'
 posted "a webhook that fails is tried again" hook 'map(select(.status == 503)) | length > 1'
 expect "and status shows it" '.notifiers[1].counters | .failing == 1 and .queued == 1' status
+check "to people too" says "Notifier webhook is failing" ask status
 crash "$pid"
 echo 200 >"$work/hook.status"
 start faultline-localizer
