@@ -9,16 +9,20 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 
-from watched_lab import BUILD, PATIENCE_S, Lab, wait_until
+from watched_lab import BUILD, PATIENCE_S, Lab, LabError, wait_until
 
 HOST = "127.0.0.1"
 
 
 @contextlib.contextmanager
 def running(*command: str | os.PathLike[str]) -> Iterator[None]:
-    with subprocess.Popen(command) as process:
+    """What it says is shown only if it ends by itself."""
+    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stderr=log) as process:
         try:
             yield
+            if process.poll() is not None:
+                log.seek(0)
+                raise LabError(log.read())
         finally:
             process.kill()
 

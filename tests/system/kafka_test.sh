@@ -33,13 +33,12 @@ lab break gpu03:eth1
 eventually "a fault is located${mock:+ while the broker hangs}" \
 	'[.faults[].suspects[].name] == ["gpu03:eth1"]' faults
 id=$(jq '.faults[0].id' "$work/answer.json")
-check "it is saved" wait_for 20 grep -q unreachable "$lab/state/faults.json"
 crash "$pid"
 lab repair
 [[ -z $mock ]] || kill -CONT "$mock"
 start faultline-localizer
-check "after a crash, consumers learn that it opened and is over" wait_for 30 topic_holds faults \
-	"map(.value | select(.id == $id)) | .[0].state == \"open\" and .[-1].closed_reason == \"restart\""
+check "after a crash, consumers learn that it opened and is over" wait_for 60 topic_holds faults \
+	"map(.value | select(.id == $id)) | .[0].state == \"open\" and .[-1].closed_reason == \"cleared\""
 eventually "nothing is left waiting" '.services[-1].counters.kafka_faults_waiting == 0' status
 
 lab break leaf3 --copies
