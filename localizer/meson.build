@@ -6,6 +6,8 @@ subdir('infer')
 subdir('report')
 subdir('explain')
 subdir('trace')
+subdir('map')
+subdir('console')
 subdir('store')
 subdir('api')
 subdir('export')
@@ -15,6 +17,7 @@ subdir('daemon')
 # The lab is declared later, so these suites compile its Clos generator themselves.
 test_fabric = declare_dependency(sources: files('../lab/clos.c'))
 suites += {'report': [report, test_fabric], 'store': [handoff, store, test_fabric]}
+suites += {'map': [map, test_fabric]}
 suites += {'docket': [report, test_fabric]}
 suites += {'trace': [handoff, trace, test_fabric]}
 suites += {'counts': [counts, test_fabric, declare_dependency(sources: files('../tests/bench/traces.c'))]}

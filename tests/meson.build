@@ -7,6 +7,7 @@ foreach name, dependencies : suites
 endforeach
 
 executable('bus_tap', 'system/bus_tap.c', dependencies: bus)
+executable('clos_file', 'system/clos_file.c', dependencies: [base, test_fabric])
 executable('lab_probe', 'system/lab_probe.c', dependencies: [service, dependency('libpcap')])
 
 subdir('bench')

@@ -1,5 +1,6 @@
 api_lib = static_library('api',
   'clients.c',
+  'console_routes.c', console_files,
   'credentials.c',
   'dispatch.c',
   'document_routes.c', api_documents,
@@ -11,17 +12,17 @@ api_lib = static_library('api',
   'gate.c',
   'history_routes.c',
   'job_routes.c',
-  'note_routes.c',
+  'map_routes.c',
   'metric_text.c',
   'metrics.c',
-  'page.c',
+  'note_routes.c',
   'route_table.c',
   'routes.c',
   'server.c',
   'status_route.c',
   'step_route.c',
   'waiting_room.c',
-  dependencies: [report, trace, service, threads, dependency('libmicrohttpd'), dependency('gnutls')])
-api = declare_dependency(link_with: api_lib, dependencies: [report, trace, service, threads])
+  dependencies: [map, report, trace, service, threads, dependency('libmicrohttpd'), dependency('gnutls')])
+api = declare_dependency(link_with: api_lib, dependencies: [map, report, trace, service, threads])
 
 suites += {'api': [api, dependency('gnutls')]}

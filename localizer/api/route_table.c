@@ -1,19 +1,22 @@
 #include "localizer/api/route_table.h"
 
+#include "localizer/api/console_routes.h"
 #include "localizer/api/document_routes.h"
 #include "localizer/api/fabric_routes.h"
 #include "localizer/api/fault_routes.h"
 #include "localizer/api/flow_query.h"
 #include "localizer/api/history_routes.h"
 #include "localizer/api/job_routes.h"
+#include "localizer/api/map_routes.h"
 #include "localizer/api/metrics.h"
 #include "localizer/api/note_routes.h"
-#include "localizer/api/page.h"
 #include "localizer/api/status_route.h"
 #include "localizer/api/step_route.h"
 
 const struct route public_routes[] = {
-	{"GET", "/", {NULL}, page_route_get},
+	{"GET", "/", {NULL}, console_routes_page},
+	{"GET", "/console/chart.js", {NULL}, console_routes_chart},
+	{"GET", "/console/*", {NULL}, console_routes_file},
 	{"GET", "/api/v1", {NULL}, document_routes_index},
 	{"GET", "/api/v1/openapi.json", {NULL}, document_routes_file},
 	{"GET", "/api/v1/*.schema.json", {NULL}, document_routes_file},
@@ -41,6 +44,15 @@ const struct route guarded_routes[] = {
          "/api/v1/counters",
          {"device", "port", "rising", "limit", "offset"},
          fabric_routes_counters},
+	{"GET", "/api/v1/map", {"sort", "limit", "offset"}, map_routes_overview},
+	{"GET", "/api/v1/map/group", {"id", "sort", "limit", "row", "column"}, map_routes_group},
+	{"GET",
+         "/api/v1/map/device",
+         {"name", "peer", "group", "sort", "limit", "offset"},
+         map_routes_device},
+	{"GET", "/api/v1/map/cable", {"port"}, map_routes_cable},
+	{"GET", "/api/v1/map/hosts", {"job", "group", "sort", "limit", "offset"}, map_routes_hosts},
+	{"GET", "/api/v1/search", {"q", "limit"}, map_routes_search},
 	{"POST", "/api/v1/trace", {NULL}, fabric_routes_trace},
 	{"GET", "/api/v1/jobs", {"limit", "offset"}, job_routes_list},
 	{"POST", "/api/v1/jobs", {NULL}, job_routes_put},

@@ -1,5 +1,7 @@
 #include "localizer/api/routes.h"
 
+#include <errno.h>
+
 #include "common/service/clock.h"
 
 #define SNAPSHOT_REUSE_NS (20 * NS_PER_MS)
@@ -16,12 +18,16 @@ int api_routes_init(struct api_routes *routes, const struct reporter *reporter,
 	pthread_mutex_init(&routes->job_lock, NULL);
 	clients_init(&routes->clients);
 	waiting_room_init(&routes->waiting);
-	return snapshot_init(&routes->snapshot, reporter->topology);
+
+	int status = snapshot_init(&routes->snapshot, reporter->topology);
+
+	return atlas_init(&routes->atlas, reporter->topology, reporter->tiers) ? -ENOMEM : status;
 }
 
 void api_routes_fini(struct api_routes *routes)
 {
 	snapshot_fini(&routes->snapshot);
+	atlas_fini(&routes->atlas);
 }
 
 const struct snapshot *api_hold_snapshot(struct api_routes *routes)

@@ -8,12 +8,14 @@
 #include "localizer/api/clients.h"
 #include "localizer/api/exchange.h"
 #include "localizer/api/waiting_room.h"
+#include "localizer/map/atlas.h"
 
 #define ANSWER_CLASSES 6
 
 struct api_routes {
 	struct api_backend backend;
 	const struct reporter *reporter;
+	struct atlas atlas;
 	/* All clients share one snapshot, so that they cost detection and memory no more than one.
 	 */
 	pthread_mutex_t snapshot_lock;

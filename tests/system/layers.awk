@@ -31,8 +31,9 @@ BEGIN {
 	core("localizer/report", plain " localizer/locate localizer/jobs localizer/advise localizer/iterations")
 	core("localizer/explain", plain " localizer/locate localizer/jobs localizer/report")
 	core("localizer/trace", plain " localizer/report")
+	core("localizer/map", plain " localizer/jobs localizer/report")
 	adapter = hosted " localizer/locate localizer/jobs localizer/advise localizer/report localizer/iterations"
-	edge("localizer/api", adapter " localizer/explain localizer/trace")
+	edge("localizer/api", adapter " localizer/map localizer/explain localizer/trace")
 	edge("localizer/export", adapter)
 	edge("localizer/notify", hosted " common/http localizer/report")
 	edge("localizer/store", adapter)

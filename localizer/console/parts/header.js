@@ -1,0 +1,80 @@
+// The bar above every view, and the alarm that says when the console cannot be believed.
+
+import {href} from '../core/address.js';
+import {byId, h, render} from '../core/dom.js';
+import {count, duration} from '../core/format.js';
+import {dataAge, live, outOfTouch, sensors, silenceMs} from '../core/live.js';
+import {redraw, showing} from '../core/stage.js';
+import {switchTheme, theme} from '../core/theme.js';
+import {SECTIONS, showKeys} from './keys.js';
+import {mark} from './marks.js';
+import {searchBox} from './search_box.js';
+
+/** @param {Service} service */
+export function serviceName(service) {
+  const server = service.server ? ` on ${service.server}` : '';
+  return service.name + server + (service.plane ? ` of plane ${service.plane}` : '');
+}
+
+function downServices() {
+  return live.status ? sensors(live.status).filter(service => !service.up) : [];
+}
+
+/** Only what does not change is announced, so that a screen reader says it once. */
+function alarm() {
+  const down = downServices();
+  const history = live.status && live.status.history;
+  if (outOfTouch()) {
+    return h('div.alarm.faulty', {key: 'lost'},
+      h('strong', {role: 'alert'}, 'No contact with the localizer.'),
+      live.status ? ` Everything below is at least ${duration(silenceMs() / 1000)} old and may be wrong.` : '',
+      live.problem && ` (${live.problem})`, ' Retrying.');
+  }
+  if (down.length) {
+    return h('div.alarm.suspect', {key: 'blind'},
+      h('strong', {role: 'alert'},
+        `Not reporting: ${down.slice(0, 4).map(serviceName).join(', ')}${down.length > 4 ? '…' : '.'}`),
+      ' New faults may go unseen. ', h('a', {href: href('coverage')}, 'See the coverage'));
+  }
+  return history && !history.ok && h('div.alarm.suspect', {key: 'history'},
+    h('strong', {role: 'alert'}, 'History is not being saved.'), ` Detection goes on. ${history.problem}`);
+}
+
+function pulse() {
+  const age = live.status && dataAge(live.status);
+  /** @type {[State, string]} */
+  const [state, text] = outOfTouch() ? ['faulty', 'No contact']
+    : !live.status ? ['unknown', 'Connecting']
+      : age === null ? ['unknown', 'No data']
+        : downServices().length ? ['suspect', `Stale · ${duration(age)}`]
+          : ['healthy', `Live · ${duration(age)}`];
+  return h('a.pulse', {href: href('coverage'), title: 'The age of the data'}, mark(state), text);
+}
+
+function navigation() {
+  const open = live.status ? live.status.faults.open : 0;
+  return h('nav', {'aria-label': 'Sections'}, SECTIONS.map(({view, name}) =>
+    h('a', {href: href(view), 'aria-current': showing().section === view && 'page'}, name,
+      !view && open > 0 && h('span.count', {title: count(open, 'open fault')}, open))));
+}
+
+function setTitle() {
+  const open = live.status ? live.status.faults.open : 0;
+  const prefix = outOfTouch() ? '(No contact) ' : open ? `(${open}) ` : '';
+  const title = prefix + [showing().title, 'Faultline'].filter(Boolean).join(' · ');
+  if (document.title !== title) document.title = title;
+}
+
+export function drawHeader() {
+  render(byId('top'), [
+    h('button.skip', {onclick: () => byId('view').focus()}, 'Skip to the content'),
+    h('header', null,
+      h('a.brand', {href: href('')}, h('img', {src: 'console/icon.svg', alt: ''}), 'Faultline'),
+      navigation(), searchBox(drawHeader), pulse(),
+      h('button.plain', {id: 'theme', onclick: () => { switchTheme(); redraw(); }},
+        theme() === 'dark' ? 'Light' : 'Dark'),
+      h('button.plain', {onclick: showKeys, 'aria-label': 'Keyboard shortcuts'}, '?')),
+    alarm()]);
+  document.body.classList.toggle('stale', outOfTouch());
+  setTitle();
+}
