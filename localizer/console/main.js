@@ -35,7 +35,7 @@ const views = new Map(Object.entries({
   silences: silencesView,
 }));
 
-followTheme();
+followTheme(redraw);
 drawHeader();
 listenToKeys();
 setInterval(drawHeader, 1000);

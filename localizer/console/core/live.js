@@ -95,10 +95,11 @@ export async function followEvents(changed) {
       if (document.hidden) after = null;
       else {
         /** @type {{events: Fault[], next: number}} */
-        const answer = await get('events', {after, wait: after === null ? 0 : EVENT_WAIT_S},
+        const answer = await get('events', after === null ? {} : {after, wait: EVENT_WAIT_S, limit: 1},
           2000 * EVENT_WAIT_S);
+        // One event is enough to load the view again, so the rest are skipped.
+        after = answer.events.length ? (await get('events')).next : answer.next;
         if (answer.events.length) changed();
-        after = answer.next;
       }
     } catch {
       after = null;

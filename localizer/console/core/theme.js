@@ -3,6 +3,7 @@
 import {recall, remember} from './memory.js';
 
 const system = matchMedia('(prefers-color-scheme: dark)');
+let onChange = () => {};
 
 export function theme() {
   return recall('theme') || (system.matches ? 'dark' : 'light');
@@ -10,6 +11,7 @@ export function theme() {
 
 function apply() {
   document.documentElement.dataset.theme = theme();
+  onChange();
 }
 
 export function switchTheme() {
@@ -17,7 +19,9 @@ export function switchTheme() {
   apply();
 }
 
-export function followTheme() {
+/** @param {() => void} changed */
+export function followTheme(changed) {
+  onChange = changed;
   system.addEventListener('change', apply);
   apply();
 }

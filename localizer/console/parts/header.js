@@ -4,7 +4,7 @@ import {href} from '../core/address.js';
 import {byId, h, render} from '../core/dom.js';
 import {count, duration} from '../core/format.js';
 import {dataAge, live, outOfTouch, sensors, silenceMs} from '../core/live.js';
-import {redraw, showing} from '../core/stage.js';
+import {showing} from '../core/stage.js';
 import {switchTheme, theme} from '../core/theme.js';
 import {SECTIONS, showKeys} from './keys.js';
 import {mark} from './marks.js';
@@ -71,7 +71,7 @@ export function drawHeader() {
     h('header', null,
       h('a.brand', {href: href('')}, h('img', {src: 'console/icon.svg', alt: ''}), 'Faultline'),
       navigation(), searchBox(drawHeader), pulse(),
-      h('button.plain', {id: 'theme', onclick: () => { switchTheme(); redraw(); }},
+      h('button.plain', {id: 'theme', onclick: switchTheme},
         theme() === 'dark' ? 'Light' : 'Dark'),
       h('button.plain', {onclick: showKeys, 'aria-label': 'Keyboard shortcuts'}, '?')),
     alarm()]);

@@ -15,6 +15,7 @@ function byRail({rails}, columns) {
 
 /** @param {Rails} map */
 export function hostBands(map) {
+  /** @type {Rails['hosts'][]} */
   const bands = [];
   for (let first = 0; first < map.hosts.length; first += BAND_HOSTS)
     bands.push(map.hosts.slice(first, first + BAND_HOSTS));

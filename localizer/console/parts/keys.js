@@ -2,7 +2,6 @@
 
 import {go, href} from '../core/address.js';
 import {byId, h, render} from '../core/dom.js';
-import {redraw} from '../core/stage.js';
 import {switchTheme} from '../core/theme.js';
 
 export const SECTIONS = [
@@ -47,7 +46,7 @@ const ACTIONS = {
   '?': showKeys,
   j: () => walk(1),
   k: () => walk(-1),
-  t: () => { switchTheme(); redraw(); },
+  t: switchTheme,
 };
 
 export function listenToKeys() {
