@@ -45,7 +45,7 @@ export function duration(seconds) {
 }
 
 /** @param {number | null} ms */
-export function stepTime(ms) {
+export function milliseconds(ms) {
   if (ms === null) return NOTHING;
   return ms < 1000 ? `${Number(ms.toPrecision(3))} ms` : `${(ms / 1000).toFixed(2)} s`;
 }

@@ -5,7 +5,7 @@ import {h} from '../core/dom.js';
 import {capital, count, number} from '../core/format.js';
 import {STATES, badge, mark, squares, tallyText, tallyTotal, tallyWorst} from './marks.js';
 
-const BOX_HEIGHT = 28, TIER_HEIGHT = 104, LETTER_WIDTH = 7.3, NAME_LETTERS = 14, WIDTH_MIN = 680;
+const BOX_HEIGHT = 28, TIER_HEIGHT = 92, LETTER_WIDTH = 7.3, NAME_LETTERS = 14, WIDTH_MIN = 760;
 
 /** @param {string} things @param {Tally} tally */
 function tallyLine(things, tally) {
@@ -29,7 +29,7 @@ function placeSwitches(switches) {
   const tiers = [...new Set(switches.map(one => one.tier))].sort((a, b) => b - a);
   const rows = tiers.map(tier => switches.filter(one => one.tier === tier).sort((a, b) => a.group - b.group));
   const letters = Math.min(NAME_LETTERS, Math.max(...switches.map(one => one.name.length)));
-  const box = 36 + LETTER_WIDTH * letters;
+  const box = 24 + LETTER_WIDTH * letters;
   const width = Math.max(WIDTH_MIN, (box + 14) * Math.max(...rows.map(row => row.length)));
   const places = switches.map(one => {
     const level = tiers.indexOf(one.tier), row = rows[level];
@@ -53,14 +53,16 @@ function drawBundle({switches}, {a, b, cables, state, port}, places) {
     wrong && squares(state, [[x - 8, y - 8]], 16));
 }
 
-/** @param {Wiring['switches'][0]} one @param {{x: number, y: number}} place @param {number} box */
+/**
+ * It has no mark, which would accuse the switch of what is one link's fault.
+ * @param {Wiring['switches'][0]} one @param {{x: number, y: number}} place @param {number} box
+ */
 function drawSwitch({name, state, nics}, {x, y}, box) {
   const left = x - box / 2, worst = tallyWorst(nics);
   return h('a.switch', {key: name, href: href('device', {name})},
     h('title', null, `${name}: worst link ${state}${worst ? `; NICs: ${tallyText(nics)}` : ''}`),
     h('rect', {x: left, y: y - BOX_HEIGHT / 2, width: box, height: BOX_HEIGHT, rx: 5}),
-    squares(state, [[left + 8, y - 6]], 12),
-    h('text', {x: left + 27, y: y + 4}, name.length > NAME_LETTERS ? `…${name.slice(1 - NAME_LETTERS)}` : name),
+    h('text', {x, y: y + 4}, name.length > NAME_LETTERS ? `…${name.slice(1 - NAME_LETTERS)}` : name),
     worst && h('text.below', {x, y: y + 31, class: worst},
       worst === 'healthy' ? count(nics.healthy, 'NIC') : `${count(nics[worst], 'NIC')} ${worst}`));
 }

@@ -1,6 +1,7 @@
 // One probe's way through the fabric, hop by hop.
 
 import {h} from '../core/dom.js';
+import {milliseconds} from '../core/format.js';
 import {badge} from './marks.js';
 import {placeLink} from './names.js';
 
@@ -26,7 +27,7 @@ function drawHop({from, to, links, leg, fate}, stressed) {
 /** @param {Path} path @param {string} [stressed] the port whose hop stands out */
 export function hopList(path, stressed) {
   const target = path.target ? ` to ${path.target}` : '';
-  const trip = path.round_trip_us === null ? 'no answer' : `answered in ${path.round_trip_us} µs`;
+  const trip = path.round_trip_us === null ? 'no answer' : `answered in ${milliseconds(path.round_trip_us / 1000)}`;
   return [
     h('ol.hops', null, path.hops.map(hop => drawHop(hop, stressed))),
     h('p.quiet.small', null,

@@ -1,7 +1,7 @@
 // A job's steps and its faults on one axis of time, plotted by Chart.js if the localizer has it.
 
 import {h} from '../core/dom.js';
-import {clock, stepTime} from '../core/format.js';
+import {clock, milliseconds} from '../core/format.js';
 import {redraw} from '../core/stage.js';
 import {empty} from './layout.js';
 
@@ -94,12 +94,12 @@ function options({from, until}) {
       x: {min: from, max: until, grid, title: {display: true, text: 'UTC', color},
         ticks: {color, stepSize: 1000 * tick, includeBounds: false, maxRotation: 0, callback: clock}},
       y: {beginAtZero: true, grace: '10%', grid, title: {display: true, text: 'Step time', color},
-        ticks: {color, maxTicksLimit: 6, callback: stepTime}},
+        ticks: {color, maxTicksLimit: 6, callback: milliseconds}},
     },
     plugins: {
       legend: {position: 'bottom', onClick: null, labels: {color, usePointStyle: true, boxHeight: 6}},
       tooltip: {callbacks: {label: (/** @type {any} */ {dataset, parsed}) =>
-        `${dataset.label}: ${stepTime(parsed.y)}, ended ${clock(parsed.x)}`}},
+        `${dataset.label}: ${milliseconds(parsed.y)}, ended ${clock(parsed.x)}`}},
     },
   };
 }

@@ -79,7 +79,7 @@ function factsCard(fault) {
     ['First seen', moment(fault.first_seen)],
     ['Located', `${duration((Date.parse(fault.located_at) - Date.parse(fault.first_seen)) / 1000)} later`],
     ['Closed', fault.closed_at && moment(fault.closed_at)],
-  ]), sentences(fault.evidence));
+  ]));
 }
 
 /** @param {Fault} fault */
@@ -131,7 +131,8 @@ export const faultView = {
   title: ({fault}) => `Fault ${fault.id}`,
   draw: ({fault, ports, comparison, sibling, healthy}, params) => [
     heading(fault),
-    h('div.columns', null, factsCard(fault), responseCard(fault)),
+    h('div.columns', null, factsCard(fault), card('Evidence', null, sentences(fault.evidence))),
+    responseCard(fault),
     jobsCard(fault),
     fault.example && h('div.columns', null,
       card('A probe that it harmed', null, hopList(fault.example)),

@@ -3,7 +3,7 @@
 import {go, hereWith, href} from '../core/address.js';
 import {Refusal, getOrRefusal} from '../core/api.js';
 import {h, submitted} from '../core/dom.js';
-import {NOTHING, clock, count, duration, jobShape, moment, number, stepTime} from '../core/format.js';
+import {NOTHING, clock, count, duration, jobShape, moment, number, milliseconds} from '../core/format.js';
 import {now} from '../core/live.js';
 import {faultTable, severity} from '../parts/faults.js';
 import {hostBands} from '../parts/heat_map.js';
@@ -81,10 +81,10 @@ function paceCard(steps) {
   const since = steps.since && ` for ${duration((now() - Date.parse(steps.since)) / 1000)}`;
   return card('Pace', null, facts([
     ['State', [badge(PACES[steps.state] || 'unknown', steps.state), since]],
-    ['Usual step', stepTime(steps.baseline_ms)], ['Recent steps', stepTime(steps.recent_ms)],
+    ['Usual step', milliseconds(steps.baseline_ms)], ['Recent steps', milliseconds(steps.recent_ms)],
     ['Stragglers', steps.stragglers.length > 0 && steps.stragglers.slice(0, STRAGGLERS_SHOWN).map(late =>
       h('span.block', null, portLink(late.nic), late.rank !== null && ` (rank ${late.rank})`,
-        `, ${stepTime(late.late_ms)} late`))],
+        `, ${milliseconds(late.late_ms)} late`))],
   ]), sentences(steps.findings.map(finding => finding.text)));
 }
 
@@ -108,7 +108,7 @@ function stepTable(steps) {
   return h('details', null, h('summary', null, 'The latest steps'),
     table(['Step', 'Kind', 'Ended, UTC', '>Took', '>Waiting for the network'], steps.slice(-STEPS_LISTED).reverse(),
       step => step.number, step => [step.number, step.kind, clock(Date.parse(step.ended_at)),
-        stepTime(step.step_ms), step.exposed_ms ? stepTime(step.exposed_ms) : NOTHING]));
+        milliseconds(step.step_ms), step.exposed_ms ? milliseconds(step.exposed_ms) : NOTHING]));
 }
 
 /** @param {URLSearchParams} params */
