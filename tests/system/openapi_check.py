@@ -73,7 +73,7 @@ class Checker:
             "http://server/api/v1/openapi.json", self.document,
             handlers={"http": lambda url: fetch(urlsplit(url).path)})
         self.operations = [
-            Operation(method.upper(), path, spec, list(map(self.follow, spec.get("parameters", []))))
+            Operation(method.upper(), path, spec, [*map(self.follow, spec.get("parameters", []))])
             for path, item in self.document["paths"].items() for method, spec in item.items()]
 
     def follow(self, value: Json) -> Json:
@@ -112,7 +112,8 @@ class Checker:
         target = (path or operation.example_path()) + ("?" + urlencode(values) if values else "")
         if body is None and operation.body():
             body = operation.body()["example"]
-        sent = {"Authorization": f"Bearer {self.token}", "Content-Type": JSON_TYPE} | (headers or {})
+        sent = {"Authorization": f"Bearer {self.token}", "Content-Type": JSON_TYPE}
+        sent.update(headers or {})
         status, media_type, text = send(
             operation.method, target, None if body is None else json.dumps(body).encode(), sent)
         self.n_requests += 1
@@ -120,7 +121,7 @@ class Checker:
         label = f"{operation.method} {operation.path} answers {status}"
         content = self.follow(operation.spec["responses"].get(str(status), {})).get("content", {})
         if not re.fullmatch(expected, str(status)):
-            self.problems.add(f"{label}, not {expected}, to {target} {headers or ''}: {text[:200]!r}")
+            self.problems.add(f"{label}, not {expected}, to {target}: {text[:200]!r}")
         if media_type not in content:
             self.problems.add(f"{label} as {media_type}, which is not documented")
             return {}

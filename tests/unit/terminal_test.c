@@ -71,6 +71,7 @@ START_TEST(json_keeps_its_meaning)
 
 START_TEST(no_bytes_get_a_control_through)
 {
+	/* NOLINTNEXTLINE(misc-misleading-bidirectional) */
 	static const char lively[] = "\xe2\x80\xae\xc2\x9b\x1b\xf0\x9f"
 				     "a";
 	static char text[TEXT_BYTES];
