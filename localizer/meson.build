@@ -24,3 +24,4 @@ suites += {'counts': [counts, test_fabric, declare_dependency(sources: files('..
 suites += {'live_flows': [ingester, store, test_fabric]}
 suites += {'explain': [explain, store, test_fabric], 'impact': [explain, store, test_fabric]}
 suites += {'export': [export, test_fabric, dependency('rdkafka')]}
+suites += {'history': [explain, store, test_fabric]}

@@ -9,3 +9,4 @@ suites += {'collector': sim, 'outage': sim, 'prober': sim, 'share': sim, 'scenar
 suites += {'crew': [sim, crew], 'overload': sim, 'plain': sim}
 suites += {'focus': sim}
 suites += {'receiver': [sim, receiver_source]}
+suites += {'recall': [sim, report]}

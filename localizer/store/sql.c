@@ -117,8 +117,9 @@ bool sql_row(struct sql *sql, sqlite3_stmt *statement)
 	return code == SQLITE_ROW;
 }
 
-int64_t sql_first(struct sql *sql, sqlite3_stmt *statement)
+int64_t sql_first(struct sql *sql, const char *text, const struct sql_value *values)
 {
+	sqlite3_stmt *statement = sql_bind(sql, text, values);
 	int64_t first = sql_row(sql, statement) ? sqlite3_column_int64(statement, 0) : 0;
 
 	sqlite3_reset(statement);

@@ -64,13 +64,13 @@ void sql_script(struct sql *sql, const char *script);
 
 /* The text must be a literal, since statements are kept by its address. Values bind from ?1 on. */
 sqlite3_stmt *sql_bind(struct sql *sql, const char *text, const struct sql_value *values);
-#define sql_query(sql, text, ...) \
-	sql_bind(sql, text, &((const struct sql_value[]){{0}, ##__VA_ARGS__})[1])
+#define SQL_VALUES(...) (&((const struct sql_value[]){{0}, __VA_ARGS__})[1])
+#define sql_query(sql, text, ...) sql_bind(sql, text, SQL_VALUES(__VA_ARGS__))
 /* Moves to the next row. Returns false past the last, and after a failure. */
 bool sql_row(struct sql *sql, sqlite3_stmt *statement);
-/* The first column of the first row, or 0. */
-int64_t sql_first(struct sql *sql, sqlite3_stmt *statement);
-#define sql_run(sql, ...) sql_first(sql, sql_query(sql, __VA_ARGS__))
+/* Runs a statement, and returns the first column of its first row, or 0. */
+int64_t sql_first(struct sql *sql, const char *text, const struct sql_value *values);
+#define sql_run(sql, text, ...) sql_first(sql, text, SQL_VALUES(__VA_ARGS__))
 
 /* "" for NULL. It lasts until the next row. */
 const char *sql_text_at(sqlite3_stmt *statement, int column);

@@ -16,3 +16,5 @@ executable('inference_bench', 'inference_bench.c', dependencies: [infer, layouts
 executable('steps_bench', 'steps_bench.c', dependencies: [iterations, layouts, training])
 executable('impact_bench', 'impact_bench.c', dependencies: [explain, layouts, service, training])
 executable('kafka_flows', 'kafka_flows.c', dependencies: [bus, report, dependency('rdkafka')])
+executable('history_fill', 'history_fill.c', dependencies: [clos, store])
+executable('history_bench', 'history_bench.c', dependencies: [base, threads, dependency('libcurl')])
