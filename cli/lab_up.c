@@ -143,17 +143,18 @@ static int read_request(const struct invocation *invocation, struct lab_request 
                         struct error *error)
 {
 	struct lab_settings *settings = &request->settings;
-	uint32_t owner = 0;
+	uint32_t owner = 0, n_servers = 1;
 	struct clos clos;
 
 	if (read_clos(invocation, &clos, error) ||
 	    read_fabric(invocation, &request->fabric, error) ||
 	    command_uint(invocation, "rate", 1, 1000000, &settings->rate, error) ||
 	    command_uint(invocation, "clear-after", 1, 3600, &settings->clear_after_s, error) ||
+	    command_uint(invocation, "servers", 1, SEATS_MAX, &n_servers, error) ||
 	    command_uint(invocation, "owner", 1, INT32_MAX, &owner, error))
 		return -EINVAL;
 	request->owner = (pid_t)owner;
-	request->topology = clos_topology(&clos, error);
+	request->topology = clos_topology_with_servers(&clos, n_servers, error);
 	return request->topology ? describe_switches(invocation, request->topology, error)
 	                         : -EINVAL;
 }
@@ -161,6 +162,21 @@ static int read_request(const struct invocation *invocation, struct lab_request 
 static size_t count(const json_t *topology, const char *key)
 {
 	return json_array_size(json_object_get(topology, key));
+}
+
+static void announce(const json_t *topology, const char *folder)
+{
+	static const char *const servers[] = {"a probe server", "two probe servers",
+	                                      "three probe servers"};
+	size_t n_servers = 0, i;
+	json_t *host;
+
+	json_array_foreach(json_object_get(topology, "hosts"), i, host)
+		n_servers += json_object_get(host, "role") != NULL;
+	printf("The lab is up: %zu switches, %zu hosts, %s and %zu cables.\n"
+	       "Its configuration is %s/" FOLDER_CONFIG "\n",
+	       count(topology, "switches"), count(topology, "hosts") - n_servers,
+	       servers[CLAMP(n_servers, 1, SEATS_MAX) - 1], count(topology, "links"), folder);
 }
 
 static enum exit_status run_up(const struct invocation *invocation)
@@ -172,10 +188,7 @@ static enum exit_status run_up(const struct invocation *invocation)
 	if (status == 0)
 		status = lab_up(lab_dir(invocation), &request, &error);
 	if (status == 0)
-		printf("The lab is up: %zu switches, %zu hosts, a probe server and %zu cables.\n"
-		       "Its configuration is %s/" FOLDER_CONFIG "\n",
-		       count(request.topology, "switches"), count(request.topology, "hosts") - 1,
-		       count(request.topology, "links"), lab_dir(invocation));
+		announce(request.topology, lab_dir(invocation));
 	json_decref(request.topology);
 	return lab_finish(status, &error);
 }
@@ -191,6 +204,8 @@ static const struct command_option options[] = {
 	{"hosts", 0, "N", "Hosts on a leaf (default 2)"},
 	{"rails", 0, "N", "A host's NICs in a plane (default 2, or 1 with odd leaves)"},
 	{"planes", 0, "N", "Separate fabrics (default 1)"},
+	{"servers", 0, "N",
+         "Probe servers, each with its own mirror sessions (default 1, at most 3)"},
 	{"mirror", 0, "FORMAT", "erspan1, erspan2 (default), erspan3, gre or nvidia"},
 	{"mirror-egress", 0, NULL, "Mirror packets as they leave, not as they arrive"},
 	{"no-mirror", 0, "SWITCH,...", "Switches that cannot mirror"},

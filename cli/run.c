@@ -1,4 +1,4 @@
-/* faultline run: the three services in the foreground. */
+/* faultline run: the three services in the foreground, or those of one machine of several. */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -25,7 +25,10 @@
 static const char *const programs[] = {"faultline-localizer", "faultline-collector",
                                        "faultline-prober"};
 
+#define LOCALIZER 0
+
 struct child {
+	bool unwanted;  /* it runs on another machine */
 	pid_t pid;      /* 0 while it is not running */
 	bool was_ready; /* in this or an earlier life */
 	uint64_t started_ns, start_ns, pause_ns;
@@ -33,6 +36,7 @@ struct child {
 
 struct supervisor {
 	const char *config_path;
+	const char *server; /* or NULL */
 	sigset_t signals, old_mask;
 	int notices; /* where the services say that they are ready, as they would to systemd */
 	char notices_name[sizeof(struct sockaddr_un)];
@@ -41,10 +45,14 @@ struct supervisor {
 
 static _Noreturn void become(const struct supervisor *supervisor, const char *program, bool check)
 {
-	const char *argv[] = {program, "-c", supervisor->config_path, check ? "--check" : NULL,
-	                      NULL};
+	const char *argv[7] = {program, "-c", supervisor->config_path}, **next = argv + 3;
 	char self[PATH_MAX] = "", beside[2 * PATH_MAX];
 
+	if (supervisor->server && program != programs[LOCALIZER]) {
+		*next++ = "--server";
+		*next++ = supervisor->server;
+	}
+	*next = check ? "--check" : NULL;
 	setenv("NOTIFY_SOCKET", supervisor->notices_name, 1);
 	sigprocmask(SIG_SETMASK, &supervisor->old_mask, NULL);
 	if (readlink("/proc/self/exe", self, sizeof(self) - 1) > 0) {
@@ -76,6 +84,9 @@ static pid_t spawn(const struct supervisor *supervisor, const char *program, boo
 static enum exit_status check(const struct supervisor *supervisor)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+		if (supervisor->children[i].unwanted)
+			continue;
+
 		pid_t pid = spawn(supervisor, programs[i], true);
 		int status;
 
@@ -166,7 +177,7 @@ static enum exit_status supervise(struct supervisor *supervisor)
 		if (number == SIGTERM || number == SIGINT)
 			return EXIT_DONE;
 		for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
-			if (!tend(supervisor, i))
+			if (!supervisor->children[i].unwanted && !tend(supervisor, i))
 				return command_fail(EXIT_FAILED,
 				                    "%s could not start; its message is above",
 				                    programs[i]);
@@ -207,11 +218,42 @@ static const char *stop_all(const struct supervisor *supervisor)
 	return unclean;
 }
 
+/* A file that cannot be read is left for the services to explain. */
+static bool lists_servers(const char *path)
+{
+	struct error error;
+	json_t *document = document_load(path, CONFIG_FILE_MAX_BYTES, &error);
+	bool listed = json_object_get(document, "servers");
+
+	json_decref(document);
+	return listed;
+}
+
+static enum exit_status choose_services(struct supervisor *supervisor,
+                                        const struct invocation *invocation)
+{
+	bool localizer = command_value(invocation, "localizer");
+
+	supervisor->server = command_value(invocation, "server");
+	if (localizer || supervisor->server)
+		for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+			supervisor->children[i].unwanted =
+				i == LOCALIZER ? !localizer : !supervisor->server;
+	else if (lists_servers(supervisor->config_path))
+		return command_fail(EXIT_USAGE,
+		                    "%s has \"servers\"; say what runs here with --server NAME, "
+		                    "--localizer or both",
+		                    supervisor->config_path);
+	return EXIT_DONE;
+}
+
 static enum exit_status run(const struct invocation *invocation)
 {
 	const char *path = command_value(invocation, "config");
 	struct supervisor supervisor = {.config_path = path ? path : CONFIG_DEFAULT_PATH};
 
+	if (choose_services(&supervisor, invocation) != EXIT_DONE)
+		return EXIT_USAGE;
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&supervisor.signals);
 	sigaddset(&supervisor.signals, SIGTERM);
@@ -241,9 +283,12 @@ const struct command run_command = {
 	.details = "The configuration is checked first. A service that cannot start ends the run;\n"
 		   "one that dies later is started again.",
 	.options =
-		(const struct command_option[]){{"config", 'c', "FILE",
-                                                 "The configuration (default " CONFIG_DEFAULT_PATH
-                                                 ")"},
-                                                {0}},
+		(const struct command_option[]){
+			{"config", 'c', "FILE",
+                         "The configuration (default " CONFIG_DEFAULT_PATH ")"},
+			{"server", 0, "NAME",
+                         "Run the prober and the collector of this one of its \"servers\""},
+			{"localizer", 0, NULL, "Run the localizer, alone or beside --server"},
+			{0}},
 	.run = run,
 };

@@ -47,7 +47,11 @@ static int print_services(const json_t *services)
 
 		list_counts(counts, sizeof(counts), json_object_get(service, "counters"), trouble);
 		list_counts(counts, sizeof(counts), json_object_get(service, "drops"), NULL);
-		table_cell(table, "%s", member_text(service, "name"));
+		if (json_object_get(service, "server"))
+			table_cell(table, "%s on %s", member_text(service, "name"),
+			           member_text(service, "server"));
+		else
+			table_cell(table, "%s", member_text(service, "name"));
 		if (json_object_get(service, "plane"))
 			table_cell(table, "%lld", member_count(service, "plane"));
 		else
@@ -60,6 +64,30 @@ static int print_services(const json_t *services)
 	int status = table_print(table, stdout);
 
 	table_free(table);
+	return status;
+}
+
+static int print_servers(const json_t *servers)
+{
+	if (json_array_size(servers) == 0)
+		return 0;
+
+	struct table *table = table_new("PROBE SERVER\tPLANE\tSTATE\t>LINKS HELD\t>LAST REPORT");
+	json_t *server;
+	size_t i;
+
+	json_array_foreach(servers, i, server) {
+		table_cell(table, "%s", member_text(server, "name"));
+		table_cell(table, "%lld", member_count(server, "plane"));
+		table_cell(table, "%s", member_text(server, "state"));
+		table_cell(table, "%lld", member_count(server, "links"));
+		client_add_age(table, server);
+	}
+
+	int status = table_print(table, stdout);
+
+	table_free(table);
+	putchar('\n');
 	return status;
 }
 
@@ -235,7 +263,9 @@ static int print_status(json_t *status)
 	print_port_counters(json_object_get(status, "port_counters"));
 	putchar('\n');
 
-	int failed = print_services(json_object_get(status, "services"));
+	int failed = print_servers(json_object_get(status, "servers"));
+
+	failed |= print_services(json_object_get(status, "services"));
 
 	putchar('\n');
 	print_overload(json_object_get(status, "services"));

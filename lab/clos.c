@@ -106,23 +106,28 @@ static void add_gpu_host(struct builder *builder, uint32_t number, int digits)
 	append(builder, builder->hosts, json_pack("{ss so}", "name", name, "nics", nics));
 }
 
-static void add_probe_server(struct builder *builder)
+static void add_probe_server(struct builder *builder, uint32_t server, uint32_t n_servers)
 {
 	const struct clos *clos = builder->clos;
+	uint32_t n_leaves = clos->pods * clos->leaves;
 	json_t *nics = json_array();
+	char name[32] = "probe";
 
+	if (server)
+		snprintf(name, sizeof(name), "probe%u", server + 1);
 	for (uint32_t plane = 0; plane < clos->planes; plane++) {
-		uint32_t address = FIRST_PROBE_ADDRESS + (plane << 9);
-		uint32_t leaf = plane * clos->pods * clos->leaves;
+		uint32_t number = server * clos->planes + plane;
+		uint32_t address = FIRST_PROBE_ADDRESS + (number << 9);
+		uint32_t leaf = plane * n_leaves + server * n_leaves / n_servers;
 
-		add_nic(builder, "probe", nics, "probe", plane, address, leaf);
-		add_nic(builder, "probe", nics, "mirror", plane, address + 256, leaf);
+		add_nic(builder, name, nics, "probe", number, address, leaf);
+		add_nic(builder, name, nics, "mirror", number, address + 256, leaf);
 	}
 	append(builder, builder->hosts,
-	       json_pack("{ss ss so}", "name", "probe", "role", "probe-server", "nics", nics));
+	       json_pack("{ss ss so}", "name", name, "role", "probe-server", "nics", nics));
 }
 
-static const char *complaint(const struct clos *clos)
+static const char *complaint(const struct clos *clos, uint32_t n_servers)
 {
 	double pods = (double)clos->planes * clos->pods;
 	double uplinks =
@@ -135,6 +140,10 @@ static const char *complaint(const struct clos *clos)
 		return "every size but the number of cores must be at least 1";
 	if (clos->planes > PLANES_MAX)
 		return "there are more than 16 planes";
+	if (n_servers == 0 || n_servers > SEATS_MAX)
+		return "a plane takes one, two or three probe servers";
+	if (n_servers * clos->planes > PLANES_MAX)
+		return "the probe servers would have more than 16 planes in all";
 	if ((uint64_t)clos->planes * clos->rails > TOPOLOGY_HOST_NICS_MAX)
 		return "a host would have more than 64 NICs; use fewer rails";
 	if (clos->leaves % clos->rails)
@@ -142,15 +151,20 @@ static const char *complaint(const struct clos *clos)
 	if (clos->cores == 0 && clos->pods > 1)
 		return "several pods need cores to join them";
 	if (nics > CLOS_NICS_MAX || switches > TOPOLOGY_SWITCHES_MAX ||
-	    uplinks + nics + 2 * clos->planes > TOPOLOGY_CABLES_MAX)
+	    uplinks + nics + 2 * clos->planes * n_servers > TOPOLOGY_CABLES_MAX)
 		return "the fabric exceeds 262,144 NICs, 60,000 switches or 1,000,000 cables";
 	return NULL;
 }
 
 json_t *clos_topology(const struct clos *clos, struct error *error)
 {
-	if (complaint(clos)) {
-		error_format(error, "%s", complaint(clos));
+	return clos_topology_with_servers(clos, 1, error);
+}
+
+json_t *clos_topology_with_servers(const struct clos *clos, uint32_t n_servers, struct error *error)
+{
+	if (complaint(clos, n_servers)) {
+		error_format(error, "%s", complaint(clos, n_servers));
 		return NULL;
 	}
 
@@ -171,7 +185,8 @@ json_t *clos_topology(const struct clos *clos, struct error *error)
 		cable_pod(&builder, pod);
 	for (uint32_t host = 0; host < n_hosts; host++)
 		add_gpu_host(&builder, host, digits);
-	add_probe_server(&builder);
+	for (uint32_t server = 0; server < n_servers; server++)
+		add_probe_server(&builder, server, n_servers);
 
 	json_t *root = json_pack("{si so so so}", "version", 1, "switches", builder.switches,
 	                         "hosts", builder.hosts, "links", builder.links);

@@ -38,3 +38,6 @@ struct clos {
  * Returns a new reference, or NULL with a message in *error.
  */
 json_t *clos_topology(const struct clos *clos, struct error *error);
+/* Likewise with "probe2" and "probe3", evenly along the leaves. Their NICs' numbers count on. */
+json_t *clos_topology_with_servers(const struct clos *clos, uint32_t n_servers,
+                                   struct error *error);

@@ -471,6 +471,7 @@ void prober_tick(struct prober *prober, uint64_t now_ns)
 		uint32_t flows = plan_size(prober->flows.plan) / (NS_PER_S / FLUSH_INTERVAL_NS) + 1;
 
 		prober->flush_ns = now_ns + FLUSH_INTERVAL_NS;
+		duty_tick(&prober->schedule.duty, now_ns);
 		shadows_tick(&prober->shadows, now_ns);
 		containers_tick(&prober->containers, now_ns);
 		focus_tick(&prober->focus, containers_rate(&prober->containers), now_ns);
@@ -520,6 +521,8 @@ void prober_handle(struct prober *prober, const struct batch *batch, uint64_t no
 		focus_set_pages(&prober->focus, batch, now_ns);
 	else if (batch->header.type == RECORD_CONTAINER && prober->share.index == 0)
 		containers_set(&prober->containers, batch, now_ns);
+	else if (batch->header.type == RECORD_ROLL && batch->header.count)
+		duty_set(&prober->schedule.duty, *(const struct roll_call *)records, now_ns);
 	else if (batch->header.type == RECORD_PATH)
 		for (uint32_t i = 0; i < batch->header.count; i++)
 			learn(prober, (const struct path_record *)records + i);

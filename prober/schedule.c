@@ -58,7 +58,7 @@ int schedule_init(struct schedule *schedule, struct flows *flows, struct targets
 		.yield = 1,
 	};
 	schedule->explorer = explorer_new(flows->topology, plane, flows->share, &schedule->random);
-	if (!schedule->explorer)
+	if (!schedule->explorer || duty_init(&schedule->duty, flows->topology, plane))
 		return -ENOMEM;
 	for (unsigned i = 0; i < 2 * SCHEDULE_DECK_SIZE; i++)
 		renew_card(schedule, i % 2, i / 2);
@@ -67,6 +67,7 @@ int schedule_init(struct schedule *schedule, struct flows *flows, struct targets
 
 void schedule_fini(struct schedule *schedule)
 {
+	duty_fini(&schedule->duty);
 	explorer_free(schedule->explorer);
 }
 
@@ -302,9 +303,16 @@ static unsigned take_turns(struct schedule *schedule, uint64_t now_ns, struct ch
 			count--;
 			continue;
 		}
-		next.count = MIN_OF(MIN_OF(next.count, count), per_trial * TRIALS_IN_A_ROW_MAX);
-		taken += admit_planned(schedule, next, now_ns, &choices[taken]);
-		plan_advance(plan, next.count);
+
+		uint32_t most = MIN_OF(count, per_trial * TRIALS_IN_A_ROW_MAX), passed;
+
+		if (duty_is_partial(&schedule->duty))
+			passed = duty_pick(&schedule->duty, &next, most, &schedule->random);
+		else
+			passed = next.count = MIN_OF(next.count, most);
+		if (next.count)
+			taken += admit_planned(schedule, next, now_ns, &choices[taken]);
+		plan_advance(plan, passed);
 		schedule->planned_run += next.count;
 		count -= next.count;
 	}

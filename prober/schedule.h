@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "prober/duty.h"
 #include "prober/explorer.h"
 #include "prober/targets.h"
 
@@ -53,6 +54,7 @@ struct schedule {
 	uint32_t n_watches, watch_phase;
 	uint64_t watch_total, watches_end_ns;
 	uint64_t capped, burst; /* as in struct prober_report */
+	struct duty duty;
 };
 
 /* Returns 0 or -ENOMEM; schedule_fini() is due either way. The schedule must not move. */

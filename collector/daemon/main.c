@@ -3,6 +3,8 @@
 
 #include "collector/daemon/counter_feed.h"
 #include "collector/daemon/round.h"
+#include "collector/daemon/uplink.h"
+#include "common/bus/kafka.h"
 #include "common/port/engine.h"
 #include "common/port/placement.h"
 #include "common/service/clock.h"
@@ -125,7 +127,7 @@ static unsigned take_turn(void *context, struct port *port, const struct batch *
 }
 
 /* The ingest thread starts before DPDK does, so that it does not inherit the ports' CPU. */
-static int run(const struct config *config, struct error *error)
+static int collect(const struct config *config, struct error *error)
 {
 	struct ingester *ingester = ingester_new(config, error);
 	struct engine engine = {.self = BUS_COLLECTOR,
@@ -147,12 +149,29 @@ static int run(const struct config *config, struct error *error)
 	return status;
 }
 
+static int run(const struct config *config, struct error *error)
+{
+	struct uplink *uplink = config->server ? uplink_start(config, error) : NULL;
+	int status = uplink || !config->server ? collect(config, error) : -EIO;
+
+	uplink_stop(uplink);
+	return status;
+}
+
+static int check(const struct config *config, struct error *error)
+{
+	int status = config->server ? kafka_check(config->kafka_properties, error) : 0;
+
+	return status ? status : counter_feed_check(config, error);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct service service = {
 		.summary =
 			"Joins mirror copies into probes' paths, and telemetry into flow records.",
-		.check = counter_feed_check,
+		.on_probe_server = true,
+		.check = check,
 		.run = run};
 
 	return service_main(&service, argc, argv);

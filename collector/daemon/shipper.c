@@ -32,14 +32,22 @@ static bool is_port_of(const struct config *config, const struct dpdk_config *pr
 	return false;
 }
 
+static bool is_prober(const struct config *config, const uint8_t *address)
+{
+	for (unsigned i = 0; i < config->n_fleet; i++)
+		if (config->topology->nics[config->fleet[i].prober_nic].address ==
+		    load_be32(address))
+			return true;
+	return is_port_of(config, &config->prober, address);
+}
+
 /* Probes get here in samples, in fragments, and from switches that the topology lacks. */
 static bool is_probe(const struct config *config, const struct flow_id *key)
 {
 	if (key->transport == FLOW_ROCE)
 		return key->selector == SHADOW_QUEUE_PAIR;
 	return key->version == 4 && key->protocol == IPPROTO_TCP &&
-	       (is_port_of(config, &config->prober, key->source) ||
-	        is_port_of(config, &config->prober, key->destination));
+	       (is_prober(config, key->source) || is_prober(config, key->destination));
 }
 
 /* Such as the telemetry itself, and the chatter of the port's neighbours. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -332,6 +333,11 @@ static int send_batch(void *context, const struct batch *batch, size_t bytes)
 struct batch_sink bus_sink(struct bus_sender *sender)
 {
 	return (struct batch_sink){.send = send_batch, .context = sender};
+}
+
+bool bus_sender_is_crowded(const struct bus_sender *sender)
+{
+	return sender->socket >= 0 && poll(&(struct pollfd){sender->socket, POLLOUT, 0}, 1, 0) == 0;
 }
 
 uint64_t bus_new_epoch(void)

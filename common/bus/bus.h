@@ -47,5 +47,8 @@ void bus_sender_free(struct bus_sender *sender);
 /* Never blocks: it refuses a batch while the receiver is absent or its queue is full. */
 struct batch_sink bus_sink(struct bus_sender *sender);
 
+/* Whether the receiver has much to catch up on, for a sender that would rather wait than drop. */
+bool bus_sender_is_crowded(const struct bus_sender *sender);
+
 /* A number that differs between runs, for batch_writer_init(). */
 uint64_t bus_new_epoch(void);

@@ -5,4 +5,8 @@ kafka_lib = static_library('kafka', 'kafka.c', 'kafka_conf.c', 'kafka_reader.c',
   dependencies: [service, threads, dependency('rdkafka')])
 kafka = declare_dependency(link_with: kafka_lib, dependencies: service)
 
+kafka_pipe_lib = static_library('kafka_pipe', 'kafka_pipe.c',
+  dependencies: [kafka, dependency('rdkafka')])
+kafka_pipe = declare_dependency(link_with: kafka_pipe_lib, dependencies: [bus, kafka, relay])
+
 suites += {'bus': bus, 'kafka': [kafka, dependency('rdkafka')]}

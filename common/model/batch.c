@@ -6,6 +6,7 @@
 #include "common/model/focus.h"
 #include "common/model/readings.h"
 #include "common/model/shadow.h"
+#include "common/model/territory.h"
 
 #define BATCH_MAGIC 0x464c4e42
 
@@ -29,6 +30,7 @@ static const uint32_t record_sizes[RECORD_TYPES] = {
 	[RECORD_FOCUS_PAGE] = sizeof(struct focus_page),
 	[RECORD_CONTAINER] = sizeof(struct container_target),
 	[RECORD_CONTAINER_RESULT] = sizeof(struct container_result),
+	[RECORD_ROLL] = sizeof(struct roll_call),
 };
 
 void batch_writer_init(struct batch_writer *writer, struct batch_sink sink,
@@ -206,6 +208,8 @@ static bool record_valid(enum record_type type, const void *record, const struct
 		return container_valid(record, topology);
 	case RECORD_CONTAINER_RESULT:
 		return is_cabled(topology, ((const struct container_result *)record)->nic);
+	case RECORD_ROLL:
+		return ((const struct roll_call *)record)->serving >> SEATS_MAX == 0;
 	case RECORD_WATCH:
 		return ((const struct watch *)record)->link < topology->n_links;
 	default:

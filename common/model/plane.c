@@ -1,5 +1,6 @@
 #include "common/model/plane.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "common/model/routes.h"
@@ -45,6 +46,8 @@ void plane_init(struct plane *plane, const struct topology *topology, unsigned i
                 uint32_t prober_nic, uint32_t collector_nic)
 {
 	*plane = (struct plane){.index = index,
+	                        .number = index,
+	                        .n_seats = 1,
 	                        .prober_nic = prober_nic,
 	                        .collector_nic = collector_nic,
 	                        .target_port = 19470,
@@ -57,6 +60,36 @@ void plane_init(struct plane *plane, const struct topology *topology, unsigned i
 	                        .latency_ns = 250 * NS_PER_US};
 	plane->rate = default_rate(plane, topology);
 	plane->max_rate = 2 * plane->rate;
+}
+
+int plane_take_seat(struct plane *plane, const struct plane *fleet, unsigned n_fleet,
+                    const struct topology *topology)
+{
+	bool *reached = plane_switches(plane, topology);
+
+	if (!reached)
+		return -ENOMEM;
+	plane->number = plane->seat = 0;
+	for (const struct plane *other = fleet; other < fleet + n_fleet; other++) {
+		if (reached[topology_nic_switch(topology, other->prober_nic)]) {
+			plane->number = other->number;
+			plane->seat++;
+		} else if (plane->seat == 0) {
+			plane->number = MAX_OF(plane->number, other->number + 1);
+		}
+	}
+	free(reached);
+	return plane->seat >= SEATS_MAX ? -EUSERS : plane->number >= PLANES_MAX ? -ENOSPC : 0;
+}
+
+void plane_count_seats(struct plane *fleet, unsigned n_fleet)
+{
+	for (struct plane *plane = fleet; plane < fleet + n_fleet; plane++) {
+		for (const struct plane *other = fleet; other < fleet + n_fleet; other++)
+			plane->n_seats += other != plane && other->number == plane->number;
+		plane->max_per_nic /= plane->n_seats;
+		plane->max_per_switch /= plane->n_seats;
+	}
 }
 
 bool plane_has_dscp(const struct plane *plane, unsigned dscp)

@@ -1,4 +1,6 @@
-/* How one plane of the fabric is probed. Its prober, its collector and the localizer agree on it.
+/*
+ * How one probe server probes one plane of the fabric. Its prober, its collector and the localizer
+ * agree on it. With several servers, the localizer has one of these for each server of each plane.
  */
 #pragma once
 
@@ -6,6 +8,9 @@
 #include "common/wire/probe.h"
 
 #define PLANES_MAX 16
+/* Probe servers of one plane. Each takes a mirror session, and switches have few. */
+#define SEATS_MAX 3
+#define FLEET_MAX (PLANES_MAX * SEATS_MAX)
 #define PLANE_DSCPS_MAX 8
 #define PLANE_OVERLAYS_MAX 16
 
@@ -14,7 +19,10 @@ struct prefix {
 };
 
 struct plane {
-	unsigned index;
+	unsigned index;         /* in its process's list, and in batches */
+	unsigned number;        /* of the plane itself */
+	uint32_t server;        /* its host if it is a named server; else 0, which is a switch */
+	unsigned seat, n_seats; /* among the plane's servers */
 	uint32_t prober_nic, collector_nic; /* both cabled */
 	uint16_t target_port;               /* closed on every host */
 	uint16_t mtu;                       /* the largest probe, in IP bytes */
@@ -33,6 +41,21 @@ struct plane {
 /* Everything at its default, but for the DSCPs, which have none. */
 void plane_init(struct plane *plane, const struct topology *topology, unsigned index,
                 uint32_t prober_nic, uint32_t collector_nic);
+
+/*
+ * Gives a named server's plane its number and seat, after those of the fleet so far. Returns 0,
+ * -EUSERS if the plane has no seat left, -ENOSPC beyond PLANES_MAX, or -ENOMEM.
+ */
+int plane_take_seat(struct plane *plane, const struct plane *fleet, unsigned n_fleet,
+                    const struct topology *topology);
+/* Once all are seated: tells each how many they are, and divides the devices' caps among them. */
+void plane_count_seats(struct plane *fleet, unsigned n_fleet);
+
+/* In a list that has each server's planes together: whether one is its server's first. */
+static inline bool plane_begins_server(const struct plane *planes, unsigned i)
+{
+	return i == 0 || planes[i].server != planes[i - 1].server;
+}
 
 /* Marks the switches that the plane's prober can reach. Returns NULL when out of memory. */
 bool *plane_switches(const struct plane *plane, const struct topology *topology);

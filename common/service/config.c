@@ -2,23 +2,23 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/base/text.h"
 #include "common/service/config_plane.h"
+#include "common/service/config_servers.h"
 #include "common/service/config_telemetry.h"
 #include "common/service/config_values.h"
-
-#define FILE_MAX_BYTES (1u << 20)
 
 static bool read_root(const struct field *root)
 {
 	static const char *const keys[] = {"topology", "state_dir", "prober", "collector",
 	                                   "api",      "localizer", "kafka",  "telemetry",
-	                                   "counters", "notifiers", NULL};
+	                                   "counters", "notifiers", "servers", NULL};
 
 	if (json_object_get(root->value, "switches"))
 		field_fail(root, "this is a topology; give the configuration file that names it");
-	return field_object(root, keys, 4);
+	return field_object(root, keys, json_object_get(root->value, "servers") ? 2 : 4);
 }
 
 static void read_localizer(const struct field *root, struct config *config)
@@ -45,7 +45,30 @@ static void read_kafka(const struct field *root, struct config *config)
 		config->kafka_properties = config_read_properties(&properties);
 }
 
-static void read_config(const char *path, struct config *config, struct error *error)
+/* A file for one server names none, and then the prober and the collector need no name. */
+static void read_probing(const struct field *root, bool on_server, const char *name,
+                         struct config *config)
+{
+	char own[HOST_NAME_MAX + 1] = "";
+
+	if (!field_member(root, "servers").value) {
+		if (name)
+			field_fail(root,
+			           "has no \"servers\" for --server to choose from; leave it out");
+		config_read_planes(root, config);
+		return;
+	}
+	if (on_server && !name) {
+		gethostname(own, sizeof(own) - 1);
+		if (topology_find_node(config->topology, own) == NONE)
+			own[strcspn(own, ".")] = '\0';
+		name = own;
+	}
+	config_read_servers(root, name, config);
+}
+
+static void read_config(const char *path, bool on_server, const char *name, struct config *config,
+                        struct error *error)
 {
 	struct field root = field_root(config->document, error);
 	char topology_path[PATH_MAX] = "";
@@ -66,11 +89,11 @@ static void read_config(const char *path, struct config *config, struct error *e
 		field_fail_at(&root, "topology", "%s", problem.text);
 		return;
 	}
-	config_read_planes(&root, config);
+	read_probing(&root, on_server, name, config);
 	config_read_counters(&root, path, config);
 }
 
-struct config *config_load(const char *path, struct error *error)
+static struct config *load(const char *path, bool on_server, const char *name, struct error *error)
 {
 	struct config *config = calloc(1, sizeof(*config));
 
@@ -78,15 +101,25 @@ struct config *config_load(const char *path, struct error *error)
 		error_format(error, "out of memory");
 		return NULL;
 	}
-	config->document = document_load(path, FILE_MAX_BYTES, error);
+	config->document = document_load(path, CONFIG_FILE_MAX_BYTES, error);
 	if (config->document) {
-		read_config(path, config, error);
+		read_config(path, on_server, name, config, error);
 		if (!error->text[0])
 			return config;
 		error_prefix(error, "%s", path);
 	}
 	config_free(config);
 	return NULL;
+}
+
+struct config *config_load(const char *path, struct error *error)
+{
+	return load(path, false, NULL, error);
+}
+
+struct config *config_load_server(const char *path, const char *name, struct error *error)
+{
+	return load(path, true, name, error);
 }
 
 void config_free(struct config *config)
@@ -102,7 +135,7 @@ void config_free(struct config *config)
 
 int config_load_api(const char *path, struct api_config *api, struct error *error)
 {
-	json_t *document = document_load(path, FILE_MAX_BYTES, error);
+	json_t *document = document_load(path, CONFIG_FILE_MAX_BYTES, error);
 
 	if (!document)
 		return -EINVAL;

@@ -10,6 +10,7 @@
 #include "common/service/endpoint.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/faultline/faultline.json"
+#define CONFIG_FILE_MAX_BYTES (1U << 20)
 #define CONFIG_EAL_ARGUMENTS_MAX 32
 #define CONFIG_WORKERS_MAX 8
 #define CONFIG_QUEUES_MAX 4 /* of a port, and so the prober's workers */
@@ -59,8 +60,13 @@ struct telemetry_config {
 struct config {
 	struct topology *topology;
 	char state_dir[PATH_MAX];
+	/* Those of this process: a probe server's own, or for the localizer the whole fleet. */
 	unsigned n_planes;
-	struct plane planes[PLANES_MAX];
+	struct plane planes[FLEET_MAX];
+	/* Those of all the "servers", one server after the other; none without that key. */
+	unsigned n_fleet;
+	struct plane fleet[FLEET_MAX];
+	uint32_t server; /* the host among them that this process runs on, or 0 */
 	struct dpdk_config prober, collector;
 	struct api_config api;
 	struct notify_config notify;
@@ -74,6 +80,11 @@ struct config {
 
 /* Loads the file and its topology. NULL with the file, the place and the cure in *error. */
 struct config *config_load(const char *path, struct error *error);
+/*
+ * Likewise for the prober or the collector. If the file has "servers", the name chooses one, and
+ * NULL stands for this machine's.
+ */
+struct config *config_load_server(const char *path, const char *name, struct error *error);
 /* Accepts NULL. */
 void config_free(struct config *config);
 

@@ -1,6 +1,7 @@
 service_lib = static_library('service',
   'config.c', 'config_api.c', 'config_counters.c', 'config_notify.c', 'config_values.c',
-  'config_plane.c', 'config_telemetry.c', 'endpoint.c', 'log.c', 'secret.c', 'service.c',
+  'config_plane.c', 'config_servers.c',
+  'config_telemetry.c', 'endpoint.c', 'log.c', 'secret.c', 'service.c',
   dependencies: [model, dependency('libsystemd')])
 service = declare_dependency(link_with: service_lib, dependencies: model)
 

@@ -53,12 +53,16 @@ void service_background_thread(const char *name)
 
 static void print_help(const struct service *service)
 {
-	printf("Usage: %s [-c FILE] [--check]\n\n%s\n\n"
-	       "  -c, --config FILE  the configuration (default " CONFIG_DEFAULT_PATH ")\n"
+	printf("Usage: %s [-c FILE]%s [--check]\n\n%s\n\n"
+	       "  -c, --config FILE  the configuration (default " CONFIG_DEFAULT_PATH ")\n%s"
 	       "      --check        check the configuration and its topology, and exit\n"
 	       "      --version      print the version\n"
 	       "  -h, --help         print this help\n",
-	       program_invocation_short_name, service->summary);
+	       program_invocation_short_name, service->on_probe_server ? " [--server NAME]" : "",
+	       service->summary,
+	       service->on_probe_server ? "      --server NAME  which of its \"servers\" this is "
+	                                  "(default: the host's name)\n"
+	                                : "");
 }
 
 static int refuse(const char *problem, const char *argument)
@@ -67,14 +71,16 @@ static int refuse(const char *problem, const char *argument)
 	return EXIT_INVALID;
 }
 
-static int start(const struct service *service, const char *path, bool check_only)
+static int start(const struct service *service, const char *path, const char *server,
+                 bool check_only)
 {
 	struct error error;
 	int status = EXIT_SUCCESS;
 
 	catch_signals();
 
-	struct config *config = config_load(path, &error);
+	struct config *config = service->on_probe_server ? config_load_server(path, server, &error)
+	                                                 : config_load(path, &error);
 
 	/* The parsed topology file was many times larger than the topology. */
 	malloc_trim(0);
@@ -96,12 +102,11 @@ static int start(const struct service *service, const char *path, bool check_onl
 
 int service_main(const struct service *service, int argc, char **argv)
 {
-	static const struct option options[] = {{"config", required_argument, NULL, 'c'},
-	                                        {"check", no_argument, NULL, 'k'},
-	                                        {"version", no_argument, NULL, 'V'},
-	                                        {"help", no_argument, NULL, 'h'},
-	                                        {0}};
-	const char *path = CONFIG_DEFAULT_PATH;
+	static const struct option options[] = {
+		{"config", required_argument, NULL, 'c'}, {"server", required_argument, NULL, 's'},
+		{"check", no_argument, NULL, 'k'},        {"version", no_argument, NULL, 'V'},
+		{"help", no_argument, NULL, 'h'},         {0}};
+	const char *path = CONFIG_DEFAULT_PATH, *server = NULL;
 	bool check_only = false;
 
 	for (int at = 1, option; (option = getopt_long(argc, argv, "+:c:h", options, NULL)) != -1;
@@ -109,6 +114,11 @@ int service_main(const struct service *service, int argc, char **argv)
 		switch (option) {
 		case 'c':
 			path = optarg;
+			break;
+		case 's':
+			if (!service->on_probe_server)
+				return refuse("unknown option", argv[at]);
+			server = optarg;
 			break;
 		case 'k':
 			check_only = true;
@@ -120,11 +130,13 @@ int service_main(const struct service *service, int argc, char **argv)
 			print_help(service);
 			return EXIT_SUCCESS;
 		default:
-			return refuse(option == ':' ? "a file must follow" : "unknown option",
+			return refuse(option != ':'   ? "unknown option"
+			              : optopt == 's' ? "a name must follow"
+			                              : "a file must follow",
 			              argv[at]);
 		}
 	}
 	if (optind < argc)
 		return refuse("unexpected argument", argv[optind]);
-	return start(service, path, check_only);
+	return start(service, path, server, check_only);
 }

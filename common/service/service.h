@@ -4,7 +4,8 @@
 #include "common/service/config.h"
 
 struct service {
-	const char *summary; /* for --help */
+	const char *summary;  /* for --help */
+	bool on_probe_server; /* it then takes --server NAME */
 	/* Optional: refuses what only this service can judge. It must start nothing. 0 or -errno.
 	 */
 	int (*check)(const struct config *config, struct error *error);

@@ -5,6 +5,7 @@
 #include "lab/netns/folder.h"
 
 #define PROBE_DSCP 5
+#define BROKER "127.0.0.1:9092"
 
 static json_t *prefix(uint32_t address, unsigned length)
 {
@@ -23,13 +24,15 @@ static json_t *describe_port(const struct fabric *fabric, uint32_t id)
 	                 text_from_ipv4(fabric_gateway(fabric, id), gateway));
 }
 
-static json_t *describe_prober(const struct fabric *fabric, uint32_t plane, uint32_t rate)
+static json_t *describe_prober(const struct fabric *fabric, uint32_t server, uint32_t plane,
+                               uint32_t rate)
 {
 	const struct fabric_options *options = &fabric->options;
-	json_t *prober = describe_port(fabric, fabric_prober_nic(fabric, plane));
+	json_t *prober = describe_port(fabric, fabric_prober_nic(fabric, server, plane));
 	json_t *mtu = options->mtu ? json_integer(options->mtu) : NULL;
-	json_t *sources =
-		options->sources ? prefix(fabric_sources(plane), FABRIC_SOURCES_LENGTH) : NULL;
+	json_t *sources = options->sources
+	                          ? prefix(fabric_sources(server, plane), FABRIC_SOURCES_LENGTH)
+	                          : NULL;
 	json_t *overlays = options->containers ? json_pack("[s]", LAB_CONTAINERS_PREFIX) : NULL;
 
 	if (json_object_update_new(prober, json_pack("{si si so* so* so*}", "dscp", PROBE_DSCP,
@@ -40,25 +43,59 @@ static json_t *describe_prober(const struct fabric *fabric, uint32_t plane, uint
 	return NULL;
 }
 
-json_t *lab_config(const struct fabric *fabric, const struct lab_settings *settings)
+/* Returns an object with the server's "prober" and "collector". */
+static json_t *describe_services(const struct fabric *fabric, uint32_t server, uint32_t rate)
 {
-	json_t *probers = json_array(), *collectors = json_array(), *config = NULL;
+	json_t *probers = json_array(), *collectors = json_array(), *services = NULL;
 	bool single = fabric->n_planes == 1;
 	int failed = 0;
 
 	for (uint32_t plane = 0; plane < fabric->n_planes; plane++) {
 		failed |= json_array_append_new(probers,
-		                                describe_prober(fabric, plane, settings->rate));
+		                                describe_prober(fabric, server, plane, rate));
 		failed |= json_array_append_new(
-			collectors, describe_port(fabric, fabric_collector_nic(fabric, plane)));
+			collectors,
+			describe_port(fabric, fabric_collector_nic(fabric, server, plane)));
 	}
 	if (!failed)
-		config = json_pack("{ss ss s{ss} sO sO s{si}}", "topology", FOLDER_TOPOLOGY,
-		                   "state_dir", "state", "api", "listen", "127.0.0.1:9470",
-		                   "prober", single ? json_array_get(probers, 0) : probers,
-		                   "collector", single ? json_array_get(collectors, 0) : collectors,
-		                   "localizer", "clear_after_s", settings->clear_after_s);
+		services = json_pack("{sO sO}", "prober",
+		                     single ? json_array_get(probers, 0) : probers, "collector",
+		                     single ? json_array_get(collectors, 0) : collectors);
 	json_decref(probers);
 	json_decref(collectors);
-	return config;
+	return services;
+}
+
+static json_t *describe_servers(const struct fabric *fabric, uint32_t rate)
+{
+	json_t *servers = json_array();
+	int failed = 0;
+
+	for (uint32_t i = 0; i < fabric->n_servers; i++) {
+		json_t *server = json_pack("{ss}", "name",
+		                           fabric->topology->nodes[fabric->probe_server + i].name);
+
+		failed |= json_object_update_new(server, describe_services(fabric, i, rate));
+		failed |= json_array_append_new(servers, server);
+	}
+	if (!failed)
+		return json_pack("{so s{s{ss}}}", "servers", servers, "kafka", "properties",
+		                 "bootstrap.servers", BROKER);
+	json_decref(servers);
+	return NULL;
+}
+
+json_t *lab_config(const struct fabric *fabric, const struct lab_settings *settings)
+{
+	json_t *config = json_pack("{ss ss s{ss} s{si}}", "topology", FOLDER_TOPOLOGY, "state_dir",
+	                           "state", "api", "listen", "127.0.0.1:9470", "localizer",
+	                           "clear_after_s", settings->clear_after_s);
+
+	if (json_object_update_new(config,
+	                           fabric->n_servers > 1
+	                                   ? describe_servers(fabric, settings->rate)
+	                                   : describe_services(fabric, 0, settings->rate)) == 0)
+		return config;
+	json_decref(config);
+	return NULL;
 }

@@ -17,7 +17,8 @@ struct lab_container lab_container_at(const struct fabric *fabric, uint32_t inde
 	const struct topology *topology = fabric->topology;
 	uint32_t ordinal = index / fabric->options.containers;
 	uint32_t id = topology->n_switches + ordinal, number = index % fabric->options.containers;
-	const struct node *host = &topology->nodes[id + (id >= fabric->probe_server)];
+	const struct node *host =
+		&topology->nodes[id + (id >= fabric->probe_server ? fabric->n_servers : 0)];
 
 	return (struct lab_container){.address = FIRST_ADDRESS + ordinal * LAB_HOST_CONTAINERS_MAX +
 	                                         number,

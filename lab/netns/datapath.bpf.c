@@ -18,7 +18,8 @@
 #define TUNNELS_MAX 2
 #define PATTERN_BYTES 6
 #define COPY_TTL 64
-#define COPY_SESSION 1
+#define FIRST_SESSION 1
+#define MARK_SESSION_SHIFT 16
 #define GRE_WORDS_MAX 7
 #define GRE_HAS_SEQUENCE 0x10000000
 #define ERSPAN_TRUNCATED 0x400
@@ -309,24 +310,31 @@ static __always_inline struct crossing inward(const struct place *place)
 	                         place->port->reverse};
 }
 
-static __always_inline bool is_probers(const struct switch_entry *owner, __be32 address)
+static __always_inline bool is_probers(const struct switch_entry *owner,
+                                       const struct mirror_session *session, __be32 address)
 {
-	return bpf_ntohl(address) == owner->prober ||
-	       (owner->sources && (bpf_ntohl(address) & owner->sources_mask) == owner->sources);
+	return bpf_ntohl(address) == session->prober ||
+	       (session->sources && (bpf_ntohl(address) & owner->sources_mask) == session->sources);
 }
 
-/* The mark tells wrap_clone() the port. */
+/* The mark tells wrap_clone() the session and the port. */
 static __always_inline void mirror(struct __sk_buff *skb, const struct switch_entry *owner)
 {
 	struct iphdr ip;
 
-	if (owner->format == MIRROR_NONE || !load_ip(skb, ETH_HLEN, &ip) ||
-	    !(is_probers(owner, ip.saddr) || is_probers(owner, ip.daddr) ||
-	      ip.tos >> 2 == LAB_SHADOW_DSCP))
+	if (owner->format == MIRROR_NONE || !load_ip(skb, ETH_HLEN, &ip))
 		return;
-	skb->mark = skb->ifindex;
-	bpf_clone_redirect(skb, IFINDEX_CLONES, 0);
-	skb->mark = 0;
+	for (__u32 i = 0; i < LAB_SESSIONS_MAX; i++) {
+		const struct mirror_session *session = &owner->sessions[i];
+
+		if (!session->prober ||
+		    !(is_probers(owner, session, ip.saddr) ||
+		      is_probers(owner, session, ip.daddr) || ip.tos >> 2 == LAB_SHADOW_DSCP))
+			continue;
+		skb->mark = i << MARK_SESSION_SHIFT | skb->ifindex;
+		bpf_clone_redirect(skb, IFINDEX_CLONES, 0);
+		skb->mark = 0;
+	}
 }
 
 static __always_inline void decapsulate(struct __sk_buff *skb, const struct switch_entry *owner)
@@ -383,7 +391,8 @@ int port_egress(struct __sk_buff *skb)
 }
 
 /* Fills in GRE and what follows it, up to the mirrored frame. Returns their length in bytes. */
-static __always_inline __u32 write_gre(__be32 *words, const struct place *place)
+static __always_inline __u32 write_gre(__be32 *words, const struct place *place,
+                                       struct mirror_session *session, __u32 number)
 {
 	struct switch_entry *owner = place->owner;
 	__u64 ticks = (bpf_ktime_get_ns() + owner->clock_offset_ns) / 100;
@@ -394,14 +403,14 @@ static __always_inline __u32 write_gre(__be32 *words, const struct place *place)
 		return 4;
 	case MIRROR_ERSPAN2:
 		words[0] = bpf_htonl(GRE_HAS_SEQUENCE | ETH_P_ERSPAN);
-		words[1] = bpf_htonl(__sync_fetch_and_add(&owner->sequence, 1));
-		words[2] = bpf_htonl(1 << 28 | COPY_SESSION);
+		words[1] = bpf_htonl(__sync_fetch_and_add(&session->sequence, 1));
+		words[2] = bpf_htonl(1 << 28 | (FIRST_SESSION + number));
 		words[3] = bpf_htonl(place->port->index & 0xfffff);
 		return 16;
 	case MIRROR_ERSPAN3:
 		words[0] = bpf_htonl(GRE_HAS_SEQUENCE | ETH_P_ERSPAN2);
-		words[1] = bpf_htonl(__sync_fetch_and_add(&owner->sequence, 1));
-		words[2] = bpf_htonl(2 << 28 | COPY_SESSION);
+		words[1] = bpf_htonl(__sync_fetch_and_add(&session->sequence, 1));
+		words[2] = bpf_htonl(2 << 28 | (FIRST_SESSION + number));
 		words[3] = bpf_htonl(ticks);
 		/* The direction, ticks of 100 ns, and a sub-header, of platform 3. */
 		words[4] = bpf_htonl(owner->egress << 3 | 1 << 1 | 1);
@@ -418,7 +427,7 @@ static __always_inline __u32 write_gre(__be32 *words, const struct place *place)
 }
 
 static __always_inline void write_ip(struct iphdr *ip, const struct switch_entry *owner,
-                                     __u32 total_bytes)
+                                     __u32 collector, __u32 total_bytes)
 {
 	*ip = (struct iphdr){.version = 4,
 	                     .ihl = sizeof(*ip) / 4,
@@ -427,7 +436,7 @@ static __always_inline void write_ip(struct iphdr *ip, const struct switch_entry
 	                     .ttl = COPY_TTL,
 	                     .protocol = IPPROTO_GRE,
 	                     .saddr = bpf_htonl(owner->address),
-	                     .daddr = bpf_htonl(owner->collector)};
+	                     .daddr = bpf_htonl(collector)};
 
 	__u32 sum = bpf_csum_diff(NULL, 0, (__be32 *)ip, sizeof(*ip), 0);
 
@@ -443,13 +452,16 @@ int wrap_clone(struct __sk_buff *skb)
 	                          .h_proto = bpf_htons(ETH_P_IP)};
 	__be32 gre[GRE_WORDS_MAX] = {0};
 	struct place place;
+	__u32 mark = skb->mark, number = mark >> MARK_SESSION_SHIFT;
 	struct iphdr ip;
 
-	if (!find_place(skb->mark, &place))
+	if (!find_place(mark & ((1 << MARK_SESSION_SHIFT) - 1), &place) ||
+	    number >= LAB_SESSIONS_MAX)
 		return TC_ACT_SHOT;
 	skb->mark = 0;
 
-	__u32 gre_bytes = write_gre(gre, &place);
+	struct mirror_session *session = &place.owner->sessions[number];
+	__u32 gre_bytes = write_gre(gre, &place, session, number);
 	__u32 room = place.owner->mtu - sizeof(ip) - gre_bytes;
 
 	if (skb->len > room) {
@@ -458,7 +470,7 @@ int wrap_clone(struct __sk_buff *skb)
 		if (bpf_skb_change_tail(skb, room, 0))
 			return TC_ACT_SHOT;
 	}
-	write_ip(&ip, place.owner, sizeof(ip) + gre_bytes + skb->len);
+	write_ip(&ip, place.owner, session->collector, sizeof(ip) + gre_bytes + skb->len);
 	if (bpf_skb_change_head(skb, ETH_HLEN + sizeof(ip) + gre_bytes, 0) ||
 	    bpf_skb_store_bytes(skb, 0, &ethernet, ETH_HLEN, 0) ||
 	    bpf_skb_store_bytes(skb, ETH_HLEN, &ip, sizeof(ip), 0) ||

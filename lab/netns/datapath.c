@@ -55,19 +55,23 @@ static struct switch_entry describe_switch(const struct fabric *fabric, uint32_t
 {
 	const struct topology *topology = fabric->topology;
 	const struct node *node = &topology->nodes[id];
+	struct switch_entry entry = {.clock_offset_ns = random_mix(id + 1) % CLOCK_OFFSET_MAX_NS,
+	                             .address = node->address,
+	                             .sources_mask = ~(UINT32_MAX >> FABRIC_SOURCES_LENGTH),
+	                             .mtu = fabric_mtu(fabric),
+	                             .format = node->mirror.format == MIRROR_AUTO
+	                                               ? fabric->options.format
+	                                               : node->mirror.format,
+	                             .egress = node->mirror.egress,
+	                             .decap = node->decap};
 
-	return (struct switch_entry){
-		.clock_offset_ns = random_mix(id + 1) % CLOCK_OFFSET_MAX_NS,
-		.address = node->address,
-		.prober = topology->nics[fabric_prober_nic(fabric, plane)].address,
-		.collector = topology->nics[fabric_collector_nic(fabric, plane)].address,
-		.sources = fabric->options.sources ? fabric_sources(plane) : 0,
-		.sources_mask = ~(UINT32_MAX >> FABRIC_SOURCES_LENGTH),
-		.mtu = fabric_mtu(fabric),
-		.format = node->mirror.format == MIRROR_AUTO ? fabric->options.format
-	                                                     : node->mirror.format,
-		.egress = node->mirror.egress,
-		.decap = node->decap};
+	for (uint32_t server = 0; server < fabric->n_servers; server++)
+		entry.sessions[server] = (struct mirror_session){
+			.prober = topology->nics[fabric_prober_nic(fabric, server, plane)].address,
+			.collector =
+				topology->nics[fabric_collector_nic(fabric, server, plane)].address,
+			.sources = fabric->options.sources ? fabric_sources(server, plane) : 0};
+	return entry;
 }
 
 /* A switch serves the plane whose prober it can reach. */
@@ -79,7 +83,7 @@ static int fill_switches(const struct bpf_object *object, const struct fabric *f
 
 	for (uint32_t plane = 0; plane < fabric->n_planes && status == 0; plane++) {
 		const uint8_t *distances = routes_distances(
-			routes, topology_nic_switch(topology, fabric_prober_nic(fabric, plane)));
+			routes, topology_nic_switch(topology, fabric_prober_nic(fabric, 0, plane)));
 
 		for (uint32_t id = 0; id < topology->n_switches && status == 0; id++) {
 			struct switch_entry entry = describe_switch(fabric, id, plane);

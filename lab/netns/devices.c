@@ -1,6 +1,7 @@
 #include "lab/netns/devices.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "common/base/random.h"
@@ -91,7 +92,7 @@ static void write_switch_port(FILE *batch, const struct fabric *fabric, uint32_t
 	const struct link *link = &topology->links[id];
 	char name[IFNAMSIZ], gateway[IPV4_TEXT_SIZE];
 
-	if (link->to == fabric->probe_server)
+	if (fabric_is_server(fabric, link->to))
 		fprintf(batch, "address add %s/32 dev %s\n",
 		        text_from_ipv4(fabric_gateway(fabric, link->nic), gateway),
 		        fabric_interface(fabric, id, name));
@@ -162,7 +163,7 @@ static int set_up(const struct fabric *fabric, uint32_t id, struct error *error)
 	}
 	if (topology_is_switch(fabric->topology, id))
 		write_switch(batch, fabric, node);
-	else if (id != fabric->probe_server)
+	else if (!fabric_is_server(fabric, id))
 		write_host(batch, fabric, node);
 	status = ip_batch_run(batch, error);
 	for (uint32_t link = node->first_link; link < end && status == 0; link++)
@@ -178,6 +179,14 @@ int devices_create(struct fabric *fabric, struct error *error)
 	int status = 0;
 
 	for (uint32_t node = 0; node < n_nodes && status == 0; node++) {
+		if (fabric_is_server(fabric, node) && node != fabric->probe_server) {
+			fabric->namespaces[node] =
+				fcntl(fabric->namespaces[fabric->probe_server], F_DUPFD_CLOEXEC, 0);
+			status = fabric->namespaces[node] < 0
+			                 ? error_set(error, EMFILE, "too many open files")
+			                 : 0;
+			continue;
+		}
 		fabric->namespaces[node] = namespace_new(error);
 		status =
 			fabric->namespaces[node] < 0 ? -EIO : configure_kernel(fabric, node, error);

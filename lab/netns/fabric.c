@@ -20,6 +20,15 @@ static int check_size(const struct fabric *fabric, struct error *error)
 	return 0;
 }
 
+static bool has_fellow(const struct fabric *fabric)
+{
+	const struct node *nodes = fabric->topology->nodes, *first = &nodes[fabric->probe_server];
+	uint32_t id = fabric->probe_server + fabric->n_servers;
+
+	return id < fabric->topology->n_nodes && nodes[id].probe_server &&
+	       nodes[id].n_nics == first->n_nics && nodes[id].n_links == first->n_links;
+}
+
 static int find_probe_server(struct fabric *fabric, struct error *error)
 {
 	const struct topology *topology = fabric->topology;
@@ -30,6 +39,8 @@ static int find_probe_server(struct fabric *fabric, struct error *error)
 		if (host->probe_server && host->n_nics >= 2 && host->n_links == host->n_nics) {
 			fabric->probe_server = id;
 			fabric->n_planes = MIN_OF(host->n_nics / 2, PLANES_MAX);
+			while (fabric->n_servers < LAB_SESSIONS_MAX && has_fellow(fabric))
+				fabric->n_servers++;
 			return 0;
 		}
 	}
@@ -51,8 +62,8 @@ struct fabric *netns_fabric_new(json_t *topology, const struct fabric_options *o
 		fabric->namespaces[node] = -1;
 	fabric->options = *options;
 	fabric->topology = topology_from_json(topology, ADDRESSES_REQUIRED, error);
-	if (fabric->topology && check_size(fabric, error) == 0 &&
-	    find_probe_server(fabric, error) == 0)
+	if (fabric->topology && find_probe_server(fabric, error) == 0 &&
+	    check_size(fabric, error) == 0)
 		return fabric;
 	netns_fabric_free(fabric);
 	return NULL;
@@ -98,7 +109,7 @@ uint32_t fabric_gateway(const struct fabric *fabric, uint32_t nic)
 	uint32_t address = topology->nics[nic].address;
 	uint32_t first = (address & ~(UINT32_MAX >> FABRIC_PROBE_SUBNET_LENGTH)) + 1;
 
-	if (topology->nics[nic].host == fabric->probe_server)
+	if (fabric_is_server(fabric, topology->nics[nic].host))
 		return address == first ? first + 1 : first;
 	return topology->nodes[topology_nic_switch(topology, nic)].address;
 }

@@ -24,7 +24,11 @@ struct fabric_options {
 struct fabric {
 	struct topology *topology;
 	struct fabric_options options;
-	uint32_t probe_server; /* its NICs are a prober's and a collector's for each plane */
+	/* The first of a run of hosts, whose NICs are a prober's and a collector's for each plane.
+	 * They all have the first one's namespace, since the mock cluster listens on loopback only.
+	 */
+	uint32_t probe_server;
+	uint32_t n_servers;
 	uint32_t n_planes;
 	int namespaces[LAB_NODES_MAX]; /* by node, then by container; -1 until made */
 };
@@ -42,7 +46,7 @@ uint32_t fabric_gateway(const struct fabric *fabric, uint32_t nic);
 
 static inline uint32_t fabric_containers(const struct fabric *fabric)
 {
-	return (fabric->topology->n_nodes - fabric->topology->n_switches - 1) *
+	return (fabric->topology->n_nodes - fabric->topology->n_switches - fabric->n_servers) *
 	       fabric->options.containers;
 }
 
@@ -56,18 +60,25 @@ static inline uint32_t fabric_mtu(const struct fabric *fabric)
 	return fabric->options.mtu ? fabric->options.mtu : FABRIC_MTU_DEFAULT;
 }
 
-static inline uint32_t fabric_prober_nic(const struct fabric *fabric, uint32_t plane)
+static inline bool fabric_is_server(const struct fabric *fabric, uint32_t node)
 {
-	return fabric->topology->nodes[fabric->probe_server].first_nic + 2 * plane;
+	return node - fabric->probe_server < fabric->n_servers;
 }
 
-static inline uint32_t fabric_collector_nic(const struct fabric *fabric, uint32_t plane)
+static inline uint32_t fabric_prober_nic(const struct fabric *fabric, uint32_t server,
+                                         uint32_t plane)
 {
-	return fabric_prober_nic(fabric, plane) + 1;
+	return fabric->topology->nodes[fabric->probe_server + server].first_nic + 2 * plane;
 }
 
-/* The prefix that the option `sources` routes to a plane's prober: 198.19.100.0 and up. */
-static inline uint32_t fabric_sources(uint32_t plane)
+static inline uint32_t fabric_collector_nic(const struct fabric *fabric, uint32_t server,
+                                            uint32_t plane)
 {
-	return 0xc6136400U + (plane << 8);
+	return fabric_prober_nic(fabric, server, plane) + 1;
+}
+
+/* The prefix that the option `sources` routes to a prober: 198.19.100.0 and up. */
+static inline uint32_t fabric_sources(uint32_t server, uint32_t plane)
+{
+	return 0xc6136400U + ((server * PLANES_MAX + plane) << 8);
 }

@@ -77,10 +77,12 @@ static void write_routes(const struct router *router)
 		write_route(router, container.address, 32,
 		            topology_nic_switch(topology, container.nic), container.nic);
 	}
-	for (uint32_t plane = 0; fabric->options.sources && plane < fabric->n_planes; plane++) {
-		uint32_t nic = fabric_prober_nic(fabric, plane);
+	for (uint32_t i = 0; fabric->options.sources && i < fabric->n_servers * fabric->n_planes;
+	     i++) {
+		uint32_t server = i / fabric->n_planes, plane = i % fabric->n_planes;
+		uint32_t nic = fabric_prober_nic(fabric, server, plane);
 
-		write_route(router, fabric_sources(plane), FABRIC_SOURCES_LENGTH,
+		write_route(router, fabric_sources(server, plane), FABRIC_SOURCES_LENGTH,
 		            topology_nic_switch(topology, nic), nic);
 	}
 }

@@ -8,6 +8,7 @@
 #define LAB_NODES_MAX 512
 #define LAB_LINKS_MAX 4096
 #define LAB_FAULTS_MAX 16
+#define LAB_SESSIONS_MAX 3
 #define LAB_FRAME_MAX 9230
 
 /* A switch sends clones into one end of a local cable, and routes what comes out of the other. */
@@ -29,12 +30,19 @@ struct port_entry {
 	bool to_host;
 };
 
+/* A switch has one for each probe server. */
+struct mirror_session {
+	__u32 prober, collector; /* 0 if the session is not in use */
+	__u32 sources;
+	__u32 sequence;
+};
+
 struct switch_entry {
 	__u64 clock_offset_ns;
-	__u32 address, prober, collector;
-	__u32 sources, sources_mask;
+	struct mirror_session sessions[LAB_SESSIONS_MAX];
+	__u32 address;
+	__u32 sources_mask;
 	__u32 mtu;
-	__u32 sequence;
 	enum mirror_format format;
 	bool egress, decap;
 };

@@ -10,3 +10,4 @@ suites += {'crew': [sim, crew], 'overload': sim, 'plain': sim}
 suites += {'focus': sim}
 suites += {'receiver': [sim, receiver_source]}
 suites += {'recall': [sim, report]}
+suites += {'fleet': [sim, relay], 'relay': [sim, relay], 'servers_config': [clos, service]}

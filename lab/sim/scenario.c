@@ -14,11 +14,12 @@
 
 static struct topology *generate_topology(const struct field *object)
 {
-	static const char *const keys[] = {"planes",   "pods",  "leaves", "spines", "cores",
-	                                   "parallel", "hosts", "rails",  NULL};
+	static const char *const keys[] = {"planes",   "pods",  "leaves", "spines",  "cores",
+	                                   "parallel", "hosts", "rails",  "servers", NULL};
 	struct clos clos = CLOS_DEFAULT;
-	uint32_t *sizes[] = {&clos.planes, &clos.pods,     &clos.leaves, &clos.spines,
-	                     &clos.cores,  &clos.parallel, &clos.hosts,  &clos.rails};
+	uint32_t n_servers = 1;
+	uint32_t *sizes[] = {&clos.planes,   &clos.pods,  &clos.leaves, &clos.spines, &clos.cores,
+	                     &clos.parallel, &clos.hosts, &clos.rails,  &n_servers};
 	struct error error;
 
 	field_object(object, keys, 0);
@@ -27,7 +28,7 @@ static struct topology *generate_topology(const struct field *object)
 	if (field_failed(object))
 		return NULL;
 
-	json_t *json = clos_topology(&clos, &error);
+	json_t *json = clos_topology_with_servers(&clos, n_servers, &error);
 	struct topology *topology =
 		json ? topology_from_json(json, ADDRESSES_REQUIRED, &error) : NULL;
 
@@ -174,6 +175,23 @@ static void read_plane(const struct field *prober, struct plane *plane)
 	}
 }
 
+/* Several probe servers divide the planes that they have in common. */
+static void seat_servers(struct scenario *scenario, const struct field *root)
+{
+	const struct nic *nics = scenario->topology->nics;
+	struct plane *planes = scenario->planes;
+
+	if (nics[planes[0].prober_nic].host == nics[planes[scenario->n_planes - 1].prober_nic].host)
+		return;
+	for (unsigned i = 0; i < scenario->n_planes; i++) {
+		planes[i].server = nics[planes[i].prober_nic].host;
+		if (plane_take_seat(&planes[i], planes, i, scenario->topology))
+			field_fail_at(root, "topology",
+			              "a plane has more than three probe servers; remove one");
+	}
+	plane_count_seats(planes, scenario->n_planes);
+}
+
 /* Each pair of a probe server's NICs is the prober and the collector of one plane. */
 static void read_planes(struct scenario *scenario, const struct field *root)
 {
@@ -197,6 +215,8 @@ static void read_planes(struct scenario *scenario, const struct field *root)
 	if (scenario->n_planes == 0)
 		field_fail_at(root, "topology",
 		              "no host has the role \"probe-server\" and two cabled NICs; add one");
+	else
+		seat_servers(scenario, root);
 }
 
 static void read_telemetry(struct scenario *scenario, const struct field *root)

@@ -42,7 +42,7 @@ static void receive_copies(struct world *world, struct world_plane *plane)
 	for (unsigned i = 0; i < burst->count; i += COLLECTOR_BURST_MAX)
 		collector_receive(plane->collector, (const uint8_t *const *)burst->frames + i,
 		                  burst->lengths + i, MIN_OF(burst->count - i, COLLECTOR_BURST_MAX),
-		                  world->now_ns);
+		                  world->now_ns + plane->ahead_ns);
 	burst->count = burst->used = 0;
 	world_run_part(world, before);
 }
@@ -56,7 +56,7 @@ static void receive_answers(struct world *world, struct world_plane *plane)
 
 	for (unsigned i = 0; i < burst->count; i++)
 		prober_receive(plane->prober, burst->frames[i], burst->lengths[i],
-		               burst->times_ns[i], reset);
+		               burst->times_ns[i] + plane->ahead_ns, reset);
 	burst->count = burst->used = 0;
 	world_run_part(world, before);
 }
@@ -68,6 +68,8 @@ static void deliver(void *context, const struct plane *settings, uint32_t nic, c
 	struct world_plane *plane = &world->planes[settings->index];
 	struct frame_burst *burst = nic == settings->prober_nic ? plane->answers : plane->copies;
 
+	if (!burst)
+		return;
 	if (at_ns > world->now_ns + WORLD_STEP_NS) {
 		late_frames_add(&world->late,
 		                &(struct late_frame){at_ns, settings->index, nic, length}, frame);
@@ -81,12 +83,25 @@ static void deliver(void *context, const struct plane *settings, uint32_t nic, c
 		(burst == plane->answers ? receive_answers : receive_copies)(world, plane);
 }
 
+void world_order(struct world *world, const struct batch *batch)
+{
+	struct world_plane *plane = &world->planes[batch->header.plane];
+	struct batch_sink sink = mailbox_sink(&plane->to_prober);
+
+	if (plane->prober)
+		sink.send(sink.context, batch, batch_bytes(batch));
+}
+
 static int send_to_prober(void *context, const struct batch *batch, size_t bytes)
 {
 	struct world *world = context;
-	struct batch_sink sink = mailbox_sink(&world->planes[batch->header.plane].to_prober);
 
-	return sink.send(sink.context, batch, bytes);
+	(void)bytes;
+	if (world->carrier.carry)
+		world->carrier.carry(world->carrier.context, batch, true);
+	else
+		world_order(world, batch);
+	return 0;
 }
 
 static void ignore_fault(void *context, const struct fault *fault)
@@ -123,22 +138,43 @@ static bool start_plane(struct world *world, const struct plane *settings)
 	const struct topology *topology = world->scenario->topology;
 	struct world_plane *plane = &world->planes[settings->index];
 	struct batch_sink localizer = mailbox_sink(&world->to_localizer);
-	uint64_t seed = random_mix(world->scenario->seed * PLANES_MAX + settings->index + 1);
+	uint64_t seed = random_mix(world->scenario->seed * PLANES_MAX + settings->index + 1) +
+	                (world->now_ns - SCENARIO_START_NS);
 
 	plane->prober =
 		prober_new(topology, settings,
 	                   (struct prober_sinks){mailbox_sink(&plane->to_collector), localizer},
-	                   seed, world->now_ns);
+	                   seed, world->now_ns + plane->ahead_ns);
 	plane->collector =
 		collector_new(topology, settings,
 	                      (struct collector_sinks){mailbox_sink(&plane->to_prober), localizer},
-	                      seed, world->now_ns);
+	                      seed, world->now_ns + plane->ahead_ns);
 	plane->copies = calloc(1, sizeof(*plane->copies));
 	plane->answers = calloc(1, sizeof(*plane->answers));
 	if (!plane->prober || !plane->collector || !plane->copies || !plane->answers)
 		return false;
 	prober_set_port(plane->prober, PORT_READY, &own, &gateway);
 	return true;
+}
+
+void world_stop_plane(struct world *world, unsigned index)
+{
+	struct world_plane *plane = &world->planes[index];
+
+	prober_free(plane->prober);
+	collector_free(plane->collector);
+	mailbox_fini(&plane->to_prober);
+	mailbox_fini(&plane->to_collector);
+	free(plane->copies);
+	free(plane->answers);
+	*plane = (struct world_plane){0};
+}
+
+bool world_restart_plane(struct world *world, unsigned index, uint64_t ahead_ns)
+{
+	world_stop_plane(world, index);
+	world->planes[index].ahead_ns = ahead_ns;
+	return start_plane(world, &world->scenario->planes[index]);
 }
 
 static bool start_localizer(struct world *world)
@@ -187,16 +223,8 @@ void world_free(struct world *world)
 {
 	if (!world)
 		return;
-	for (unsigned i = 0; i < PLANES_MAX; i++) {
-		struct world_plane *plane = &world->planes[i];
-
-		prober_free(plane->prober);
-		collector_free(plane->collector);
-		mailbox_fini(&plane->to_prober);
-		mailbox_fini(&plane->to_collector);
-		free(plane->copies);
-		free(plane->answers);
-	}
+	for (unsigned i = 0; i < PLANES_MAX; i++)
+		world_stop_plane(world, i);
 	steering_free(world->steering);
 	locator_free(world->locator);
 	agents_free(world->agents);
@@ -239,7 +267,8 @@ static void send_probes(struct world *world, unsigned index)
 
 	do {
 		world_run_part(world, PART_PROBER);
-		probes->count = prober_send(world->planes[index].prober, world->now_ns,
+		probes->count = prober_send(world->planes[index].prober,
+		                            world->now_ns + world->planes[index].ahead_ns,
 		                            probes->frames, probes->lengths, PROBER_BURST_MAX);
 		world_run_part(world, PART_FABRIC);
 		for (unsigned i = 0; i < probes->count; i++)
@@ -250,18 +279,19 @@ static void send_probes(struct world *world, unsigned index)
 
 static void serve_plane(struct world *world, struct world_plane *plane)
 {
+	uint64_t now_ns = world->now_ns + plane->ahead_ns;
 	const struct batch *batch;
 
 	receive_answers(world, plane);
 	receive_copies(world, plane);
 	world_run_part(world, PART_PROBER);
 	while ((batch = mailbox_take(&plane->to_prober)))
-		prober_handle(plane->prober, batch, world->now_ns);
-	prober_tick(plane->prober, world->now_ns);
+		prober_handle(plane->prober, batch, now_ns);
+	prober_tick(plane->prober, now_ns);
 	world_run_part(world, PART_COLLECTOR);
-	collector_tick(plane->collector, world->now_ns);
+	collector_tick(plane->collector, now_ns);
 	while ((batch = mailbox_take(&plane->to_collector)))
-		collector_handle(plane->collector, batch, world->now_ns);
+		collector_handle(plane->collector, batch, now_ns);
 }
 
 void world_step(struct world *world)
@@ -271,7 +301,8 @@ void world_step(struct world *world)
 
 	fabric_advance(world->fabric, world->now_ns);
 	for (unsigned i = 0; i < world->scenario->n_planes; i++)
-		send_probes(world, i);
+		if (world->planes[i].prober)
+			send_probes(world, i);
 	while ((late = late_frames_take(&world->late, world->now_ns + WORLD_STEP_NS))) {
 		deliver(world, &world->scenario->planes[late->plane], late->nic, late->bytes,
 		        late->length, late->at_ns);
@@ -281,10 +312,14 @@ void world_step(struct world *world)
 	if (world->agents)
 		agents_advance(world->agents, world->now_ns);
 	for (unsigned i = 0; i < world->scenario->n_planes; i++)
-		serve_plane(world, &world->planes[i]);
+		if (world->planes[i].prober)
+			serve_plane(world, &world->planes[i]);
 	world_run_part(world, PART_LOCALIZER);
 	while ((batch = mailbox_take(&world->to_localizer)))
-		locator_handle(world->locator, batch, world->now_ns);
+		if (world->carrier.carry)
+			world->carrier.carry(world->carrier.context, batch, false);
+		else
+			locator_handle(world->locator, batch, world->now_ns);
 	locator_tick(world->locator, world->now_ns);
 	if (world->steering)
 		steering_tick(world->steering, world->now_ns);

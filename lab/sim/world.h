@@ -27,16 +27,25 @@ struct world_observer {
 	void *context;
 };
 
+/* Carries batches between the localizer and the probe servers, to locator_handle() and
+ * world_order(). */
+struct world_carrier {
+	void (*carry)(void *context, const struct batch *batch, bool to_prober);
+	void *context;
+};
+
 struct world_plane {
 	struct prober *prober;
 	struct collector *collector;
 	struct mailbox to_prober, to_collector;
 	struct frame_burst *copies, *answers; /* that have arrived and wait to be received */
+	uint64_t ahead_ns;                    /* its server's clock, of the world's */
 };
 
 struct world {
 	const struct scenario *scenario;
 	struct world_observer observer;
+	struct world_carrier carrier; /* a caller may set one; without, batches arrive at once */
 	struct fabric *fabric;
 	struct agents *agents; /* NULL if the switches export nothing */
 	struct world_plane planes[PLANES_MAX];
@@ -59,6 +68,13 @@ void world_free(struct world *world);
 
 /* Tells the localizer of the running jobs, as steering_set_jobs() does. Returns 0 or -ENOMEM. */
 int world_set_jobs(struct world *world, const struct job *const *jobs, size_t count);
+
+/* Ends a plane's prober and collector at once, as if their machine had lost power. */
+void world_stop_plane(struct world *world, unsigned index);
+/* Starts them anew, on a clock that is so far ahead. Returns false when out of memory. */
+bool world_restart_plane(struct world *world, unsigned index, uint64_t ahead_ns);
+/* Hands a batch to the prober that its header names. */
+void world_order(struct world *world, const struct batch *batch);
 
 /* Advances by WORLD_STEP_NS. */
 void world_step(struct world *world);

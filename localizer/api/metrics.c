@@ -6,7 +6,10 @@
 #include "localizer/api/fault_routes.h"
 #include "localizer/api/metric_text.h"
 #include "localizer/report/counters.h"
+#include "localizer/report/server_report.h"
 #include "localizer/report/status_report.h"
+
+#define LABELS_SIZE (NAME_MAX_BYTES + 32)
 
 static void write_coverage(FILE *out, const struct topology *topology,
                            const struct snapshot *snapshot)
@@ -43,30 +46,63 @@ static void write_containers(FILE *out, const struct overlay_census *census)
 		        census->counts[state]);
 }
 
+/* The configuration allows a server's name nothing that would need escaping. */
+static const char *labels_of(const struct snapshot *snapshot, unsigned index,
+                             char labels[LABELS_SIZE])
+{
+	const struct plane_snapshot *plane = &snapshot->planes[index];
+	int length = snprintf(labels, LABELS_SIZE, "plane=\"%u\"", plane->number);
+
+	if (plane->server)
+		snprintf(labels + length, LABELS_SIZE - length, ",server=\"%s\"", plane->server);
+	return labels;
+}
+
+static void write_servers(FILE *out, const struct topology *topology,
+                          const struct snapshot *snapshot)
+{
+	char name[METRIC_NAME_SIZE], labels[LABELS_SIZE];
+	uint32_t links[FLEET_MAX];
+
+	if (!snapshot->planes[0].server)
+		return;
+	metric_declare(out, name, "server", "up", true, "1 while the probe server's reports come in time");
+	for (unsigned i = 0; i < snapshot->n_planes; i++)
+		fprintf(out, "%s{%s} %d\n", name, labels_of(snapshot, i, labels),
+		        snapshot->planes[i].heard);
+	server_count_links(snapshot, topology, links);
+	metric_declare(out, name, "server", "links", true, "Directed links between switches in its share");
+	for (unsigned i = 0; i < snapshot->n_planes; i++)
+		fprintf(out, "%s{%s} %u\n", name, labels_of(snapshot, i, labels), links[i]);
+}
+
 static void write_service(FILE *out, const struct snapshot *snapshot, enum service_role role)
 {
-	struct service_view views[PLANES_MAX];
-	char name[METRIC_NAME_SIZE];
+	struct service_view views[FLEET_MAX];
+	char name[METRIC_NAME_SIZE], labels[LABELS_SIZE];
 
-	for (unsigned plane = 0; plane < PLANES_MAX; plane++)
+	for (unsigned plane = 0; plane < FLEET_MAX; plane++)
 		views[plane] = service_view(snapshot, plane, role);
 	metric_declare(out, name, views[0].name, "up", true,
 	               "1 if the service has reported lately");
 	for (unsigned plane = 0; plane < snapshot->n_planes; plane++)
-		fprintf(out, "%s{plane=\"%u\"} %d\n", name, plane, views[plane].up);
+		fprintf(out, "%s{%s} %d\n", name, labels_of(snapshot, plane, labels),
+		        views[plane].up);
 	for (const struct counter *counter = views[0].counters; counter->name; counter++) {
 		metric_declare(out, name, views[0].name, counter->name, counter->gauge,
 		               counter->help);
 		for (unsigned plane = 0; plane < snapshot->n_planes; plane++)
-			fprintf(out, "%s{plane=\"%u\"} %" PRIu64 "\n", name, plane,
+			fprintf(out, "%s{%s} %" PRIu64 "\n", name,
+			        labels_of(snapshot, plane, labels),
 			        counter_value(&views[plane], counter));
 	}
 	metric_declare(out, name, views[0].name, "drops", false,
 	               "Received packets that were of no use");
 	for (unsigned plane = 0; plane < snapshot->n_planes; plane++)
 		for (enum drop drop = DROP_NONE + 1; drop < DROP_COUNT; drop++)
-			fprintf(out, "%s{plane=\"%u\",reason=\"%s\"} %" PRIu64 "\n", name, plane,
-			        drop_name(drop), views[plane].port->drops[drop]);
+			fprintf(out, "%s{%s,reason=\"%s\"} %" PRIu64 "\n", name,
+			        labels_of(snapshot, plane, labels), drop_name(drop),
+			        views[plane].port->drops[drop]);
 }
 
 static void metrics_write_counts(FILE *out, const char *group, const struct own_counter *counters,
@@ -83,6 +119,7 @@ static void metrics_write(FILE *out, const struct topology *topology,
 	fault_metrics_write(out, open_faults);
 	write_coverage(out, topology, snapshot);
 	write_containers(out, &snapshot->containers);
+	write_servers(out, topology, snapshot);
 	for (enum service_role role = 0; role < SERVICE_ROLES; role++)
 		write_service(out, snapshot, role);
 	metrics_write_counts(out, "localizer", counters, n_counters);

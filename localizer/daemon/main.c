@@ -14,6 +14,7 @@
 #include "localizer/daemon/inferrer.h"
 #include "localizer/daemon/job_steerer.h"
 #include "localizer/daemon/step_keeper.h"
+#include "localizer/daemon/switchboard.h"
 #include "localizer/export/exporter.h"
 #include "localizer/export/flow_export.h"
 #include "localizer/store/live_pairs.h"
@@ -27,6 +28,7 @@
 struct localizer {
 	struct reporter reporter;
 	struct bus_listener *listener;
+	struct switchboard *switchboard; /* NULL without named probe servers */
 	struct store *store;
 	struct path_log *paths;
 	struct handoff *handoff;
@@ -193,11 +195,14 @@ static size_t list_counters(void *context, const struct snapshot *snapshot,
 	         true},
 	};
 
-	_Static_assert(ARRAY_SIZE(all) + EXPORTER_COUNTERS <= OWN_COUNTERS_MAX,
+	_Static_assert(ARRAY_SIZE(all) + EXPORTER_COUNTERS + SWITCHBOARD_COUNTERS <=
+	                       OWN_COUNTERS_MAX,
 	               "raise OWN_COUNTERS_MAX");
 	memcpy(counters, all, sizeof(all));
 	exporter_counters(localizer->exporter, counters + ARRAY_SIZE(all));
-	return ARRAY_SIZE(all) + EXPORTER_COUNTERS;
+	return ARRAY_SIZE(all) + EXPORTER_COUNTERS +
+	       switchboard_counters(localizer->switchboard,
+	                            counters + ARRAY_SIZE(all) + EXPORTER_COUNTERS);
 }
 
 static json_t *oldest_revisions(void *store, size_t limit)
@@ -298,6 +303,9 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	localizer->listener = bus_listen(config->state_dir, BUS_LOCALIZER, config->topology,
 	                                 config->n_planes, error);
 	if (!localizer->listener)
+		return false;
+	localizer->switchboard = config->n_fleet ? switchboard_start(config, error) : NULL;
+	if (config->n_fleet && !localizer->switchboard)
 		return false;
 	localizer->trace_sender = bus_sender_new(config->state_dir, BUS_PROBER, error);
 	if (!localizer->trace_sender)
@@ -418,6 +426,7 @@ static void stop(struct localizer *localizer)
 	handoff_free(localizer->handoff);
 	path_log_free(localizer->paths);
 	reporter_fini(&localizer->reporter);
+	switchboard_stop(localizer->switchboard);
 	bus_listener_free(localizer->listener);
 }
 

@@ -4,6 +4,6 @@ handoff = declare_dependency(link_with: handoff_lib, dependencies: [locate, thre
 programs += {'faultline-localizer': [
   files('counter_keeper.c', 'detector.c', 'explainer.c',
     'fault_source.c', 'flow_keeper.c', 'flow_witness.c', 'inferrer.c',
-    'job_steerer.c', 'main.c', 'step_keeper.c'),
-  [api, bus, explain, export, handoff, infer, notify, steering, store],
+    'job_steerer.c', 'main.c', 'step_keeper.c', 'switchboard.c'),
+  [api, bus, explain, export, handoff, infer, kafka_pipe, notify, steering, store],
 ]}

@@ -17,10 +17,10 @@ struct tracer {
 	const struct topology *topology;
 	const struct plane *planes;
 	unsigned n_planes;
-	bool *reaches[PLANES_MAX]; /* by switch */
+	bool *reaches[FLEET_MAX]; /* by switch */
 
 	pthread_mutex_t send_lock;
-	struct batch_writer to_probers[PLANES_MAX];
+	struct batch_writer to_probers[FLEET_MAX];
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;

@@ -75,7 +75,10 @@ static bool blinds_job(const struct dossier *dossier, const struct survey *surve
 	struct fault fault;
 
 	report_read_fault(dossier->knowledge->reporter, published, &fault);
-	if (fault_accuses(&fault))
+	/* Where one of several probe servers fails, the record of coverage tells what was missed.
+	 */
+	if (fault_accuses(&fault) ||
+	    (json_object_get(published, "server") && !fault.suspects.count))
 		return false;
 	for (uint32_t i = 0; i < fault.suspects.count; i++)
 		if (fault.suspects.list[i].type != COMPONENT_SWITCH ||

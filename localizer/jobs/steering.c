@@ -23,8 +23,8 @@ struct steered_job {
 struct steering {
 	struct steering_settings settings;
 	struct routes *routes;
-	bool *reaches[PLANES_MAX]; /* by switch */
-	struct briefing *briefings[PLANES_MAX];
+	bool *reaches[FLEET_MAX]; /* by switch */
+	struct briefing *briefings[FLEET_MAX];
 	struct steered_job jobs[STEERED_JOBS_MAX], former[STEERED_JOBS_MAX];
 	uint32_t n_jobs, next_review;
 	bool jobs_changed;

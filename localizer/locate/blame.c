@@ -207,8 +207,11 @@ void blame_lost_probe(const struct health *health, struct routes *routes,
 	unsigned first = hops_through_last(record->seen);
 	unsigned end =
 		record->late ? MIN_OF(__builtin_ctz(record->late) + 1, path->n_hops) : path->n_hops;
-	struct search search = {
-		.health = health, .record = record, .routes = routes, .blame = blame};
+	struct health room;
+	struct search search = {.health = health_seen_by(health, record, &room),
+	                        .record = record,
+	                        .routes = routes,
+	                        .blame = blame};
 	double chance = 1;
 
 	blame->count = 0;

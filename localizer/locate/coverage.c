@@ -29,14 +29,17 @@ struct link_coverage coverage_of_link(const struct locator *locator, uint32_t li
 	bool exact = !is_fresh(&health->segments[bundle], now_ns) ||
 	             any_link_is_fresh(health, span, now_ns);
 	const struct segment_health *segment = &health->segments[exact ? link : bundle];
+	const struct sight *holder = roster_holder_of_link(&locator->roster, link);
 	bool unproven = false;
 	struct link_coverage coverage = {
 		.exact = exact,
+		.holder = holder ? holder->plane->index : NO_HOLDER,
 		.passed_ns = segment->passed_ns,
 		.fault = docket_fault_on(&locator->docket, link, &unproven),
 		.warning = signs_warning(&locator->docket.signs, link, now_ns)};
 
-	if (is_fresh(segment, now_ns)) {
+	if (is_fresh(segment, now_ns) &&
+	    !roster_is_orphan(&locator->roster, link, segment->passed_ns)) {
 		coverage.state = LINK_HEALTHY;
 		coverage.rate = segment->rate / (exact ? 1.0 : span.count);
 	}

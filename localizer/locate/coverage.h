@@ -12,10 +12,13 @@ enum link_state {
 	LINK_STATES,
 };
 
+#define NO_HOLDER UINT8_MAX
+
 struct link_coverage {
 	enum link_state state;
-	bool exact;  /* probes are known to cross this very link, not just one of its bundle */
-	double rate; /* probes a second that pass it */
+	bool exact;     /* probes are known to cross this very link, not just one of its bundle */
+	uint8_t holder; /* the index of the named server's plane whose share it is, or NO_HOLDER */
+	double rate;    /* probes a second that pass it */
 	uint64_t passed_ns; /* the latest; 0 if none ever did */
 	uint32_t fault;     /* the id of the open fault that suspects it or holds it up, or 0 */
 	enum link_warning warning;

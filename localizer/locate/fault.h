@@ -141,6 +141,7 @@ struct fault {
 	uint64_t first_seen_ns, located_ns, closed_ns;
 	uint32_t merged_into; /* the fault that took this one over, or 0 */
 	unsigned plane;
+	uint32_t server; /* of a telemetry fault: the host of a named probe server, or 0 */
 	enum blindness blindness;
 	uint32_t n_unseen;      /* may exceed what suspects holds */
 	uint32_t outages;       /* how often it has stopped all probes since it opened */

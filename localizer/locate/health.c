@@ -25,20 +25,47 @@
 #define PAYLOADS_PER_LARGE 3
 
 static uint8_t *measure_depths(const struct topology *topology, const struct plane *planes,
-                               unsigned n_planes)
+                               unsigned n_planes, unsigned seat)
 {
 	struct routes *routes = routes_new(topology);
 	uint8_t *depths = routes ? malloc(topology->n_switches) : NULL;
 
+	if (depths)
+		memset(depths, ROUTES_UNREACHABLE, topology->n_switches);
 	for (unsigned i = 0; depths && i < n_planes; i++) {
+		if (planes[i].seat != seat)
+			continue;
+
 		const uint8_t *distances = routes_distances(
 			routes, topology_nic_switch(topology, planes[i].prober_nic));
 
 		for (uint32_t node = 0; node < topology->n_switches; node++)
-			depths[node] = i ? MIN_OF(depths[node], distances[node]) : distances[node];
+			depths[node] = MIN_OF(depths[node], distances[node]);
 	}
 	routes_free(routes);
 	return depths;
+}
+
+static int add_viewpoints(struct health *health)
+{
+	const struct topology *topology = health->topology;
+	unsigned n_seats = 1;
+
+	for (unsigned i = 0; i < health->n_planes; i++)
+		n_seats = MAX_OF(n_seats, health->planes[i].n_seats);
+	if (n_seats == 1)
+		return 0;
+	health->viewpoints = calloc(SEATS_MAX, sizeof(*health->viewpoints));
+	for (unsigned seat = 0; health->viewpoints && seat < n_seats; seat++) {
+		struct viewpoint *viewpoint = &health->viewpoints[seat];
+
+		viewpoint->streams = calloc(topology->n_switches, sizeof(*viewpoint->streams));
+		viewpoint->depths =
+			measure_depths(topology, health->planes, health->n_planes, seat);
+		if (!viewpoint->streams || !viewpoint->depths)
+			return -ENOMEM;
+	}
+	return health->viewpoints ? 0 : -ENOMEM;
 }
 
 static const struct link *first_link_of(const struct topology *topology, uint32_t segment)
@@ -59,11 +86,13 @@ int health_init(struct health *health, const struct topology *topology, const st
 		.switch_large = calloc(topology->n_nodes, sizeof(*health->switch_large)),
 		.nic_answers = calloc(topology->n_nics + 1, sizeof(*health->nic_answers)),
 		.tiers = routes_tiers(topology),
-		.depths = measure_depths(topology, planes, n_planes),
+		.depths = measure_depths(topology, planes, n_planes, 0),
+		.planes = planes,
+		.n_planes = n_planes,
 	};
 	if (!health->segments || !health->streams || !health->switch_passed ||
 	    !health->switch_set_aside || !health->large || !health->switch_large ||
-	    !health->nic_answers || !health->tiers || !health->depths)
+	    !health->nic_answers || !health->tiers || !health->depths || add_viewpoints(health))
 		return -ENOMEM;
 	for (uint32_t node = 0; node < topology->n_switches; node++)
 		health->tunnels |= topology->nodes[node].decap;
@@ -92,6 +121,11 @@ void health_fini(struct health *health)
 	free(health->switch_set_aside);
 	if (health->view == VIEW_DELAYS)
 		return;
+	for (unsigned seat = 0; health->viewpoints && seat < SEATS_MAX; seat++) {
+		free(health->viewpoints[seat].streams);
+		free(health->viewpoints[seat].depths);
+	}
+	free(health->viewpoints);
 	pages_free(health->segments);
 	pages_free(health->large);
 	free(health->switch_large);
@@ -203,10 +237,9 @@ static void update_rate(struct miss_rate *rate, uint32_t due, uint32_t missed, f
 	rate->missed = rate->missed * kept + (float)missed;
 }
 
-void health_add_stream(struct health *health, const struct stream_record *record)
+static void add_stream(const struct health *health, struct stream_health *stream,
+                       struct miss_rate leaves[2], const struct stream_record *record)
 {
-	struct stream_health *stream = &health->streams[record->node];
-
 	stream->copies += record->copies;
 	for (unsigned pattern = 0; pattern < PROBE_PATTERNS; pattern++)
 		if (record->patterns >> pattern & 1)
@@ -219,11 +252,53 @@ void health_add_stream(struct health *health, const struct stream_record *record
 	}
 	for (unsigned large = 0; large < 2 && health->tiers[record->node] == 0 && stream->heard_ns;
 	     large++)
-		update_rate(&health->leaves[large], record->due[large], record->missed[large],
+		update_rate(&leaves[large], record->due[large], record->missed[large],
 		            STEADY_COPIES);
 	update_rate(&stream->recent, record->due[0], record->missed[0], RECENT_COPIES);
 	update_rate(&stream->steady, record->due[0], record->missed[0], STEADY_COPIES);
 	update_rate(&stream->large, record->due[1], record->missed[1], STEADY_COPIES);
+}
+
+void health_add_stream(struct health *health, unsigned seat, const struct stream_record *record)
+{
+	add_stream(health, &health->streams[record->node], health->leaves, record);
+	if (health->viewpoints)
+		add_stream(health, &health->viewpoints[seat].streams[record->node],
+		           health->viewpoints[seat].leaves, record);
+}
+
+void health_set_lead(struct health *health, const struct plane *plane, const bool *switches)
+{
+	health->leads[plane->number] = plane->seat;
+	for (uint32_t id = 0; health->viewpoints && id < health->topology->n_switches; id++)
+		if (switches[id])
+			health->depths[id] = health->viewpoints[plane->seat].depths[id];
+}
+
+const struct stream_health *health_streams_of(const struct health *health, unsigned seat)
+{
+	return health->viewpoints ? health->viewpoints[seat].streams : health->streams;
+}
+
+const struct health *health_seen_by(const struct health *health, const struct path_record *record,
+                                    struct health *room)
+{
+	for (unsigned i = 0; health->viewpoints && i < health->n_planes; i++) {
+		const struct plane *plane = &health->planes[i];
+		const struct viewpoint *viewpoint = &health->viewpoints[plane->seat];
+
+		if (health->topology->nics[plane->prober_nic].uplink !=
+		    record->path.hops[0].segment)
+			continue;
+		*room = *health;
+		room->depths = viewpoint->depths;
+		if (health->view == VIEW_LOSSES) {
+			room->streams = viewpoint->streams;
+			memcpy(room->leaves, viewpoint->leaves, sizeof(room->leaves));
+		}
+		return room;
+	}
+	return health;
 }
 
 static uint32_t count_with(const struct large_passes *large, enum trait trait)

@@ -60,6 +60,13 @@ struct stream_health {
 	bool names_ports, egress;
 };
 
+/* The fabric as the servers in one seat see it. Each has mirror streams of its own. */
+struct viewpoint {
+	struct stream_health *streams;
+	uint8_t *depths;
+	struct miss_rate leaves[2];
+};
+
 struct health {
 	const struct topology *topology;
 	enum health_view view;
@@ -79,6 +86,12 @@ struct health {
 	} background[BACKGROUND_BUCKETS];
 	uint64_t faded_ns;
 	struct sampler sampler;
+	/* With several servers on a plane, the streams above are their sum, and the depths those of
+	 * the lead. Without, `viewpoints` is NULL. */
+	struct viewpoint *viewpoints;
+	const struct plane *planes;
+	unsigned n_planes;
+	uint8_t leads[PLANES_MAX]; /* a seat for each plane */
 };
 
 /* Running counts, which wrap: only differences mean anything. */
@@ -111,7 +124,17 @@ void health_fini(struct health *health);
 
 void health_add_tallies(struct health *health, struct health *delays, const struct tally *tallies,
                         uint32_t count, uint64_t now_ns);
-void health_add_stream(struct health *health, const struct stream_record *record);
+void health_add_stream(struct health *health, unsigned seat, const struct stream_record *record);
+
+/* Measures depths from this server from now on, in the switches of its plane. */
+void health_set_lead(struct health *health, const struct plane *plane, const bool *switches);
+const struct stream_health *health_streams_of(const struct health *health, unsigned seat);
+/*
+ * With the streams and depths of the server that sent a probe, since only its own copies can tell
+ * of it. The result may lie in *room, and is valid until the health changes.
+ */
+const struct health *health_seen_by(const struct health *health, const struct path_record *record,
+                                    struct health *room);
 
 struct passes health_passes(const struct health *health, struct component component);
 /* Small probes are not counted by pattern, so a pattern's passes are estimated from the large. */

@@ -20,6 +20,27 @@ static bool start_inquiry(struct locator *locator, struct health *health, struct
 	                     settings->n_planes);
 }
 
+/* What is judged from one place in a plane follows its lead, and each pulse follows its holder. */
+static void follow_roll(struct locator *locator, unsigned number)
+{
+	const struct topology *topology = locator->settings.topology;
+	const struct seating *seating = &locator->roster.seatings[number];
+	const struct sight *lead = seating->sights[territory_lead(seating->roll)];
+
+	health_set_lead(&locator->health, lead->plane, lead->switches);
+	outage_sort_outward(&locator->outage);
+	reach_forget(&locator->vigil.reach);
+	vigil_void(&locator->vigil);
+	for (uint32_t id = 0; id < topology->n_nodes; id++) {
+		uint32_t first = topology_first_switch(topology, id);
+
+		if (topology_is_switch(topology, first) && lead->switches[first])
+			pulses_hand_over(
+				&locator->pulses, id,
+				roster_holder_of_switch(&locator->roster, first)->plane->index);
+	}
+}
+
 struct locator *locator_new(const struct locator_settings *settings, struct locator_sinks sinks,
                             uint64_t now_ns)
 {
@@ -63,9 +84,13 @@ struct locator *locator_new(const struct locator_settings *settings, struct loca
 		struct locator_plane *plane = &locator->planes[i];
 
 		batch_writer_init(&plane->to_prober, sinks.probers, topology, i, settings->epoch);
-		if (sight_init(&plane->sight, topology, &settings->planes[i], now_ns))
+		if (sight_init(&plane->sight, topology, &settings->planes[i], now_ns) ||
+		    (settings->planes[i].server &&
+		     roster_enlist(&locator->roster, &locator->health, &plane->sight)))
 			goto fail;
 	}
+	for (unsigned number = 0; number < locator->roster.n_seatings; number++)
+		follow_roll(locator, number);
 	return locator;
 fail:
 	locator_free(locator);
@@ -78,6 +103,7 @@ void locator_free(struct locator *locator)
 		return;
 	for (unsigned i = 0; i < locator->settings.n_planes; i++)
 		sight_fini(&locator->planes[i].sight);
+	roster_fini(&locator->roster);
 	vigil_fini(&locator->vigil);
 	outage_fini(&locator->outage);
 	pulses_fini(&locator->pulses);
@@ -129,7 +155,8 @@ static void handle_record(struct locator *locator, const struct batch *batch, ui
 	switch (batch->header.type) {
 
 	case RECORD_STREAM:
-		health_add_stream(&locator->health, (const struct stream_record *)records + i);
+		health_add_stream(&locator->health, sight->plane->seat,
+		                  (const struct stream_record *)records + i);
 		break;
 	case RECORD_PATH:
 		handle_path(locator, (const struct path_record *)records + i, batch->header.plane,
@@ -225,6 +252,28 @@ static void send_watches(struct locator *locator, uint64_t now_ns)
 	}
 }
 
+static void call_roll(struct locator *locator, uint64_t now_ns)
+{
+	struct roster *roster = &locator->roster;
+
+	for (unsigned number = 0; number < roster->n_seatings; number++) {
+		const struct seating *seating = &roster->seatings[number];
+
+		if (roster_call(roster, number, now_ns))
+			follow_roll(locator, number);
+		for (unsigned seat = 0; seat < seating->n_seats; seat++) {
+			struct batch_writer *writer =
+				&locator->planes[seating->sights[seat]->plane->index].to_prober;
+
+			*(struct roll_call *)batch_append(writer, RECORD_ROLL) = seating->roll;
+			batch_flush(writer);
+		}
+	}
+	/* A cable may be silent only because the server that probes it is. */
+	if (roster_is_unsettled(roster))
+		vigil_void(&locator->vigil);
+}
+
 void locator_tick(struct locator *locator, uint64_t now_ns)
 {
 	bool stalled = elapsed_ns(now_ns, locator->ticked_ns) > STALL_NS;
@@ -255,4 +304,5 @@ void locator_tick(struct locator *locator, uint64_t now_ns)
 		sight_tick(sight, &locator->outage, locator->routes,
 		           inquiry_has_strong_lead(&locator->inquiry), now_ns);
 	}
+	call_roll(locator, now_ns);
 }

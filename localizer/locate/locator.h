@@ -9,7 +9,7 @@
 #include "localizer/locate/inquiry.h"
 #include "localizer/locate/loops.h"
 #include "localizer/locate/overlay.h"
-#include "localizer/locate/sight.h"
+#include "localizer/locate/roster.h"
 #include "localizer/locate/vigil.h"
 
 struct locator_settings {
@@ -58,8 +58,9 @@ struct locator {
 	struct pulses pulses;
 	struct outage outage;
 	struct watchlist watchlist;
+	struct roster roster;
 	uint32_t next_fault_id;
-	struct locator_plane planes[PLANES_MAX];
+	struct locator_plane planes[FLEET_MAX];
 	uint64_t gaps; /* times that a collector's batches went missing */
 	uint64_t ticked_ns, watched_ns, sight_ns;
 };

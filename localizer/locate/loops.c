@@ -7,10 +7,10 @@
 #define FORGET_AFTER_NS (10 * NS_PER_S)
 
 /* A neighbour that is nearer the destination and sends no copies, or NONE. */
-static uint32_t blind_neighbour(const struct loops *loops, uint32_t id, const uint8_t *distances,
+static uint32_t blind_neighbour(const struct health *health, uint32_t id, const uint8_t *distances,
                                 uint64_t sent_ns)
 {
-	const struct topology *topology = loops->health->topology;
+	const struct topology *topology = health->topology;
 	const struct node *node = &topology->nodes[id];
 	uint32_t found = NONE;
 
@@ -18,9 +18,9 @@ static uint32_t blind_neighbour(const struct loops *loops, uint32_t id, const ui
 		uint32_t to = topology->links[link].to;
 
 		if (topology_is_switch(topology, to) && distances[to] < distances[id] &&
-		    loops->health->streams[to].heard_ns < sent_ns &&
+		    health->streams[to].heard_ns < sent_ns &&
 		    (found == NONE ||
-		     loops->health->streams[to].heard_ns > loops->health->streams[found].heard_ns))
+		     health->streams[to].heard_ns > health->streams[found].heard_ns))
 			found = to;
 	}
 	return found;
@@ -46,7 +46,9 @@ static uint32_t find_culprit(const struct loops *loops, const struct path_record
 		return culprit;
 
 	/* With one switch in sight, its partner lost this copy or sends none. */
-	uint32_t partner = blind_neighbour(loops, culprit, distances, record->probe.sent_ns);
+	struct health room;
+	uint32_t partner = blind_neighbour(health_seen_by(loops->health, record, &room), culprit,
+	                                   distances, record->probe.sent_ns);
 
 	return partner != NONE                               ? partner
 	       : loops->health->streams[culprit].names_ports ? NONE

@@ -1,7 +1,7 @@
 locate_lib = static_library('locate',
   'audit.c', 'blame.c', 'blips.c', 'candidates.c', 'coverage.c', 'explain.c', 'evidence.c',
   'fault.c', 'health.c', 'inquiry.c', 'ledger.c', 'likelihood.c', 'locator.c', 'loops.c',
-  'outage.c', 'overlay.c', 'pulse.c', 'reach.c', 'rivals.c', 'sampler.c', 'sight.c', 'sizing.c', 'solver.c',
+  'outage.c', 'overlay.c', 'pulse.c', 'reach.c', 'rivals.c', 'roster.c', 'sampler.c', 'sight.c', 'sizing.c', 'solver.c',
   'strays.c', 'suspects.c', 'symptoms.c', 'ties.c', 'verdict.c', 'vigil.c', 'watchlist.c',
   'docket.c', 'docket_cables.c', 'docket_entries.c', 'docket_jams.c', 'docket_waits.c',
   'ports.c', 'recall.c',

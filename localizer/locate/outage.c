@@ -9,7 +9,7 @@
 #define RETURN_MARGIN_NS (400 * NS_PER_MS)
 #define REVISION_INTERVAL_NS NS_PER_S
 
-static void sort_outward(struct outage *outage)
+void outage_sort_outward(struct outage *outage)
 {
 	const struct topology *topology = outage->health->topology;
 	uint32_t count = 0;
@@ -37,7 +37,7 @@ int outage_init(struct outage *outage, const struct pulses *pulses, struct ledge
 	if (!outage->outward || !outage->members || !outage->joining || !outage->shadowed ||
 	    !outage->return_ns)
 		return -ENOMEM;
-	sort_outward(outage);
+	outage_sort_outward(outage);
 	return 0;
 }
 

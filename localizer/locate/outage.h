@@ -30,6 +30,8 @@ struct outage {
 /* The arguments must outlive it. Returns 0 or -ENOMEM; outage_fini() is due either way. */
 int outage_init(struct outage *outage, const struct pulses *pulses, struct ledger *ledger);
 void outage_fini(struct outage *outage);
+/* Call it when the health's depths have changed. */
+void outage_sort_outward(struct outage *outage);
 
 /*
  * Call it whenever pulses have been taken. Returns true if the outage has begun or grown, so that

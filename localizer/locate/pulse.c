@@ -19,6 +19,8 @@
 #define UNEVEN_FOR_NS (30 * NS_PER_S)
 /* The plan crosses each link in turn, so fewer of its passes prove as much. */
 #define EVEN_SHARE_NEEDED 0.5F
+/* A node's part of its holder's probes may fall to a third, and others' probes may stop. */
+#define HANDOVER_MARGIN 4
 
 static int assign_plane(struct pulses *pulses, unsigned plane)
 {
@@ -43,11 +45,12 @@ int pulses_init(struct pulses *pulses, const struct health *health, const struct
 	*pulses =
 		(struct pulses){.health = health,
 	                        .planes = planes,
-	                        .n_planes = n_planes,
 	                        .nodes = calloc(health->topology->n_nodes, sizeof(*pulses->nodes))};
 
 	int status = pulses->nodes ? 0 : -ENOMEM;
 
+	for (unsigned plane = 0; plane < n_planes; plane++)
+		pulses->n_planes += planes[plane].seat == 0;
 	for (unsigned plane = 1; plane < n_planes && !status; plane++)
 		status = assign_plane(pulses, plane);
 	return status;
@@ -63,6 +66,18 @@ void pulses_void(struct pulses *pulses)
 	for (uint32_t id = 0; id < pulses->health->topology->n_nodes; id++)
 		if (!pulses->nodes[id].silent)
 			pulses->nodes[id].missed = pulses->nodes[id].probes_since = 0;
+}
+
+void pulses_hand_over(struct pulses *pulses, uint32_t id, unsigned plane)
+{
+	const struct health *health = pulses->health;
+	struct pulse *pulse = &pulses->nodes[id];
+
+	pulse->plane = plane;
+	pulse->passed = health->switch_passed[id];
+	if (topology_is_switch(health->topology, id))
+		pulse->copies = health->streams[id].copies;
+	pulse->probes *= HANDOVER_MARGIN;
 }
 
 void pulses_note_uneven(struct pulses *pulses, unsigned plane, uint64_t now_ns)

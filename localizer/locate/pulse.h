@@ -22,10 +22,10 @@ struct pulses {
 	const struct health *health;
 	const struct plane *planes;
 	struct pulse *nodes;
-	uint32_t probes[PLANES_MAX]; /* that had left each prober when they were last taken */
-	uint64_t taken_ns[PLANES_MAX];
-	uint64_t uneven_until_ns[PLANES_MAX];
-	unsigned n_planes;
+	uint32_t probes[FLEET_MAX]; /* that had left each prober when they were last taken */
+	uint64_t taken_ns[FLEET_MAX];
+	uint64_t uneven_until_ns[FLEET_MAX];
+	unsigned n_planes; /* however many servers each has */
 };
 
 /* The arguments must outlive it. Returns 0 or -ENOMEM; pulses_fini() is due either way. */
@@ -35,6 +35,8 @@ void pulses_fini(struct pulses *pulses);
 
 /* Call it at the end of each of a plane's reports. Returns false if it was too soon to look. */
 bool pulses_take(struct pulses *pulses, unsigned plane, uint64_t now_ns);
+/* The shares have changed, and from now on this server's probes measure the node's time. */
+void pulses_hand_over(struct pulses *pulses, uint32_t id, unsigned plane);
 /* The plane's prober favours jobs, so any node's usual rate may drop without a fault. */
 void pulses_note_uneven(struct pulses *pulses, unsigned plane, uint64_t now_ns);
 /* Records went missing, so the signs missed so far prove nothing. */

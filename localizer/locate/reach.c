@@ -75,9 +75,10 @@ static uint32_t measure_depths(struct reach *reach, const struct ledger *ledger)
 	uint32_t queued = 0;
 
 	memset(reach->depths, ROUTES_UNREACHABLE, topology->n_switches);
-	for (unsigned i = 0; i < reach->n_planes; i++)
-		visit(reach, topology_nic_switch(topology, reach->planes[i].prober_nic), 0,
-		      &queued);
+	for (const struct plane *plane = reach->planes; plane < reach->planes + reach->n_planes;
+	     plane++)
+		if (plane->seat == ledger->health->leads[plane->number])
+			visit(reach, topology_nic_switch(topology, plane->prober_nic), 0, &queued);
 	for (uint32_t next = 0; next < queued; next++) {
 		uint32_t id = reach->queue[next];
 		const struct node *node = &topology->nodes[id];
@@ -117,6 +118,11 @@ static void update(struct reach *reach, const struct ledger *ledger)
 		}
 	}
 	reach->revision = ledger->revision;
+}
+
+void reach_forget(struct reach *reach)
+{
+	reach->revision = UINT64_MAX;
 }
 
 bool reach_expects(struct reach *reach, const struct ledger *ledger, uint32_t link)

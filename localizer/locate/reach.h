@@ -18,6 +18,8 @@ struct reach {
 int reach_init(struct reach *reach, const struct topology *topology, const struct plane *planes,
                unsigned n_planes);
 void reach_fini(struct reach *reach);
+/* Call it when another server has become a plane's lead. */
+void reach_forget(struct reach *reach);
 
 /* Whether a link lies on a shortest way between a prober and a NIC. */
 bool reach_expects(struct reach *reach, const struct ledger *ledger, uint32_t link);

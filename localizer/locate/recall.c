@@ -103,7 +103,7 @@ static bool continues(const struct topology *topology, const struct fault *old,
 
 	if (!fault_accuses(old) || !fault_accuses(fresh))
 		return old->diagnosis.kind == kind && old->plane == fresh->plane &&
-		       fresh->blindness != BLIND_OWN_LINK;
+		       old->server == fresh->server && fresh->blindness != BLIND_OWN_LINK;
 	if (fault_is_mass_outage(old) && fault_is_mass_outage(fresh))
 		return true;
 	if (!suspects_share_link(topology, &old->suspects, &fresh->suspects))

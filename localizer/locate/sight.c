@@ -77,10 +77,11 @@ static enum blindness check_streams(struct sight *sight, const struct outage *ou
                                     struct fault *verdict)
 {
 	const struct health *health = outage->health;
+	const struct stream_health *streams = health_streams_of(health, sight->plane->seat);
 	uint32_t n_mirroring = 0;
 
 	for (uint32_t node = 0; node < health->topology->n_switches; node++) {
-		uint64_t heard_ns = health->streams[node].heard_ns;
+		uint64_t heard_ns = streams[node].heard_ns;
 
 		if (!sight->switches[node] ||
 		    health->topology->nodes[node].mirror.format == MIRROR_NONE)
@@ -141,10 +142,12 @@ void sight_tick(struct sight *sight, const struct outage *outage, struct routes 
 	struct fault verdict = {.diagnosis.kind = KIND_TELEMETRY,
 	                        .confidence = 1,
 	                        .first_seen_ns = now_ns - MIN_OF(now_ns, SILENCE_NS),
-	                        .plane = sight->plane->index,
+	                        .plane = sight->plane->number,
+	                        .server = sight->plane->server,
 	                        .blindness = check_services(sight, now_ns)};
 	bool cut_off = own_link_failed(sight, ledger);
 
+	sight->unfit = cut_off || verdict.blindness != BLIND_NONE;
 	/* Streams fall silent when no probes flow, through no fault of their own. */
 	if (cut_off ||
 	    elapsed_ns(now_ns, sight->collector.judged_ns) > NS_PER_S + sight->plane->timeout_ns)
@@ -154,5 +157,6 @@ void sight_tick(struct sight *sight, const struct outage *outage, struct routes 
 	if (verdict.blindness == BLIND_NONE)
 		verdict.blindness =
 			check_streams(sight, outage, routes, investigating, now_ns, &verdict);
+	sight->unfit |= verdict.blindness == BLIND_ALL_STREAMS;
 	publish(sight, ledger, &verdict, now_ns);
 }

@@ -20,6 +20,7 @@ struct sight {
 	uint64_t failing_ns;              /* when the services last delivered nothing */
 	uint64_t blind_ns;                /* when anything was last amiss */
 	uint64_t published_ns;            /* when the fault was last brought up to date */
+	bool unfit;                       /* it sees too little to hold a share */
 	struct open_fault *fault;
 };
 

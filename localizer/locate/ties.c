@@ -148,9 +148,10 @@ static void simplify(const struct health *health, struct suspects *suspects)
 			suspects_add(suspects, tied.list[i]);
 }
 
-void ties_break(const struct health *health, const struct path_record *latest_loss,
-                struct lead *lead)
+void ties_break(const struct health *all, const struct path_record *latest_loss, struct lead *lead)
 {
+	struct health room;
+	const struct health *health = health_seen_by(all, latest_loss, &room);
 	struct suspects tied = lead->suspects, kept = {0};
 	uint64_t latest_ns = latest_loss->probe.sent_ns;
 	bool lasting = lead->rate > STOPS_COPIES_RATE && lead->n_losses >= LASTING_LOSSES &&

@@ -124,7 +124,8 @@ static void excuse_own_link(const struct hearing *hearing, struct fault *fault)
 			continue;
 		fault->diagnosis = (struct diagnosis){.kind = KIND_TELEMETRY};
 		fault->blindness = BLIND_OWN_LINK;
-		fault->plane = i;
+		fault->plane = hearing->planes[i].number;
+		fault->server = hearing->planes[i].server;
 		if (suspects_contain(&fault->suspects, own))
 			fault->suspects = (struct suspects){.list = {own}, .count = 1};
 		fault->n_unseen = fault->suspects.count;

@@ -88,6 +88,10 @@ json_t *report_fault(const struct reporter *reporter, const struct fault *fault,
 		json = report_set(json, "unseen", list_components(reporter, &fault->suspects));
 		json = report_set(json, "unseen_count", json_integer(fault->n_unseen));
 		json = report_set(json, "plane", json_integer(fault->plane));
+		if (fault->server)
+			json = report_set(
+				json, "server",
+				json_string(reporter->topology->nodes[fault->server].name));
 	}
 	json = report_set(json, "confidence", report_rounded(fault->confidence, 6));
 	json = report_set(json, "loss", report_rounded(fault->loss, 6));

@@ -100,6 +100,14 @@ static void read_container(const json_t *container, struct fault *fault)
 	snprintf(fault->container.job, sizeof(fault->container.job), "%s", job);
 }
 
+static uint32_t server_in(const struct topology *topology, const json_t *published)
+{
+	const char *name = json_string_value(json_object_get(published, "server"));
+	uint32_t host = name ? topology_find_node(topology, name) : NONE;
+
+	return host == NONE ? 0 : host;
+}
+
 bool fault_revive(const struct reporter *reporter, const json_t *published, const json_t *sketch,
                   struct fault *fault)
 {
@@ -114,6 +122,7 @@ bool fault_revive(const struct reporter *reporter, const json_t *published, cons
 	fault->confidence = json_number_value(json_object_get(published, "confidence"));
 	fault->loss = CLAMP(json_number_value(json_object_get(published, "loss")), 0, 1);
 	fault->plane = number_in(published, "plane");
+	fault->server = server_in(reporter->topology, published);
 	fault->passing_bytes = number_in(published, "passing_bytes");
 	fault->extent = (struct extent){number_in(extent, "switches"), number_in(extent, "hosts"),
 	                                number_in(extent, "cut_off")};

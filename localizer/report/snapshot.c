@@ -29,9 +29,20 @@ static void take_services(struct snapshot *snapshot, const struct locator *locat
 	snapshot->faults_refused = locator->ledger.refused;
 	for (unsigned i = 0; i < snapshot->n_planes; i++) {
 		const struct sight *sight = &locator->planes[i].sight;
+		const struct plane *plane = sight->plane;
+		const struct seating *seating = &locator->roster.seatings[plane->number];
 
 		snapshot->planes[i] = (struct plane_snapshot){
-			sight->prober, sight->collector, sight->prober_ns, sight->collector_ns};
+			.prober = sight->prober,
+			.collector = sight->collector,
+			.prober_ns = sight->prober_ns,
+			.collector_ns = sight->collector_ns,
+			.number = plane->number,
+			.server = plane->server
+		                          ? locator->settings.topology->nodes[plane->server].name
+		                          : NULL,
+			.heard = seating->heard >> plane->seat & 1,
+			.serving = seating->roll.serving >> plane->seat & 1};
 	}
 }
 

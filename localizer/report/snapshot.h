@@ -10,6 +10,9 @@ struct plane_snapshot {
 	struct prober_report prober;
 	struct collector_report collector;
 	uint64_t prober_ns, collector_ns; /* when each last reported; 0 if never */
+	unsigned number;
+	const char *server; /* NULL unless the configuration names its servers */
+	bool heard, serving;
 };
 
 struct snapshot {
@@ -17,7 +20,7 @@ struct snapshot {
 	struct link_coverage *links;
 	uint8_t *nics; /* enum nic_sight */
 	struct stream_health *streams;
-	struct plane_snapshot planes[PLANES_MAX];
+	struct plane_snapshot planes[FLEET_MAX];
 	unsigned n_planes;
 	uint64_t gaps, faults_refused, losses_skipped;
 	double background_loss;

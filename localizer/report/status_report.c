@@ -3,6 +3,7 @@
 #include "common/wire/mirror.h"
 #include "localizer/report/counters.h"
 #include "localizer/report/sensitivity.h"
+#include "localizer/report/server_report.h"
 
 #define CURE_ROUTES                                                                         \
 	"Give each NIC its own routing table and a rule for its address (ip rule add from " \
@@ -81,10 +82,12 @@ static json_t *report_service(const struct snapshot *snapshot, unsigned plane,
 		                      json_integer(counter_value(&service, counter)));
 	for (enum drop drop = DROP_NONE + 1; drop < DROP_COUNT; drop++)
 		drops = report_set(drops, drop_name(drop), json_integer(service.port->drops[drop]));
-	return json_pack("{ss si sb so ss so so}", "name", service.name, "plane", plane, "up",
-	                 service.up, "age_s", report_age(snapshot->taken_ns, service.heard_ns),
-	                 "port", service.up ? ports[service.port->state] : "unknown", "counters",
-	                 counters, "drops", drops);
+	return json_pack("{ss si ss* sb so ss so so}", "name", service.name, "plane",
+	                 snapshot->planes[plane].number, "server", snapshot->planes[plane].server,
+	                 "up", service.up, "age_s",
+	                 report_age(snapshot->taken_ns, service.heard_ns), "port",
+	                 service.up ? ports[service.port->state] : "unknown", "counters", counters,
+	                 "drops", drops);
 }
 
 static json_t *report_services(const struct snapshot *snapshot)
@@ -161,13 +164,14 @@ json_t *report_status(const struct reporter *reporter, const struct snapshot *sn
 	struct snapshot_totals totals = snapshot_totals(snapshot, topology);
 	const struct coverage *coverage = &totals.coverage;
 
-	return json_pack("{so s{sI sI} s{sI sI so} so so so}", "time",
+	return json_pack("{so s{sI sI} s{sI sI so} so so so so}", "time",
 	                 report_time(reporter, snapshot->taken_ns), "links", "total",
 	                 (json_int_t)coverage->links, "covered",
 	                 (json_int_t)coverage->links_covered, "nics", "total",
 	                 (json_int_t)coverage->nics, "covered", (json_int_t)coverage->nics_covered,
 	                 "unseen", report_unseen(topology, snapshot, &totals, limit), "probes",
-	                 report_probes(snapshot), "services", report_services(snapshot), "mirrors",
+	                 report_probes(snapshot), "services", report_services(snapshot), "servers",
+	                 report_servers(reporter, snapshot), "mirrors",
 	                 report_mirrors(topology, snapshot, limit));
 }
 
@@ -191,7 +195,7 @@ json_t *report_link(const struct reporter *reporter, const struct snapshot *snap
 	bool unmeasured = coverage->state == LINK_HEALTHY && coverage->rate == 0;
 	char from[PORT_TEXT_SIZE], to[PORT_TEXT_SIZE];
 
-	return json_pack("{ss ss ss sb so so so so ss*}", "from",
+	return json_pack("{ss ss ss sb so so so so ss* ss*}", "from",
 	                 topology_from_port(reporter->topology, link, from), "to",
 	                 topology_to_port(reporter->topology, link, to), "state",
 	                 link_state_name(coverage->state), "exact", coverage->exact, "probes_per_s",
@@ -199,5 +203,7 @@ json_t *report_link(const struct reporter *reporter, const struct snapshot *snap
 	                 "detectable_loss", report_detectable(reporter->topology, snapshot, link),
 	                 "age_s", report_age(snapshot->taken_ns, coverage->passed_ns), "fault",
 	                 coverage->fault ? json_integer(coverage->fault) : json_null(), "warning",
-	                 link_warning_name(coverage->warning));
+	                 link_warning_name(coverage->warning), "server",
+	                 coverage->holder == NO_HOLDER ? NULL
+	                                               : snapshot->planes[coverage->holder].server);
 }

@@ -156,7 +156,7 @@ static const struct {
                             "Check that the PFC watchdog is on, so that the next one stays local"},
 };
 
-static const struct {
+static const struct blindness_words {
 	const char *summary, *next_step, *evidence;
 	bool lists_unseen;
 } blindnesses[] = {
@@ -191,6 +191,20 @@ static const struct {
                                 "Other switches mirror the probes, but these have sent no copy",
                                 true},
 };
+
+/* A named server's collector carries all its reports, so its silence is the whole server's. */
+static const struct blindness_words *words_for_blindness(const struct fault *fault)
+{
+	static const struct blindness_words gone = {
+		"It is gone, and any other server of its plane takes over its share",
+		"Check the machine, its faultline-collector and its way to Kafka; if all servers "
+		"are gone, check the brokers",
+		"No timely report has come from it", false};
+
+	return fault->server && fault->blindness == BLIND_NO_COLLECTOR
+	               ? &gone
+	               : &blindnesses[fault->blindness];
+}
 
 static void say_suspects(struct sentence *sentence, const struct topology *topology,
                          const struct suspects *suspects, uint32_t total, const char *conjunction)
@@ -262,8 +276,11 @@ json_t *report_summary(const struct reporter *reporter, const struct fault *faul
 	struct sentence sentence = {""};
 
 	if (!fault_accuses(fault)) {
-		say(&sentence, "%s", blindnesses[fault->blindness].summary);
-		if (blindnesses[fault->blindness].lists_unseen) {
+		if (fault->server)
+			say(&sentence,
+			    "Probe server %s: ", reporter->topology->nodes[fault->server].name);
+		say(&sentence, "%s", words_for_blindness(fault)->summary);
+		if (words_for_blindness(fault)->lists_unseen) {
 			say(&sentence, ": ");
 			say_suspects(&sentence, reporter->topology, suspects, fault->n_unseen,
 			             " and ");
@@ -398,7 +415,7 @@ json_t *report_next_step(const struct reporter *reporter, const struct fault *fa
 	if (!fault->open)
 		return json_string(after_closing(fault));
 	if (!fault_accuses(fault))
-		return json_string(blindnesses[fault->blindness].next_step);
+		return json_string(words_for_blindness(fault)->next_step);
 	if (fault_is_mass_outage(fault))
 		return json_string("Look for what they share: power, cooling, a cable route or a "
 		                   "change of configuration");
@@ -469,7 +486,7 @@ static json_t *tell_of_kind(json_t *list, const struct topology *topology,
 
 json_t *report_evidence(const struct reporter *reporter, const struct fault *fault)
 {
-	const char *blind = fault_accuses(fault) ? NULL : blindnesses[fault->blindness].evidence;
+	const char *blind = fault_accuses(fault) ? NULL : words_for_blindness(fault)->evidence;
 	const struct proof *proof = &fault->proof;
 	uint32_t retries = proof->retries_lost + proof->retries_answered;
 	char first[COMPONENT_TEXT_SIZE];

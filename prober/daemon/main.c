@@ -41,6 +41,7 @@ int main(int argc, char **argv)
 	static const struct service service = {
 		.summary =
 			"Sends probes across every link of the fabric and matches their answers.",
+		.on_probe_server = true,
 		.run = run};
 
 	return service_main(&service, argc, argv);

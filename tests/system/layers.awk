@@ -3,7 +3,7 @@
 
 BEGIN {
 	plain = "common/base common/wire common/model common/telemetry common/flows"
-	hosted = plain " common/service common/bus"
+	hosted = plain " common/relay common/service common/bus"
 	cores = "prober collector localizer/locate localizer/jobs localizer/advise localizer/report localizer/iterations"
 
 	# A folder may use itself and those listed. "x/*" stands for any folder below x.
@@ -12,6 +12,7 @@ BEGIN {
 	core("common/model", "common/base common/wire")
 	core("common/telemetry", "common/base common/wire")
 	core("common/flows", "common/base common/wire common/model common/telemetry")
+	core("common/relay", plain)
 	edge("common/service", plain)
 	edge("common/bus", hosted)
 	edge("common/http", hosted)
