@@ -44,7 +44,10 @@ class Browser:
 
     def close(self) -> None:
         self._process.terminate()
-        self._process.wait()
+        try:
+            self._process.wait(10)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
         shutil.rmtree(self._profile, ignore_errors=True)
 
     def _read(self) -> Any:

@@ -65,9 +65,9 @@ def notice(tab: Browser, lab: Lab) -> None:
 
 
 def investigate(tab: Browser) -> None:
-    with check(tab, "a fault's page has the hops, a sibling, the next step and the job"):
+    with check(tab, "a fault's page has the hops, a sibling and the next step"):
         tab.press("Enter")
-        tab.shows("Next step: Drain it", "A healthy sibling", "leaf1:swp2", JOB)
+        tab.shows("Next step: Drain it", "A healthy sibling", "leaf1:swp2")
         tab.shows("lost here", "leaf1:swp1", within=".hops li.faulty")
     with check(tab, "and the counters at both ends, once they are sent"):
         tab.shows("Neither end has sent counters")
@@ -106,10 +106,16 @@ def investigate(tab: Browser) -> None:
 
 
 def look_around(tab: Browser) -> None:
-    with check(tab, "a job's page blames the fabric, and plots its steps with the faults"):
-        open_view(tab, f"job?name={quote(JOB)}", "It is the fabric", "stalled")
+    # The job's flows may avoid the broken link, but not the dead NIC.
+    with check(tab, "a fault leads to its job, whose page plots the steps with the faults"):
+        open_view(tab, f"history?device={quote(HOST)}", "1 fault")
+        tab.click("tbody a")
+        tab.shows("Traffic on it", JOB)
+        tab.click("td a[href^='#/job']")
+        tab.wait("/It is (the fabric|a host)/.test($('.headline').innerText)")
+        tab.shows("stalled")
         tab.wait("Chart.getChart($('canvas')).data.datasets[0].data.length > 0")
-        assert "blackhole" in tab.value("$('canvas').ariaLabel")
+        assert "unreachable" in tab.value("$('canvas').ariaLabel")
         picture(tab, "job")
     with check(tab, "the heat map's cursor starts on the dead NIC"):
         open_view(tab, "hosts", "Hosts by rail")

@@ -70,7 +70,7 @@ export async function followStatus(changed) {
   for (;;) {
     try {
       /** @type {Status} */
-      const status = await get('status', {limit: 12}, STALE_MS);
+      const status = await get('status', {limit: 0}, STALE_MS);
       const offsetMs = Date.parse(status.time) - Date.now();
       // The status may be a second old, so small differences are not the clock's.
       if (Math.abs(offsetMs - live.offsetMs) > PULSE_MS) live.offsetMs = offsetMs;

@@ -1,6 +1,5 @@
 // One fault: what to do, whom it hurts, and why Faultline believes it.
 
-import {href} from '../core/address.js';
 import {Refusal, get} from '../core/api.js';
 import {h} from '../core/dom.js';
 import {NOTHING, count, duration, gpuHours, moment, number, percent} from '../core/format.js';
@@ -86,7 +85,7 @@ function factsCard(fault) {
 function silenceOffer({suspects, unseen = [], unseen_count: unseenCount = 0, extent}) {
   const all = places([...suspects, ...unseen]);
   if (!all.length || Math.max(unseenCount, extent ? extent.switches + extent.hosts : 0) > all.length)
-    return h('p.quiet', null, 'It is too wide to silence by place; `faultline silence` can silence everything.');
+    return h('p.quiet', null, 'It is too wide to silence by place; "faultline silence" can silence everything.');
   return h('details', null,
     h('summary', null, `Silence ${all.length > 1 ? `its ${all.length} places` : all[0]} for maintenance`),
     silenceForm(all));
@@ -113,13 +112,12 @@ function nicsCell({nics = [], nic_count: total = 0, first_silent_pair: pair}) {
 
 /** @param {Fault} fault */
 function jobsCard({jobs, id, closed_at: closed, located_at: located}) {
-  if (!jobs.length) return card('Jobs', null, empty('No known job may cross it.'));
-  return card('Jobs', jobs.length > JOBS_SHOWN &&
-    h('a', {href: href('jobs')}, `${JOBS_SHOWN} of ${jobs.length}; \`faultline fault ${id}\` lists all`),
-  table(['Job', 'Traffic on it', 'Ranks', 'NICs', '>GPUs', '>GPU-hours'], jobs.slice(0, JOBS_SHOWN),
-    job => job.name, job => [
+  if (!jobs.length) return card('Jobs', null, empty('No known job sends across it.'));
+  const headings = ['Job', 'Traffic on it', 'Ranks', 'NICs', '>GPUs', '>GPU-hours'];
+  return card('Jobs', jobs.length > JOBS_SHOWN && `${JOBS_SHOWN} of ${jobs.length}; "faultline fault ${id}" lists all`,
+    table(headings, jobs.slice(0, JOBS_SHOWN), job => job.name, job => [
       jobLink(job.name, closed && located), job.relation,
-      [ranksText(job, 24), job.groups && h('span.quiet', null, ` ${job.groups.join(', ')}`)], nicsCell(job),
+      [ranksText(job, 24), job.groups && h('span.quiet', null, ` [${job.groups.join(', ')}]`)], nicsCell(job),
       job.gpus ? number(job.gpus) : NOTHING,
       [gpuHours(job.cost), job.cost && h('span.quiet', null, ` ${job.cost.basis}`)]]));
 }

@@ -36,7 +36,7 @@ export const jobsView = {
   draw: ([{jobs, total}, {faults}], params) => [
     pageHeading('Jobs', 'To find one that has ended, search for its name or its Slurm id.'),
     card(count(total, 'running job'), null,
-      jobs.length ? jobTable(jobs, faults) : empty('None is declared or inferred. `faultline job add` declares one.'),
+      jobs.length ? jobTable(jobs, faults) : empty('None is declared or inferred. "faultline job add" declares one.'),
       pager(params, JOBS_SHOWN, total, 'jobs')),
   ],
 };

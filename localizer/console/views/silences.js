@@ -6,6 +6,8 @@ import {endSilenceButton, outcomeLine, silenceForm} from '../parts/actions.js';
 import {card, empty, pageHeading, table} from '../parts/layout.js';
 import {placeLink} from '../parts/names.js';
 
+const SILENCES_MAX = 1024;
+
 /** @param {Silence} silence */
 function row({id, device, port, reason, by, until}) {
   const place = port || device;
@@ -15,7 +17,7 @@ function row({id, device, port, reason, by, until}) {
 /** @type {View<{silences: Silence[]}>} */
 export const silencesView = {
   section: 'silences',
-  load: () => get('silences'),
+  load: () => get('silences', {limit: SILENCES_MAX}),
   title: () => 'Silences',
   draw: ({silences}, params) => [
     pageHeading('Silences', 'A silenced fault is still found and shown, but pages nobody.'),
