@@ -28,6 +28,7 @@ interface Status {
   probes: { sent: number; answered: number; lost: number };
   faults: { open: number };
   services: Service[];
+  servers: { name: string; plane: number; state: string; links: number }[];
   mirrors: { total: number; live: number; silent: number; streams: { switch: string; state: string }[] };
   history?: { ok: boolean; problem: string | null };
 }

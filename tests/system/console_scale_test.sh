@@ -5,7 +5,7 @@ set -u
 source "$(dirname "$0")/lib.sh"
 need "${FAULTLINE_TEST_CHROMIUM:-chromium}" curl jq python3
 
-port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+port=$(free_port)
 url=http://127.0.0.1:$port/
 token=0123456789abcdef0123456789abcdef
 (umask 077 && echo $token >"$work/token")

@@ -70,3 +70,7 @@ stop() {
 	kill "$1" 2>/dev/null || true
 	wait "$1" 2>/dev/null
 }
+
+free_port() {
+	python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+}

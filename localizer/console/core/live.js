@@ -32,11 +32,22 @@ export function outOfTouch() {
 }
 
 /**
- * The probers and collectors.
+ * The probe servers that are gone from a plane which another still serves.
+ * @param {Status} status
+ */
+export function relieved({servers}) {
+  return servers.filter(({state, plane}) => state === 'gone' &&
+    servers.some(other => other.plane === plane && other.state === 'serving'));
+}
+
+/**
+ * The probers and collectors that the verdict rests on.
  * @param {Status} status
  */
 export function sensors(status) {
-  return status.services.filter(service => service.name !== 'localizer');
+  const gone = relieved(status);
+  return status.services.filter(({name, server, plane}) => name !== 'localizer' &&
+    !gone.some(one => one.name === server && one.plane === plane));
 }
 
 /**

@@ -3,7 +3,7 @@
 import {href} from '../core/address.js';
 import {byId, h, render} from '../core/dom.js';
 import {count, duration} from '../core/format.js';
-import {dataAge, live, outOfTouch, sensors, silenceMs} from '../core/live.js';
+import {dataAge, live, outOfTouch, relieved, sensors, silenceMs} from '../core/live.js';
 import {showing} from '../core/stage.js';
 import {switchTheme, theme} from '../core/theme.js';
 import {SECTIONS, showKeys} from './keys.js';
@@ -36,8 +36,14 @@ function alarm() {
         `Not reporting: ${down.slice(0, 4).map(serviceName).join(', ')}${down.length > 4 ? '…' : '.'}`),
       ' New faults may go unseen. ', h('a', {href: href('coverage')}, 'See the coverage'));
   }
-  return history && !history.ok && h('div.alarm.suspect', {key: 'history'},
-    h('strong', {role: 'alert'}, 'History is not being saved.'), ` Detection goes on. ${history.problem}`);
+  if (history && !history.ok) {
+    return h('div.alarm.suspect', {key: 'history'},
+      h('strong', {role: 'alert'}, 'History is not being saved.'), ` Detection goes on. ${history.problem}`);
+  }
+  const gone = new Set(live.status ? relieved(live.status).map(server => server.name) : []);
+  return gone.size > 0 && h('div.alarm.suspect', {key: 'gone'},
+    h('strong', {role: 'alert'}, `Probe server gone: ${[...gone].join(', ')}.`),
+    ' The others take over. ', h('a', {href: href('coverage')}, 'See the coverage'));
 }
 
 function pulse() {
