@@ -97,7 +97,7 @@ if conforms counters '.value | .rises.crc = 1' "$work/counters" 2>/dev/null; the
 fi
 expect "counters make no gap in the evidence" '.services[-1].counters.batch_gaps == 0' status
 
-crash "$mock"
+end_mock
 check "the collector stops cleanly without its broker" stop "$pid"
 check "so does the localizer" stop "$localizer"
 configure '.counters.gnmi[2].properties.fetch = 1'
