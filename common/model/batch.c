@@ -197,7 +197,6 @@ static bool record_valid(enum record_type type, const void *record, const struct
 		return discard_notice_valid(record, topology);
 	case RECORD_FLOW_WORD:
 	case RECORD_INGEST_WORD:
-		return true;
 	case RECORD_COUNTER_REPORT:
 		return true;
 	case RECORD_FOCUS_LANE:

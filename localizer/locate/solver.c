@@ -10,8 +10,8 @@
 #define REVERSE_LOG_ODDS (-4.0)
 
 #define CALIBRATED_SLOPE 0.6
-#define CALIBRATED_EVEN_ODDS (-4.5)
-#define RIGHT_BEFORE_BURST 0.88
+#define CALIBRATED_EVEN_ODDS (-5.7)
+#define RIGHT_BEFORE_BURST 0.95
 /* Rates lie between those tried and differ by port, which costs one wide fault this much a loss. */
 #define MISFIT_PER_LOSS 0.15
 /* A later lead makes an earlier one be weighed again, if it is this strong and explains so much. */
