@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -70,9 +71,13 @@ static void remove_file(const char *path, const char *suffix)
 	unlink(name);
 }
 
-static int put_in_place(const char *fresh, const char *path, const char *folder)
+static int put_in_place(const char *fresh, const char *path)
 {
-	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	char folder[FILE_PATH_SIZE];
+
+	snprintf(folder, sizeof(folder), "%s", path);
+
+	int fd = open(dirname(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	/* A log that outlived its file would be played into the new one. */
 	remove_file(path, "-wal");
@@ -85,28 +90,66 @@ static int put_in_place(const char *fresh, const char *path, const char *folder)
 	return status;
 }
 
-/* Under another name, so that a file by the real one is always whole. */
-static int create(struct database *database, const char *folder, const char *const *steps,
-                  struct database_seed seed, struct error *error)
+/* A new history is made in memory, where its readers can use it until the disk has room. */
+static int draft(struct database *database, const char *const *steps, struct database_seed seed,
+                 struct error *error)
 {
 	struct sql *sql = &database->writer;
-	char fresh[FILE_PATH_SIZE];
 
-	snprintf(fresh, sizeof(fresh), "%s.new", database->path);
-	unlink(fresh);
-	sql_open(sql, fresh, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-	sql_script(sql, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY");
+	snprintf(database->draft, sizeof(database->draft), "file:/%p?vfs=memdb", (void *)database);
+	database->is_draft = true;
+	sql_open(sql, database->draft,
+	         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI);
+	if (!sql->failure)
+		sqlite3_file_control(sql->connection, "main", SQLITE_FCNTL_SIZE_LIMIT,
+		                     &(sqlite3_int64){INT64_MAX});
+	sql_script(sql, "PRAGMA auto_vacuum = INCREMENTAL");
 	migrate(sql, steps, 0);
 
 	int status = seed.fill ? seed.fill(seed.context, sql, error) : 0;
 
-	if (status == 0)
-		status = finish(database, sql, "create", error);
-	sql_close(sql);
-	if (status == 0 && (status = put_in_place(fresh, database->path, folder)))
-		describe(database, "create", SQLITE_IOERR, strerror(-status), error);
+	return status ? status : finish(database, sql, "create", error);
+}
+
+static void set_up_log(struct sql *sql)
+{
+	sql_script(sql, "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216;"
+	                "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY");
+	/* The first read makes the log's index, which takes room too. */
+	sql_run(sql, "PRAGMA user_version");
+}
+
+/* Under another name first, so that a file by the real one is always whole. */
+static void write_draft(struct database *database)
+{
+	char fresh[FILE_PATH_SIZE];
+	struct sql file;
+	int status;
+
+	snprintf(fresh, sizeof(fresh), "%s.new", database->path);
 	unlink(fresh);
-	return status;
+	sql_open(&file, fresh, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+	sql_script(&file, "PRAGMA journal_mode = OFF");
+	sql_copy(&file, &database->writer);
+	sql_close(&file);
+	if (!file.failure && (status = put_in_place(fresh, database->path)))
+		sql_fail(&file, status == -ENOSPC ? SQLITE_FULL : SQLITE_IOERR, strerror(-status));
+	unlink(fresh);
+	if (!file.failure) {
+		sql_open(&file, database->path, SQLITE_OPEN_READWRITE);
+		set_up_log(&file);
+		if (file.failure)
+			unlink(database->path);
+	}
+	if (file.failure) {
+		sql_close(&file);
+		sql_fail(&database->writer, file.failure, file.cause);
+		return;
+	}
+	sql_close(&database->writer);
+	database->writer = file;
+	database->durable = true;
+	database->is_draft = false;
 }
 
 static void check_pages(struct sql *sql)
@@ -144,51 +187,46 @@ static int inspect(struct database *database, int64_t latest, int64_t *version, 
 	return status;
 }
 
-static int connect_all(struct database *database, const char *const *steps, int64_t version,
-                       struct error *error)
+static int open_file(struct database *database, const char *const *steps, struct error *error)
 {
 	struct sql *sql = &database->writer;
+	int64_t version = 0;
+	int status = inspect(database, count_steps(steps), &version, error);
 
+	if (status)
+		return status;
 	sql_open(sql, database->path, SQLITE_OPEN_READWRITE);
 	/* Until the start has read all that it needs, the file may yet prove damaged. */
 	if (sql->connection)
 		sqlite3_db_config(sql->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-	sql_script(sql, "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216;"
-	                "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY");
+	set_up_log(sql);
 	database->durable = true;
 	if (steps[version])
 		migrate(sql, steps, version);
-
-	int status = finish(database, sql, steps[version] ? "migrate" : "open", error);
-
-	while (status == 0 && database->n_idle < DATABASE_READERS) {
-		sql = &database->readers[database->n_idle];
-		database->idle[database->n_idle++] = sql;
-		sql_open(sql, database->path, SQLITE_OPEN_READONLY);
-		sql_script(sql, "PRAGMA cache_size = -8192; PRAGMA temp_store = MEMORY");
-		status = finish(database, sql, "open", error);
-	}
-	return status;
+	return finish(database, sql, steps[version] ? "migrate" : "open", error);
 }
 
 int database_open(struct database *database, const char *folder, const char *const *steps,
                   struct database_seed seed, struct error *error)
 {
-	int64_t version = 0;
-
 	pthread_mutex_init(&database->lock, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(database->turns); i++)
 		pthread_cond_init(&database->turns[i], NULL);
+	for (; database->n_idle < DATABASE_READERS; database->n_idle++)
+		database->idle[database->n_idle] = &database->readers[database->n_idle];
 	snprintf(database->path, sizeof(database->path), "%s/" DATABASE_NAME, folder);
+	if (access(database->path, F_OK) == 0 || errno != ENOENT)
+		return open_file(database, steps, error);
 
-	bool is_new = access(database->path, F_OK) != 0 && errno == ENOENT;
-	int status = is_new ? create(database, folder, steps, seed, error) : 0;
+	int status = draft(database, steps, seed, error);
 
-	if (status == 0)
-		status = inspect(database, count_steps(steps), &version, error);
-	if (status == 0)
-		status = connect_all(database, steps, version, error);
-	return status ? status : is_new;
+	if (status)
+		return status;
+	write_draft(database);
+	if (database->writer.failure != SQLITE_FULL)
+		return finish(database, &database->writer, "create", error) ? -EIO : 1;
+	database_commit(database, NULL);
+	return 1;
 }
 
 void database_close(struct database *database)
@@ -206,6 +244,8 @@ struct sql *database_begin(struct database *database, bool durable)
 {
 	struct sql *sql = &database->writer;
 
+	if (database->is_draft)
+		write_draft(database);
 	if (database->damaged)
 		sql_fail(sql, SQLITE_CORRUPT, "a part of it could not be read");
 	if (durable != database->durable)
@@ -269,6 +309,22 @@ static pthread_cond_t *turn_of(struct database *database, uint64_t ticket)
 	return &database->turns[ticket % ARRAY_SIZE(database->turns)];
 }
 
+/* Readers connect when they are first needed, and again once a draft has become a file. */
+static void connect_reader(struct database *database, struct sql *sql)
+{
+	bool *on_draft = &database->on_draft[sql - database->readers];
+
+	if (sql->connection && *on_draft == database->is_draft)
+		return;
+	*on_draft = database->is_draft;
+	sql_close(sql);
+	sql_open(sql, *on_draft ? database->draft : database->path,
+	         SQLITE_OPEN_READONLY | (*on_draft ? SQLITE_OPEN_URI : 0));
+	sql_script(sql, "PRAGMA cache_size = -8192; PRAGMA temp_store = MEMORY");
+	if (sql->failure)
+		sql_close(sql);
+}
+
 /* In the order of arrival, since a reader that is overtaken again and again makes a long tail. */
 struct sql *database_read(struct database *database)
 {
@@ -282,6 +338,7 @@ struct sql *database_read(struct database *database)
 	struct sql *sql = database->idle[--database->n_idle];
 
 	pthread_mutex_unlock(&database->lock);
+	connect_reader(database, sql);
 	sql_run(sql, "BEGIN");
 	return sql;
 }

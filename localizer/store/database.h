@@ -15,6 +15,8 @@
 
 struct database {
 	char path[PATH_MAX + NAME_MAX];
+	char draft[48];        /* the name of the history in memory */
+	_Atomic bool is_draft; /* the disk has had no room for a new one yet */
 	struct sql writer;
 	bool durable;  /* of the writer's present setting */
 	bool unsynced; /* commits would outlast the process, but not yet the machine */
@@ -27,6 +29,7 @@ struct database {
 	uint64_t tickets, returned;
 	unsigned n_idle;
 	struct sql *idle[DATABASE_READERS], readers[DATABASE_READERS];
+	bool on_draft[DATABASE_READERS];
 };
 
 /* Fills a new file, in the transaction that makes its tables. Returns 0 or -errno. */
@@ -37,7 +40,7 @@ struct database_seed {
 
 /*
  * Opens the folder's file and takes it through the steps that it lacks, or makes it. One that is
- * damaged or newer is left as it is. It must be zeroed. Returns 0, 1 if it made the file, or
+ * damaged or newer is left as it is. It must be zeroed. Returns 0, 1 if the history is new, or
  * -errno; database_close() is due either way.
  */
 int database_open(struct database *database, const char *folder, const char *const *steps,

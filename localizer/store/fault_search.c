@@ -15,21 +15,35 @@
 	" AND (?4 IS NULL OR t.kind = ?4) AND t.closed_ns >= ?5 AND t.first_ns <= ?6" HAS_TERM( \
 		"?2") HAS_TERM("?3")
 
-static const char latest[] =
-	COLUMNS " FROM fault_terms t WHERE t.term = ?1 AND t.fault < ?7" CONDITIONS
-		" ORDER BY t.fault DESC";
-
+#define BY_TERM " FROM fault_terms t WHERE t.term = ?1 AND t.fault < ?7" CONDITIONS
 /* Ids rise with time, so the spans of their blocks rule out nearly all that does not match. */
-static const char latest_in_span[] =
-	COLUMNS " FROM fault_blocks b CROSS JOIN fault_terms t"
-		" WHERE b.first_id < ?7 AND b.closed_ns >= ?5 AND b.first_ns <= ?6 AND t.term = ?1"
-		" AND t.fault >= b.first_id AND t.fault < min(b.first_id + " SCHEMA_BLOCK_IDS
-		", ?7)" CONDITIONS " ORDER BY b.first_id DESC, t.fault DESC";
+#define BY_SPAN                                                                             \
+	" FROM fault_blocks b CROSS JOIN fault_terms t"                                     \
+	" WHERE b.first_id < ?7 AND b.closed_ns >= ?5 AND b.first_ns <= ?6 AND t.term = ?1" \
+	" AND t.fault >= b.first_id AND t.fault < min(b.first_id + " SCHEMA_BLOCK_IDS       \
+	", ?7)" CONDITIONS
+#define COSTLIEST_FIRST \
+	" ORDER BY t.gpu_hours DESC, t.gpus_observed DESC, t.gpus DESC, t.fault DESC"
+#define COUNT_OF(source) "SELECT count(*) FROM (SELECT 1" source " LIMIT ?9)"
 
-static const char costliest[] = COLUMNS
+/* Up to so many blocks, sorting a span's faults is cheaper than meeting them among all by cost. */
+#define BLOCKS_SORTED_MAX 128
+
+struct statements {
+	const char *latest, *costliest, *count;
+};
+
+static const struct statements by_term = {COLUMNS BY_TERM " ORDER BY t.fault DESC",
+                                          COLUMNS BY_TERM COSTLIEST_FIRST " LIMIT ?9",
+                                          COUNT_OF(BY_TERM)};
+static const struct statements by_span = {COLUMNS BY_SPAN " ORDER BY b.first_id DESC, t.fault DESC",
+                                          COLUMNS BY_SPAN COSTLIEST_FIRST " LIMIT ?9",
+                                          COUNT_OF(BY_SPAN)};
+static const char by_cost[] = COLUMNS
 	" FROM fault_terms t INDEXED BY faults_by_cost"
-	" WHERE t.term = '" TERM_ANY "' AND t.fault < ?7" CONDITIONS HAS_TERM(
-		"?8") " ORDER BY t.gpu_hours DESC, t.gpus_observed DESC, t.gpus DESC, t.fault DESC";
+	" WHERE t.term = '" TERM_ANY "' AND t.fault < ?7" CONDITIONS HAS_TERM("?8") COSTLIEST_FIRST;
+static const char count_blocks[] = "SELECT count(*) FROM fault_blocks WHERE first_id < ?7 AND "
+                                   "closed_ns >= ?5 AND first_ns <= ?6";
 
 struct match {
 	double weights[WEIGHTS];
@@ -118,19 +132,35 @@ static bool match_live(struct search *search, const json_t *entries)
 	return entries != NULL;
 }
 
-/* Replaces the stored matches with up to so many. Returns whether that was all of them. */
-static bool match_stored(struct search *search, struct sql *sql, const char *statement, size_t most)
+static sqlite3_stmt *ask(const struct search *search, struct sql *sql, const char *statement,
+                         size_t rows)
 {
 	const struct fault_query *query = search->query;
 	const char *const *terms = search->terms;
 	unsigned n_named = search->n_named;
-	sqlite3_stmt *row = sql_query(
-		sql, statement, SQL_TEXT(search->n_terms ? terms[0] : TERM_ANY),
-		SQL_TEXT(n_named > 1 ? terms[1] : NULL), SQL_TEXT(n_named > 2 ? terms[2] : NULL),
-		SQL_TEXT(query->kind), SQL_INT(MIN_OF(query->since_ns, INT64_MAX)),
-		SQL_INT(query->until_ns ? MIN_OF(query->until_ns, INT64_MAX) : INT64_MAX),
-		SQL_INT(query->before ? query->before : INT64_MAX),
-		SQL_TEXT(n_named ? terms[0] : NULL));
+
+	return sql_query(sql, statement, SQL_TEXT(search->n_terms ? terms[0] : TERM_ANY),
+	                 SQL_TEXT(n_named > 1 ? terms[1] : NULL),
+	                 SQL_TEXT(n_named > 2 ? terms[2] : NULL), SQL_TEXT(query->kind),
+	                 SQL_INT(MIN_OF(query->since_ns, INT64_MAX)),
+	                 SQL_INT(query->until_ns ? MIN_OF(query->until_ns, INT64_MAX) : INT64_MAX),
+	                 SQL_INT(query->before ? query->before : INT64_MAX),
+	                 SQL_TEXT(n_named ? terms[0] : NULL), SQL_INT(rows));
+}
+
+static size_t count(const struct search *search, struct sql *sql, const char *statement,
+                    size_t most)
+{
+	sqlite3_stmt *row = ask(search, sql, statement, most);
+
+	return sql_row(sql, row) ? sqlite3_column_int64(row, 0) : 0;
+}
+
+/* Replaces the stored matches with up to so many. Returns whether that was all of them. */
+static bool match_stored(struct search *search, struct sql *sql, const char *statement, size_t most)
+{
+	const struct fault_query *query = search->query;
+	sqlite3_stmt *row = ask(search, sql, statement, most + search->n_live);
 
 	for (search->count = search->n_live; sql_row(sql, row);) {
 		struct match match = {.weights[WEIGHT_ID] = sqlite3_column_double(row, 0)};
@@ -151,18 +181,32 @@ static bool match_stored(struct search *search, struct sql *sql, const char *sta
 	return true;
 }
 
-/* A few matches are cheaper to sort, and many are soon met in the order of costs. */
 static void search_disk(struct search *search, struct sql *sql, struct fault_page *page)
 {
 	const struct fault_query *query = search->query;
+	/* One place has so few faults that to look at each is cheaper than to look in each block.
+	 */
+	bool spanned = (query->since_ns || query->until_ns) && !query->port && !query->device;
+	const struct statements *way = spanned ? &by_span : &by_term;
 	size_t to_page_end = (size_t)query->offset + query->limit;
+	size_t most = to_page_end + FAULTS_COUNTED_MAX;
 
-	page->total_exact = match_stored(
-		search, sql, query->since_ns || query->until_ns ? latest_in_span : latest,
-		to_page_end + FAULTS_COUNTED_MAX);
-	page->total = search->count;
-	if (query->by_cost && !page->total_exact)
-		match_stored(search, sql, costliest, to_page_end);
+	if (match_stored(search, sql, way->latest, to_page_end)) {
+		page->total = search->count;
+		return;
+	}
+
+	size_t stored = count(search, sql, way->count, most + 1);
+
+	page->total_exact = stored <= most;
+	page->total = search->n_live + MIN_OF(stored, most);
+	if (!query->by_cost)
+		return;
+
+	bool few = page->total_exact || query->port || query->device ||
+	           (spanned && count(search, sql, count_blocks, 0) <= BLOCKS_SORTED_MAX);
+
+	match_stored(search, sql, few ? way->costliest : by_cost, to_page_end);
 }
 
 /* As it is stored, since parsing it would take longer than all the rest. */

@@ -1,6 +1,7 @@
 #include "localizer/store/sql.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,8 +34,17 @@ static void check(struct sql *sql, int code)
 		sql_fail(sql, code, cause ? strerror(cause) : sqlite3_errmsg(sql->connection));
 }
 
+/* Counting memory would take one lock for every allocation of every reader. */
+static void configure(void)
+{
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 void sql_open(struct sql *sql, const char *path, int flags)
 {
+	static pthread_once_t configured = PTHREAD_ONCE_INIT;
+
+	pthread_once(&configured, configure);
 	*sql = (struct sql){0};
 	check(sql, sqlite3_open_v2(path, &sql->connection, flags | SQLITE_OPEN_NOMUTEX, NULL));
 	if (sql->failure)
@@ -50,6 +60,19 @@ void sql_close(struct sql *sql)
 		sqlite3_finalize(sql->statements[--sql->n_statements].prepared);
 	sqlite3_close(sql->connection);
 	sql->connection = NULL;
+}
+
+void sql_copy(struct sql *sql, struct sql *source)
+{
+	if (sql->failure)
+		return;
+
+	sqlite3_backup *backup =
+		sqlite3_backup_init(sql->connection, "main", source->connection, "main");
+	int code = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(sql->connection);
+
+	sqlite3_backup_finish(backup);
+	check(sql, code & 0xff);
 }
 
 void sql_script(struct sql *sql, const char *script)

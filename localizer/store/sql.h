@@ -59,6 +59,8 @@ struct sql_value {
 void sql_open(struct sql *sql, const char *path, int flags);
 void sql_close(struct sql *sql);
 
+/* Replaces its whole database with another's. */
+void sql_copy(struct sql *sql, struct sql *source);
 /* Runs statements that take no values. */
 void sql_script(struct sql *sql, const char *script);
 

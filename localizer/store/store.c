@@ -64,6 +64,10 @@ void store_begin_change(struct store *store)
 void store_end_change(struct store *store)
 {
 	fault_log_flush(&store->log);
+	if (store->importing && !store->database.is_draft) {
+		legacy_retire(store->state_dir, true);
+		store->importing = false;
+	}
 	update_view(store);
 	pthread_mutex_unlock(&store->change_lock);
 }
@@ -93,7 +97,10 @@ static bool load(struct store *store, const char *state_dir, bool exports, struc
 
 	if (opened < 0)
 		return false;
-	legacy_retire(state_dir, opened > 0);
+	store->state_dir = state_dir;
+	store->importing = opened > 0;
+	if (!store->importing)
+		legacy_retire(state_dir, false);
 	return !job_table_init(&store->jobs, topology, database, error) &&
 	       !fault_log_init(&store->log, database, topology, exports, error) &&
 	       !silences_init(&store->silences, database, topology,

@@ -32,6 +32,8 @@ struct view {
 struct store {
 	pthread_mutex_t change_lock; /* guards everything but the view and the offers */
 	const struct reporter *reporter;
+	const char *state_dir;
+	bool importing; /* earlier state files stay in place until the history is on the disk */
 	struct database database;
 	struct job_table jobs;
 	struct assessor assessor;

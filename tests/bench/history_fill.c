@@ -166,15 +166,13 @@ struct plan {
 	uint32_t count;
 };
 
-static int fill(void *context, struct sql *sql, struct error *error)
+static void fill(const struct plan *plan, struct sql *sql)
 {
-	const struct plan *plan = context;
 	uint64_t now_ns = clock_to_unix_ns(clock_now_ns());
 	uint64_t step_ns = HISTORY_SPAN_S * NS_PER_S / plan->count;
 	struct random random = {1};
 	uint32_t done = 0;
 
-	(void)error;
 	sql_script(sql, "PRAGMA cache_size = -500000");
 	for (; done < MIN_OF(plan->count, ORIGINALS); done++)
 		put(sql, &plan->reporter, &random, done + 1,
@@ -184,7 +182,6 @@ static int fill(void *context, struct sql *sql, struct error *error)
 	for (uint32_t i = 1; i <= OPEN; i++)
 		put(sql, &plan->reporter, &random, plan->count + i, now_ns, true);
 	sql_run(sql, "UPDATE marks SET next_fault_id = ?1", SQL_INT(plan->count + OPEN + 1));
-	return 0;
 }
 
 int main(int argc, char **argv)
@@ -208,9 +205,12 @@ int main(int argc, char **argv)
 	        "cannot write the folder, which must be empty");
 	write_config(topology, argv[3]);
 	plan.count = count;
-	require(database_open(&database, "state", schema_steps, (struct database_seed){fill, &plan},
+	require(database_open(&database, "state", schema_steps, (struct database_seed){0},
 	                      &error) >= 0,
 	        error.text);
+	sql_script(&database.writer, "PRAGMA journal_mode = OFF");
+	fill(&plan, database_begin(&database, true));
+	require(database_commit(&database, &error) == 0, error.text);
 	database_close(&database);
 	return 0;
 }

@@ -34,6 +34,7 @@ mount -t tmpfs -o size=8m tmpfs "$state" || fail "a small disk is mounted"
 defer umount --lazy "$state"
 cp "$released"/{faults,jobs}.json "$state"
 configure '.kafka = {properties: {"bootstrap.servers": "127.0.0.1:9"}}'
+check "the disk is full from the start" fill_disk
 start faultline-localizer
 eventually "the released jobs are imported" \
 	"[.jobs[] | [.name, .state]] == $(jq -c '[.jobs[] | [.name, "active"]]' "$released/jobs.json")" jobs
@@ -47,7 +48,11 @@ check "and every revision that waited for Kafka" jq -e --slurpfile old "$release
 	"$work/events.json"
 expect "which still wait" \
 	".services[-1].counters.kafka_faults_waiting >= $(jq '.outbox | length' "$released/faults.json")" status
-check "the old files are kept" cmp "$released/faults.json" "$state/faults.json.imported"
+expect "all that without a history on the disk" '.history.ok == false' status
+check "so the old files stay in place" cmp "$released/faults.json" "$state/faults.json"
+rm "$state/ballast"
+eventually "with room, the history is made" '.history.ok' status
+check "and the old files are kept" cmp "$released/faults.json" "$state/faults.json.imported"
 localizer=$pid
 start faultline-prober
 start faultline-collector

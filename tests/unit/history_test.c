@@ -569,6 +569,58 @@ START_TEST(a_migration_is_whole_or_not_at_all)
 }
 END_TEST
 
+START_TEST(jobs_beyond_memory_are_read_from_the_disk)
+{
+	struct sql other;
+
+	close_store();
+	sql_open(&other, DATABASE_NAME, SQLITE_OPEN_READWRITE);
+	sql_script(&other,
+	           "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 4200)"
+	           " INSERT INTO job_versions SELECT i, 'old', i, i * 100, i * 100 + 50,"
+	           " 'declared', 'ended', json_object('name', 'old', 'hosts', 'gpu01',"
+	           " 'gpus_per_host', 1) FROM n");
+	ck_assert_int_eq(sql_finish(&other), 0);
+	sql_close(&other);
+	open_store();
+
+	struct job_set *held = store_jobs_between(store, 0, JOB_PRESENT);
+	struct job_set *early = store_jobs_between(store, 720, 720);
+
+	ck_assert_uint_eq(held->count, 4096);
+	ck_assert(early->count == 1 && early->versions[0]->number == 7 && early->versions[0]->job);
+	job_set_free(held);
+	job_set_free(early);
+}
+END_TEST
+
+START_TEST(an_earlier_history_of_jobs_is_imported)
+{
+	json_t *past = json_from_text(
+		"{'version': 1, 'forgotten_ns': 5, 'versions': [{'number': 2, 'from_ns': 10, "
+	        "'until_ns': "
+		"20, 'origin': 'declared', 'state': 'replaced', 'job': {" LLAMA "}}]}");
+	json_t *present = json_from_text("{'version': 1, 'jobs': [{" LLAMA
+	                                 "}], 'validity': [{'number': 3, 'from_ns': 20}]}");
+
+	close_store();
+	state_folder_empty(folder);
+	ck_assert(!json_dump_file(past, "job_history.json", 0) &&
+	          !json_dump_file(present, "jobs.json", 0));
+	open_store();
+	open_store();
+
+	struct job_set *then = store_jobs_between(store, 15, 15);
+
+	ck_assert(then->count == 1 && then->versions[0]->ending == VERSION_REPLACED);
+	ck_assert_uint_eq(store_forgotten_ns(store), 5);
+	assert_each(store_jobs(store), "version", "[3]");
+	job_set_free(then);
+	json_decref(past);
+	json_decref(present);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, rig_set_up, rig_tear_down);
@@ -582,5 +634,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_crash_on_a_failing_disk_reuses_no_number);
 	tcase_add_test(tests, what_cannot_be_written_is_served_from_memory_and_saved_later);
 	tcase_add_test(tests, a_link_has_a_past_with_gaps);
+	tcase_add_test(tests, jobs_beyond_memory_are_read_from_the_disk);
+	tcase_add_test(tests, an_earlier_history_of_jobs_is_imported);
 	tcase_add_test(tests, a_migration_is_whole_or_not_at_all);
 }

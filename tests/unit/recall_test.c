@@ -156,8 +156,61 @@ START_TEST(without_evidence_nothing_closes)
 }
 END_TEST
 
+START_TEST(a_mass_outage_keeps_its_id)
+{
+	start("'fabric': {'pods': 4, 'leaves': 8, 'spines': 8, 'cores': 2, 'parallel': 1, 'hosts': "
+	      "4,"
+	      " 'rails': 4}, 'faults': [{'at': 'leaf16', 'count': 16, 'effect': 'dead', " BEGINS
+	      "},"
+	      " {'at': 'spine16', 'count': 16, 'effect': 'dead', " BEGINS "}]");
+
+	uint32_t open = ids(true);
+
+	ck_assert(open && fault_is_mass_outage(&faults[__builtin_ctz(open)]));
+	restart();
+	run_until(STILL_BROKEN_S);
+	ck_assert_uint_eq(ids(true), open);
+	run_until(REPAIRED_S);
+	ck_assert_uint_eq(ids(true), 0);
+	stop();
+}
+END_TEST
+
+static void visit(const struct container *container, bool answers, unsigned times)
+{
+	struct container_result result = {container->address, container->nic, answers,
+	                                  .nic_answered = true};
+
+	for (unsigned i = 0; i < times; i++)
+		overlay_add_result(&world->locator->overlay, &result, world->now_ns + i * NS_PER_S);
+}
+
+START_TEST(a_silent_container_keeps_its_fault_while_it_is_declared)
+{
+	const struct container containers[] = {{0x0a000001, 1, "llama"}, {0x0a000002, 2, "ended"}};
+
+	start("'faults': []");
+	overlay_declare(&world->locator->overlay, containers, 2, world->now_ns);
+	for (unsigned i = 0; i < 2; i++) {
+		visit(&containers[i], true, 1);
+		visit(&containers[i], false, 20);
+	}
+	restart();
+	overlay_declare(&world->locator->overlay, containers, 1, world->now_ns);
+	visit(&containers[0], false, 20);
+	ck_assert(ids(true) == 1 << 1 && faults[2].job_ended && !faults[3].id);
+	visit(&containers[0], true, 1);
+	ck_assert(faults[1].open);
+	visit(&containers[0], true, 3);
+	ck_assert(!faults[1].open);
+	stop();
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+	tcase_add_test(tests, a_mass_outage_keeps_its_id);
+	tcase_add_test(tests, a_silent_container_keeps_its_fault_while_it_is_declared);
 	tcase_add_loop_test(tests, a_fault_keeps_its_id_until_it_is_repaired, 0, ARRAY_SIZE(cases));
 	tcase_add_loop_test(tests, a_fault_repaired_meanwhile_closes_on_clean_evidence, 0,
 	                    ARRAY_SIZE(cases));
