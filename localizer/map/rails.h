@@ -6,7 +6,7 @@
 
 #define RAILS_HOSTS_MAX 2048
 /* All the hosts are also summed up in at most so many blocks. */
-#define RAILS_BLOCKS_MAX 128
+#define RAILS_BLOCKS_MAX 64
 
 /*
  * Only the hosts of the job, unless it is NULL, and those cabled to the group, unless it is NONE.

@@ -66,7 +66,7 @@ def drill(tab: Browser) -> None:
         tab.wait("$('.grid').textContent.includes('core127')")
     with check(tab, "the heat map leads from all 16,384 hosts to one"):
         tab.press("g", "n")
-        tab.shows("16,384 hosts", "128 to a column")
+        tab.shows("16,384 hosts", "256 to a column")
         stays_small(tab)
         picture(tab, "large-hosts")
         tab.tab_to(".grid")

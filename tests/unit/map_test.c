@@ -101,7 +101,7 @@ START_TEST(finds_the_pods_and_cores_of_random_fabrics)
 			uint32_t node = atlas.members[group->first + i];
 
 			ck_assert_uint_eq(atlas.group_of[node], id);
-			ck_assert_str_eq(topology->nodes[node].role, group->core        ? "core"
+			ck_assert_str_eq(topology->nodes[node].role, group->core       ? "core"
 			                                             : i < clos.leaves ? "leaf"
 			                                                               : "spine");
 		}
@@ -234,10 +234,10 @@ START_TEST(blocks_stand_for_every_host)
 	build(clos);
 	set("gpu300:eth0", LINK_SUSPECT);
 	keep(map_rails(&source, NULL, NONE, (struct page){0}));
-	ck_assert(!nth("hosts", 0) && !nth("blocks", 100));
-	ck_assert_str_eq(text_at(nth("blocks", 99), "first"), "gpu298");
-	ck_assert_str_eq(text_at(nth("blocks", 99), "cells"), "sh");
-	ck_assert_str_eq(text_at(nth("blocks", 98), "cells"), "hh");
+	ck_assert(!nth("hosts", 0) && !nth("blocks", 60));
+	ck_assert_str_eq(text_at(nth("blocks", 59), "first"), "gpu296");
+	ck_assert_str_eq(text_at(nth("blocks", 59), "cells"), "sh");
+	ck_assert_str_eq(text_at(nth("blocks", 58), "cells"), "hh");
 }
 
 START_TEST(a_search_puts_the_closest_first)

@@ -53,13 +53,13 @@ export function faultCard(fault) {
       fault.jobs.length > 0 && h('p', null, h('b', null, 'Jobs: '),
         someJobs(fault, job => ` ${job.relation}, ${ranksText(job, 6)}`, '; '))),
     h('p.stat', null, costed ? [h('strong', null, gpuHours(costed)), `GPU-hours, ${costed.basis}`]
-      : fault.jobs.length ? 'Cost unknown' : 'No known job'));
+      : fault.jobs.length ? 'Cost unknown' : fault.kind !== 'telemetry' && 'No known job'));
 }
 
 /** @param {Fault[]} faults */
 export function faultTable(faults) {
   return table(['Fault', 'Kind', 'Began', '>Lasted', 'State', 'Jobs', '>GPU-hours'], faults, fault => fault.id,
-    fault => [faultLink(fault.id, [h('span.quiet', null, `${fault.id} `), fault.summary]), kindBadge(fault),
+    fault => [faultLink(fault.id, [h('span.quiet', null, `#${fault.id} `), fault.summary]), kindBadge(fault),
       h('span.unbroken', null, moment(fault.first_seen)), lasted(fault),
       h('span.meta', null, fault.state === 'open' ? h('b', null, 'open') : fault.closed_reason || 'closed',
         fault.acknowledged && h('span.tag', null, 'acknowledged'),

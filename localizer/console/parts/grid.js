@@ -6,7 +6,7 @@ import {byId, h} from '../core/dom.js';
 import {STATES, STATE_OF, squares} from './marks.js';
 
 const WIDTH = 1120, PITCH_MAX = 34, GAP = 8;
-const LETTER_WIDTH = 6.7, LABEL_LETTERS = 22, LABEL_PITCH = 13;
+const LETTER_WIDTH = 6.7, LABEL_LETTERS = 22;
 
 /**
  * @typedef {object} Grid
@@ -39,19 +39,18 @@ function measure({rows, columns, margins = [0, 0], span = 0}) {
   const x = column => left + column * pitch + (margins[1] && column >= margins[1] ? GAP : 0);
   /** @param {number} row */
   const y = row => top + row * pitch + (margins[0] && row >= margins[0] ? GAP : 0);
-  return {x, y, pitch, size: pitch - (pitch > 12 ? 3 : 2), width: x(columns.length) + room(columns) / 2,
+  return {x, y, pitch, size: pitch - 3, width: x(columns.length) + room(columns) / 2,
     height: y(rows.length) + 2};
 }
 
 /** @typedef {ReturnType<typeof measure>} Measures */
 
 /** @param {Grid} spec @param {Measures} measures */
-function drawLabels({rows, columns}, {x, y, pitch, size}) {
-  const everyColumn = pitch < LABEL_PITCH ? 4 : 1, everyRow = pitch < LABEL_PITCH ? 2 : 1;
+function drawLabels({rows, columns}, {x, y, size}) {
   return h('g.labels', {'aria-hidden': 'true'},
-    rows.map((name, row) => row % everyRow === 0 &&
+    rows.map((name, row) =>
       h('text', {x: x(0) - 6, y: y(row) + size / 2 + 4, 'text-anchor': 'end'}, shorten(name))),
-    columns.map((name, column) => column % everyColumn === 0 &&
+    columns.map((name, column) =>
       h('text', {transform: `translate(${x(column) + size / 2 + 2} ${y(0) - 5}) rotate(-60)`}, shorten(name))));
 }
 

@@ -26,9 +26,9 @@ function alarm() {
   const history = live.status && live.status.history;
   if (outOfTouch()) {
     return h('div.alarm.faulty', {key: 'lost'},
-      h('strong', {role: 'alert'}, 'No contact with the localizer.'),
+      h('strong', {role: 'alert'}, `No contact with the localizer: ${live.problem || 'no answer'}.`),
       live.status ? ` Everything below is at least ${duration(silenceMs() / 1000)} old and may be wrong.` : '',
-      live.problem && ` (${live.problem})`, ' Retrying.');
+      ' Retrying.');
   }
   if (down.length) {
     return h('div.alarm.suspect', {key: 'blind'},

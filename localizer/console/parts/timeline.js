@@ -6,7 +6,7 @@ import {redraw} from '../core/stage.js';
 import {empty} from './layout.js';
 
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400];
-const LANE_HEIGHT = 18, LANES = 4;
+const LANE_HEIGHT = 20, LANES = 4;
 
 /**
  * A colour of the theme and a shape for each kind of step.
@@ -54,6 +54,7 @@ function colour(name) {
  */
 function drawBands({ctx, chartArea: area, scales}) {
   ctx.save();
+  ctx.textBaseline = 'bottom';
   ctx.font = `600 12px ${getComputedStyle(document.body).fontFamily}`;
   bands.forEach((band, i) => {
     const left = Math.max(area.left, scales.x.getPixelForValue(band.from));
@@ -64,7 +65,7 @@ function drawBands({ctx, chartArea: area, scales}) {
     ctx.fillRect(left, area.top, width, area.bottom - area.top);
     ctx.globalAlpha = 1;
     ctx.fillRect(left, lane, width, 3);
-    ctx.fillText(band.text, Math.min(left, area.right - ctx.measureText(band.text).width), lane - 3);
+    ctx.fillText(band.text, Math.min(left, area.right - ctx.measureText(band.text).width), lane - 1);
   });
   ctx.restore();
 }
@@ -85,14 +86,19 @@ function datasets({from, until, steps, baseline}) {
 /** @param {Timeline} timeline */
 function options({from, until}) {
   const grid = {color: colour('line'), borderColor: colour('line')}, color = colour('quiet');
-  const tick = TICK_SECONDS.find(seconds => (until - from) / seconds <= 10000) || 86400;
+  const tickMs = 1000 * (TICK_SECONDS.find(seconds => (until - from) / seconds <= 10000) || 86400);
+  /** @param {{ticks: {value: number}[]}} axis */
+  const afterBuildTicks = axis => {
+    axis.ticks = [];
+    for (let value = Math.ceil(from / tickMs) * tickMs; value <= until; value += tickMs) axis.ticks.push({value});
+  };
   return {
     animation: false, maintainAspectRatio: false,
     layout: {padding: {top: 8 + LANE_HEIGHT * Math.min(bands.length, LANES)}},
     interaction: {mode: 'nearest', intersect: false},
     scales: {
-      x: {min: from, max: until, grid, title: {display: true, text: 'UTC', color},
-        ticks: {color, stepSize: 1000 * tick, includeBounds: false, maxRotation: 0, callback: clock}},
+      x: {min: from, max: until, grid, afterBuildTicks, title: {display: true, text: 'UTC', color},
+        ticks: {color, maxRotation: 0, callback: clock}},
       y: {beginAtZero: true, grace: '10%', grid, title: {display: true, text: 'Step time', color},
         ticks: {color, maxTicksLimit: 6, callback: milliseconds}},
     },

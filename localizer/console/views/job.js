@@ -14,7 +14,7 @@ import {componentLink, faultLink, portLink} from '../parts/names.js';
 import {timelinePlot} from '../parts/timeline.js';
 
 const STEPS_PLOTTED = 1000, STEPS_LISTED = 20, FAULTS_SHOWN = 20, HOSTS_SHOWN = 64, STRAGGLERS_SHOWN = 8;
-const SPAN_MIN_MS = 10000, SPAN_WITHOUT_STEPS_MS = 3600000;
+const SPAN_MIN_MS = 10000, SPAN_MAX_S = 86400, SPAN_WITHOUT_STEPS_MS = 3600000;
 
 /** @type {Record<Explanation['verdict'], [State, string]>} */
 const VERDICTS = {
@@ -49,7 +49,7 @@ async function load(params) {
 
 /** @param {Job} job */
 function description(job) {
-  return [job.state === 'current' ? 'running' : job.state, `${job.origin}, version ${job.version}`,
+  return [job.state, `${job.origin}, version ${job.version}`,
     job.hosts && count(job.hosts, 'host'), job.ranks && count(job.ranks, 'rank'), jobShape(job),
     job.tenant, job.scheduler_id && `Slurm id ${job.scheduler_id}`, job.problem].filter(Boolean).join(' · ');
 }
@@ -91,9 +91,9 @@ function paceCard(steps) {
 /** @param {Job} job @param {Steps | null} pace @param {Fault[]} faults @param {number} spanS 0 to fit the steps */
 function timeline(job, pace, faults, spanS) {
   const steps = pace ? pace.steps : [];
-  const until = job.state !== 'current' && job.valid_until ? Date.parse(job.valid_until) : now();
+  const until = job.state !== 'active' && job.valid_until ? Date.parse(job.valid_until) : now();
   const first = steps.length ? Date.parse(steps[0].ended_at) - steps[0].step_ms : until - SPAN_WITHOUT_STEPS_MS;
-  const from = spanS > 0 ? until - 1000 * spanS : Math.min(first, until - SPAN_MIN_MS);
+  const from = spanS > 0 && spanS <= SPAN_MAX_S ? until - 1000 * spanS : Math.min(first, until - SPAN_MIN_MS);
   const bands = faults.map(fault => ({from: Date.parse(fault.first_seen), colour: String(severity(fault)),
     until: fault.closed_at ? Date.parse(fault.closed_at) : until, text: `Fault ${fault.id}: ${fault.kind}`}));
   if (pace && pace.state === 'stalled' && pace.since)

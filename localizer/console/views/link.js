@@ -42,7 +42,7 @@ export const linkView = {
       trail(near.group, deviceLink(near.name), out.from),
       pageHeading(h('span.name', null, `${out.from} ↔ ${out.to}`),
         [badge(state), ' · between ', deviceLink(near.name), ' and ', deviceLink(far.name),
-          nic && ` · NIC on rail ${nic.rail}, ${nic.address}, ${nic.sight}`],
+          nic && ` · NIC on rail ${nic.rail}, ${nic.address}${nic.sight === 'seen' ? '' : `, ${nic.sight}`}`],
         h('a.button', {href: href('silences', {place: out.from})}, 'Silence…')),
       probesCard(comparison),
       card('Faults of this cable', h('a', {href: href('history', {port: out.from})}, 'All of them'),

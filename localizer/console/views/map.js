@@ -1,7 +1,6 @@
 // The top of the map.
 
 import {get} from '../core/api.js';
-import {count} from '../core/format.js';
 import {groupTiles, wiringDiagram} from '../parts/fabric.js';
 import {card, orderToggle, pageHeading, pager} from '../parts/layout.js';
 import {legend} from '../parts/marks.js';
@@ -17,7 +16,7 @@ export const mapView = {
   draw: (map, params) => [
     pageHeading('Fabric', 'Each mark shows the worst of what it stands for. Open a pod, then a switch, then a link.'),
     map.wiring && card('Switches', null, wiringDiagram(map.wiring)),
-    card(count(map.total, 'group'), orderToggle(params), groupTiles(map.groups),
+    card('Pods and cores', orderToggle(params), groupTiles(map.groups),
       pager(params, GROUPS_SHOWN, map.total, 'groups'), legend()),
   ],
 };

@@ -28,7 +28,7 @@ function judgeFaults({faults, total}) {
   const states = faults.map(severity), all = faults.length === total;
   const waiting = faults.filter(fault => !fault.acknowledged && !fault.silenced).length;
   if (all && states.every(state => state === 'unknown'))
-    return ['unknown', 'Faultline is partly blind', 'Nothing is accused, but a fault could go unseen.'];
+    return ['unknown', 'Faultline has a blind spot', 'Nothing is accused, but a fault could go unseen.'];
   const hurt = jobs.length === 1 && all ? jobs[0] : `${all ? '' : 'at least '}${count(jobs.length, 'job')}`;
   return [all && !states.includes('faulty') ? 'suspect' : 'faulty', count(total, 'open fault'),
     (jobs.length ? `May be hurting ${hurt}.` : 'No known job is in the way.') +
@@ -42,12 +42,12 @@ function judgeFaults({faults, total}) {
 function judge(open) {
   const {status} = live;
   if (outOfTouch())
-    return ['unknown', 'Unknown', `At the last contact there were ${count(open.total, 'open fault')}.`];
-  if (open.total) return judgeFaults(open);
+    return ['unknown', 'Unknown', `At the last contact: ${count(open.total, 'open fault')}.`];
+  const blind = status !== null && sensors(status).every(service => !service.up);
+  if (open.total && !(blind && open.faults.every(fault => fault.kind === 'telemetry'))) return judgeFaults(open);
   if (!status) return ['unknown', 'No open faults', 'The coverage is not known yet.'];
   const links = status.links.total - status.links.covered, nics = status.nics.total - status.nics.covered;
-  if (sensors(status).every(service => !service.up))
-    return ['unknown', 'Faultline is blind', 'No prober or collector is reporting.'];
+  if (blind) return ['unknown', 'Faultline is blind', 'No prober or collector is reporting.'];
   if (links || nics) {
     return ['unknown', 'No fault in what is seen',
       `${count(links, 'link')} and ${count(nics, 'NIC')} are unknown.`];
