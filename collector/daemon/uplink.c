@@ -59,7 +59,7 @@ static bool pass_orders(struct uplink *uplink)
 
 		if (!admission && parcel_has_batch(bytes))
 			prober.send(prober.context, &parcel->batch, batch_bytes(&parcel->batch));
-		kafka_pipe_explain(uplink->orders, server, admission);
+		kafka_pipe_note(uplink->orders, server, admission);
 	}
 	return taken == PARCELS_PER_TURN;
 }

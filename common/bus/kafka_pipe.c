@@ -11,6 +11,8 @@
 #define PARTITION 0
 /* A peer that has restarted is refused for a moment, which is not worth a word. */
 #define REFUSALS_NS (3 * TRUNK_LATE_NS)
+#define SKIP_AFTER_NS (TRUNK_LATE_NS / 2)
+#define SKIP_INTERVAL_NS (2 * TRUNK_LATE_NS)
 
 struct kafka_pipe {
 	rd_kafka_t *handle;
@@ -21,6 +23,7 @@ struct kafka_pipe {
 	struct {
 		uint64_t first_ns, latest_ns;
 	} refused[FLEET_MAX][ADMISSIONS];
+	uint64_t skipped_ns[FLEET_MAX];
 };
 
 /* These override the operator's properties, which are tuned for exports that must not be lost. */
@@ -37,7 +40,7 @@ static const char *const of_writer[][2] = {
 	{"enable.idempotence", "false"},
 	{"acks", "1"},
 	{"retries", "0"},
-	{"linger.ms", "1"},
+	{"linger.ms", "10"},
 	{"message.timeout.ms", "2000"},
 	{"request.timeout.ms", "2000"},
 	{"queue.buffering.max.messages", "100000"},
@@ -228,7 +231,16 @@ void kafka_pipe_poll(struct kafka_pipe *pipe)
 	rd_kafka_poll(pipe->handle, 0);
 }
 
-void kafka_pipe_explain(struct kafka_pipe *pipe, unsigned server, enum admission admission)
+/* All of a backlog would be refused, and a reader that is no faster than its writer stays in it. */
+static void skip_backlog(struct kafka_pipe *pipe, unsigned server, uint64_t now_ns)
+{
+	if (now_ns < pipe->skipped_ns[server] + SKIP_INTERVAL_NS)
+		return;
+	pipe->skipped_ns[server] = now_ns;
+	rd_kafka_seek(pipe->topics[server], PARTITION, RD_KAFKA_OFFSET_END, 0);
+}
+
+void kafka_pipe_note(struct kafka_pipe *pipe, unsigned server, enum admission admission)
 {
 	static const char *const reasons[ADMISSIONS] = {
 		[PARCEL_LATE] = "they come late, or their sender does not hear us; look at the "
@@ -248,6 +260,8 @@ void kafka_pipe_explain(struct kafka_pipe *pipe, unsigned server, enum admission
 	if (now_ns > *latest_ns + TRUNK_LATE_NS)
 		*first_ns = now_ns;
 	*latest_ns = now_ns;
+	if (admission == PARCEL_LATE && now_ns > *first_ns + SKIP_AFTER_NS)
+		skip_backlog(pipe, server, now_ns);
 	if (admission >= PARCEL_FOREIGN || now_ns > *first_ns + REFUSALS_NS)
 		log_limited(&pipe->refusals, "ignoring messages on %s: %s",
 		            rd_kafka_topic_name(pipe->topics[server]), reasons[admission]);

@@ -39,5 +39,5 @@ bool kafka_pipe_read(struct kafka_pipe *pipe, unsigned *server, struct parcel *p
 
 /* Logs trouble with the brokers. Call it several times a second. */
 void kafka_pipe_poll(struct kafka_pipe *pipe);
-/* Logs why a parcel was refused, if that is for the operator to mend. */
-void kafka_pipe_explain(struct kafka_pipe *pipe, unsigned server, enum admission admission);
+/* Takes what became of a parcel: skips a backlog, and logs what is for the operator to mend. */
+void kafka_pipe_note(struct kafka_pipe *pipe, unsigned server, enum admission admission);

@@ -73,7 +73,7 @@ static int take_parcels(struct switchboard *board, enum channel channel)
 
 		if (!admission && channel == CHANNEL_FLOWS && parcel_has_batch(bytes))
 			deliver(board, channel, &board->parcel.batch);
-		kafka_pipe_explain(reader, server, admission);
+		kafka_pipe_note(reader, server, admission);
 	}
 	return 0;
 }

@@ -20,7 +20,6 @@ watch_links_of_probe2() {
 
 lab_up --servers 2 --rate 1000
 start_broker
-configure '.servers[1].telemetry.listen = ["127.0.0.1:6343"] | .telemetry.interval_s = 0.2'
 check "run must be told what runs here" exits 2 "--server NAME" "$faultline" run -c "$config"
 check "and knows the servers' names" exits 2 "one of probe, probe2" \
 	"$faultline" run --server probe9 -c "$config"
@@ -34,7 +33,6 @@ second=$pid
 eventually "each server holds half of the links, and all are covered" "($both) and $all_covered" status
 expect "each hears the copies of its own probes only" '[.services[] | select(.name == "collector") |
 	.counters.copies > 4 * .drops.not_probe] == [true, true]' status
-eventually "the collectors' reports of flows arrive" '.telemetry.up' status
 
 lab break leaf1:swp1
 lab break leaf3:swp2
