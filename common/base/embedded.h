@@ -11,7 +11,8 @@ struct embedded_file {
 };
 
 /* NULL if the table lacks it. */
-static inline const struct embedded_file *embedded_find(const struct embedded_file *table, const char *path)
+static inline const struct embedded_file *embedded_find(const struct embedded_file *table,
+                                                        const char *path)
 {
 	while (table->path && strcmp(table->path, path) != 0)
 		table++;

@@ -12,8 +12,8 @@
 
 static bool read_root(const struct field *root)
 {
-	static const char *const keys[] = {"topology", "state_dir", "prober", "collector",
-	                                   "api",      "localizer", "kafka",  "telemetry",
+	static const char *const keys[] = {"topology", "state_dir", "prober",  "collector",
+	                                   "api",      "localizer", "kafka",   "telemetry",
 	                                   "counters", "notifiers", "servers", NULL};
 
 	if (json_object_get(root->value, "switches"))

@@ -12,18 +12,21 @@ static json_t *add_routes(json_t *list, const struct route *table, bool is_publi
 
 		for (const char *const *name = route->parameters; *name; name++)
 			parameters = report_append(parameters, json_string(*name));
-		list = report_append(list, json_pack("{ss ss so sb}", "method", route->method, "path", route->path,
-		                                     "parameters", parameters, "public", is_public));
+		list = report_append(list, json_pack("{ss ss so sb}", "method", route->method,
+		                                     "path", route->path, "parameters", parameters,
+		                                     "public", is_public));
 	}
 	return list;
 }
 
 void document_routes_index(struct api_routes *routes, struct exchange *exchange)
 {
-	json_t *list = add_routes(add_routes(json_array(), public_routes, true), guarded_routes, false);
+	json_t *list =
+		add_routes(add_routes(json_array(), public_routes, true), guarded_routes, false);
 
 	(void)routes;
-	exchange_answer(exchange, MHD_HTTP_OK, json_pack("{ss so}", "version", FAULTLINE_VERSION, "routes", list));
+	exchange_answer(exchange, MHD_HTTP_OK,
+	                json_pack("{ss so}", "version", FAULTLINE_VERSION, "routes", list));
 }
 
 void document_routes_file(struct api_routes *routes, struct exchange *exchange)

@@ -66,12 +66,14 @@ static void write_servers(FILE *out, const struct topology *topology,
 
 	if (!snapshot->planes[0].server)
 		return;
-	metric_declare(out, name, "server", "up", true, "1 while the probe server's reports come in time");
+	metric_declare(out, name, "server", "up", true,
+	               "1 while the probe server's reports come in time");
 	for (unsigned i = 0; i < snapshot->n_planes; i++)
 		fprintf(out, "%s{%s} %d\n", name, labels_of(snapshot, i, labels),
 		        snapshot->planes[i].heard);
 	server_count_links(snapshot, topology, links);
-	metric_declare(out, name, "server", "links", true, "Directed links between switches in its share");
+	metric_declare(out, name, "server", "links", true,
+	               "Directed links between switches in its share");
 	for (unsigned i = 0; i < snapshot->n_planes; i++)
 		fprintf(out, "%s{%s} %u\n", name, labels_of(snapshot, i, labels), links[i]);
 }
@@ -158,7 +160,8 @@ static void write_notifiers(FILE *out, const struct api_backend *backend)
 
 		metric_declare(out, name, "notifier", first->name, first->gauge, first->help);
 		for (size_t i = 0; i < count; i++)
-			fprintf(out, "%s{notifier=\"%s\"} %" PRIu64 "\n", name, views[i].name, views[i].figures[figure].value);
+			fprintf(out, "%s{notifier=\"%s\"} %" PRIu64 "\n", name, views[i].name,
+			        views[i].figures[figure].value);
 	}
 }
 

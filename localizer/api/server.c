@@ -100,8 +100,7 @@ static void screen(struct api_server *server, struct MHD_Connection *connection,
 	const char *length = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
 	uint64_t bytes;
 
-	gate_screen(&server->gate, &headers, dispatch_is_public(exchange),
-	            exchange);
+	gate_screen(&server->gate, &headers, dispatch_is_public(exchange), exchange);
 	if (length && text_to_uint(length, 0, BODY_MAX_BYTES, &bytes) == -ERANGE)
 		refuse_size(exchange);
 }

@@ -38,8 +38,9 @@ static json_t *describe_notifiers(struct api_routes *routes)
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < count; i++)
-		list = report_append(list, json_pack("{ss so}", "name", views[i].name, "counters",
-		                                     report_own_counters(views[i].figures, NOTIFIER_FIGURES)));
+		list = report_append(
+			list, json_pack("{ss so}", "name", views[i].name, "counters",
+		                        report_own_counters(views[i].figures, NOTIFIER_FIGURES)));
 	return list;
 }
 

@@ -297,7 +297,7 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                              .ports = list_ports,
 	                              .port_figures = count_ports,
 	                              .focus = describe_focus,
-.notifiers = view_notifiers,
+	                              .notifiers = view_notifiers,
 	                              .ingest = view_ingest};
 
 	localizer->listener = bus_listen(config->state_dir, BUS_LOCALIZER, config->topology,
@@ -357,7 +357,8 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	                          localizer->detector, error);
 	if (localizer->steerer && start_flows(localizer, config, error) &&
 	    start_explaining(localizer, config, error))
-		localizer->notifiers = notifiers_start(config, fault_source_of(localizer->store), error);
+		localizer->notifiers =
+			notifiers_start(config, fault_source_of(localizer->store), error);
 	if (localizer->notifiers)
 		localizer->api = api_start(&config->api, &localizer->reporter, backend, error);
 	return localizer->api != NULL;
