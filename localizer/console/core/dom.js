@@ -37,7 +37,8 @@ function flatten(children, prefix, flat) {
 
 /** @param {Element} element @param {string} name @param {any} value */
 function setProp(element, name, value) {
-  if (name.startsWith('on') || (name === 'value' && element.matches('input, select'))) Reflect.set(element, name, value);
+  const isProperty = name.startsWith('on') || (name === 'value' && element.matches('input, select'));
+  if (isProperty) Reflect.set(element, name, value);
   else if (value === null || value === undefined || value === false) element.removeAttribute(name);
   else element.setAttribute(name, value === true ? '' : value);
 }
