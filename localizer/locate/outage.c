@@ -22,7 +22,7 @@ void outage_sort_outward(struct outage *outage)
 		outage->outward[count] = count;
 }
 
-int outage_init(struct outage *outage, const struct pulses *pulses, struct ledger *ledger)
+int outage_init(struct outage *outage, struct pulses *pulses, struct ledger *ledger)
 {
 	uint32_t n_nodes = pulses->health->topology->n_nodes;
 
@@ -315,6 +315,25 @@ static void publish(struct outage *outage, uint64_t now_ns)
 	/* Whether routing has gone around it or not, its cables need no vigil. */
 	outage->entry->routed_around = true;
 	ledger_note_loss(outage->ledger, outage->entry);
+}
+
+void outage_recall(struct outage *outage, struct open_fault *entry)
+{
+	const struct suspects *suspects = &entry->fault.suspects;
+
+	outage->entry = entry;
+	outage->verdict = entry->fault;
+	outage->verdict.recalled = false;
+	outage->published_ns = outage->massive_ns = outage->ledger->ticked_ns;
+	entry->routed_around = true;
+	for (uint32_t i = 0; i < suspects->count; i++) {
+		if (suspects->list[i].type < COMPONENT_HOST)
+			continue;
+		outage->members[suspects->list[i].id] = true;
+		outage->pulses->nodes[suspects->list[i].id].silent = true;
+		ledger_hold(outage->ledger, entry, suspects->list[i], true);
+	}
+	cast_shadow(outage);
 }
 
 bool outage_review(struct outage *outage, uint64_t now_ns)

@@ -15,7 +15,7 @@
 
 struct outage {
 	const struct health *health;
-	const struct pulses *pulses;
+	struct pulses *pulses;
 	struct ledger *ledger;
 	uint32_t *outward;        /* all nodes: the switches by their depth, then the hosts */
 	bool *members, *joining;  /* by node, as are the next two */
@@ -28,8 +28,10 @@ struct outage {
 };
 
 /* The arguments must outlive it. Returns 0 or -ENOMEM; outage_fini() is due either way. */
-int outage_init(struct outage *outage, const struct pulses *pulses, struct ledger *ledger);
+int outage_init(struct outage *outage, struct pulses *pulses, struct ledger *ledger);
 void outage_fini(struct outage *outage);
+/* Takes over an earlier run's outage. Its suspects count as silent until they give a sign. */
+void outage_recall(struct outage *outage, struct open_fault *entry);
 /* Call it when the health's depths have changed. */
 void outage_sort_outward(struct outage *outage);
 

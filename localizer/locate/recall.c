@@ -10,7 +10,6 @@
 #define RATE_MIN 1e-4
 /* A storm or a decaying cable takes this many readings to show. */
 #define PERIODS_TO_SHOW 3
-#define PASSES_LAST_NS (5 * NS_PER_S)
 
 int recall_init(struct recall *recall, const struct topology *topology)
 {
@@ -48,7 +47,7 @@ static bool rests_on_counters(const struct fault *fault)
 
 static bool belongs_in_ledger(const struct fault *fault)
 {
-	return fault->suspects.count && !rests_on_counters(fault) && !fault_is_mass_outage(fault) &&
+	return fault->suspects.count && !rests_on_counters(fault) &&
 	       (fault_accuses(fault) || fault->blindness == BLIND_OWN_LINK);
 }
 
@@ -74,6 +73,8 @@ static void reopen(struct locator *locator, const struct fault *fault, uint64_t 
 	struct open_fault *entry = ledger_open(ledger, fault, rate_of(fault), now_ns);
 
 	ledger->next_id = next_id;
+	if (entry && fault_is_mass_outage(fault) && !locator->outage.entry)
+		outage_recall(&locator->outage, entry);
 	if (entry)
 		entry->search.ended = fault->passing_bytes != 0;
 }
@@ -104,12 +105,8 @@ static bool continues(const struct topology *topology, const struct fault *old,
 	if (!fault_accuses(old) || !fault_accuses(fresh))
 		return old->diagnosis.kind == kind && old->plane == fresh->plane &&
 		       old->server == fresh->server && fresh->blindness != BLIND_OWN_LINK;
-	if (fault_is_mass_outage(old) && fault_is_mass_outage(fresh))
-		return true;
 	if (!suspects_share_link(topology, &old->suspects, &fresh->suspects))
 		return false;
-	if (fault_is_mass_outage(old))
-		return fault_is_total(fresh) && suspects_within(&old->suspects, &fresh->suspects);
 	if (old->warning)
 		return kind == KIND_LOSS || fault_is_total(fresh);
 	/* Probes feel a full queue before its counters tell of it. */
@@ -139,30 +136,6 @@ static bool sees_again(const struct locator *locator, const struct fault *fault,
 		                     now_ns))
 			return false;
 	return now_ns > locator->recall.began_ns + 2 * SILENCE_NS + TICK_NS;
-}
-
-static bool passes_probes(const struct health *health, struct component suspect, uint64_t now_ns)
-{
-	const struct topology *topology = health->topology;
-
-	for (uint32_t i = 0; i < component_n_links(topology, suspect); i++) {
-		uint32_t link = component_link(topology, suspect, i);
-		uint64_t passed_ns =
-			MAX_OF(health->segments[link].passed_ns,
-		               health->segments[topology->links[link].bundle].passed_ns);
-
-		if (passed_ns && elapsed_ns(now_ns, passed_ns) < PASSES_LAST_NS)
-			return true;
-	}
-	return false;
-}
-
-static bool is_back(const struct health *health, const struct fault *outage, uint64_t now_ns)
-{
-	for (uint32_t i = 0; i < outage->suspects.count; i++)
-		if (!passes_probes(health, outage->suspects.list[i], now_ns))
-			return false;
-	return true;
 }
 
 static bool bears_on(const struct fault *fault, enum sign sign)
@@ -201,8 +174,6 @@ static bool is_over(const struct locator *locator, struct waiting_fault *waiting
 		needed_ns += PERIODS_TO_SHOW * signs_period_ns(signs);
 		/* As when counters fall silent at any other time. */
 		fault->lapsed = !clean && now_ns > locator->recall.began_ns + SIGNS_LAPSE_NS;
-	} else if (fault_accuses(fault)) {
-		clean = is_back(&locator->health, fault, now_ns);
 	} else {
 		clean = sees_again(locator, fault, now_ns);
 	}
