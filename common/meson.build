@@ -1,4 +1,5 @@
 base_lib = static_library('base',
+  'base/address.c',
   'base/document.c', 'base/error.c', 'base/intmap.c', 'base/moment.c', 'base/pages.c',
   'base/text.c',
   'base/text_place.c',

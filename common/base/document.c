@@ -386,20 +386,24 @@ bool field_get_bool(const struct field *object, const char *key, bool fallback)
 	return json_is_true(member.value);
 }
 
-uint32_t field_get_ipv4(const struct field *object, const char *key)
+uint32_t field_get_address(const struct field *object, const char *key)
 {
 	const char *text = field_get_string(object, key);
-	uint32_t address = 0;
+	uint32_t address;
 
 	if (!text)
 		return 0;
-	if (text_to_ipv4(text, &address))
+	if (address_find_text(text, &address))
 		field_fail_at(object, key,
-		              "\"%.64s\" is not an IPv4 address; write it like 198.18.0.1, with no "
-		              "prefix length",
+		              "\"%.64s\" is not an IP address; write it like 198.18.0.1 or "
+		              "2001:db8::1, with no prefix length",
 		              text);
-	else if (address >> 24 == 0 || address >> 24 == 127 || address >> 28 == 0xe ||
-	         address == UINT32_MAX)
+	else if (address_parse(text, &address) == -ENOSPC)
+		field_fail_at(
+			object, key,
+			"this process has met %u IPv6 addresses, which is its limit; restart it",
+			ADDRESSES_MAX);
+	else if (!address_is_routable(address))
 		field_fail_at(object, key,
 		              "%s is not a routable unicast address; give the device's own", text);
 	return address;

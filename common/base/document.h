@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/base/address.h"
 #include "common/base/error.h"
 
 #define NAME_MAX_BYTES 127
@@ -87,8 +88,8 @@ uint32_t field_get_uint(const struct field *object, const char *key, uint32_t mi
 double field_get_real(const struct field *object, const char *key, double min, double max,
                       double fallback);
 bool field_get_bool(const struct field *object, const char *key, bool fallback);
-/* A unicast IPv4 address; 0 if absent. */
-uint32_t field_get_ipv4(const struct field *object, const char *key);
+/* A routable address of either version; 0 if absent. */
+uint32_t field_get_address(const struct field *object, const char *key);
 /* The position of the member's string in a NULL-ended list. */
 unsigned field_get_choice(const struct field *object, const char *key, const char *const *choices,
                           unsigned fallback);

@@ -63,8 +63,8 @@ static uint32_t read_address(const struct loader *loader, const struct field *ob
                              struct intmap *owners, uint32_t owner)
 {
 	const struct topology *topology = loader->topology;
-	uint32_t address = field_get_ipv4(object, "address");
-	char text[IPV4_TEXT_SIZE];
+	uint32_t address = field_get_address(object, "address");
+	char text[ADDRESS_TEXT_SIZE];
 
 	if (!address) {
 		if (loader->addresses == ADDRESSES_REQUIRED)
@@ -79,7 +79,7 @@ static uint32_t read_address(const struct loader *loader, const struct field *ob
 		node = topology->nics[nic].host;
 	if (node != NONE)
 		field_fail_at(object, "address", "%s already belongs to %s; give each its own",
-		              text_from_ipv4(address, text), topology->nodes[node].name);
+		              address_text(address, text), topology->nodes[node].name);
 	else
 		intmap_add(owners, address, owner);
 	return address;

@@ -288,7 +288,7 @@ static void inspect(struct port *port, uint64_t now_ns)
 static void update_status(struct port *port)
 {
 	struct port_status *status = &port->status;
-	char gateway[IPV4_TEXT_SIZE];
+	char gateway[ADDRESS_TEXT_SIZE];
 	enum port_state state = !port->link_up       ? PORT_NO_LINK
 	                        : port->arp.resolved ? PORT_READY
 	                                             : PORT_NO_GATEWAY;
@@ -298,7 +298,7 @@ static void update_status(struct port *port)
 		return;
 	if (state == PORT_READY && status->state != PORT_READY)
 		log_info("port %s: up, with gateway %s", port->device.config->device,
-		         text_from_ipv4(port->arp.gateway, gateway));
+		         address_text(port->arp.gateway, gateway));
 	status->state = state;
 	status->own = port->arp.mac;
 	status->gateway = port->arp.gateway_mac;

@@ -53,7 +53,7 @@ static void read_device(const struct field *entry, struct port_config *port)
 static void read_addresses(const struct field *entry, struct port_config *port)
 {
 	const char *text = field_get_string(entry, "address");
-	char gateway[IPV4_TEXT_SIZE];
+	char gateway[ADDRESS_TEXT_SIZE];
 	unsigned length;
 
 	if (!text)
@@ -65,19 +65,19 @@ static void read_addresses(const struct field *entry, struct port_config *port)
 		              text);
 		return;
 	}
-	port->gateway = field_get_ipv4(entry, "gateway");
+	port->gateway = field_get_address(entry, "gateway");
 	if (port->gateway == port->address || (port->gateway ^ port->address) > host_bits(length))
 		field_fail_at(entry, "gateway",
 		              "%s is not another address inside %s; give the switch's address on "
 		              "this port's subnet",
-		              text_from_ipv4(port->gateway, gateway), text);
+		              address_text(port->gateway, gateway), text);
 }
 
 /* Returns the port's NIC, which is valid unless the entry has failed. */
 static uint32_t read_port(const struct field *entry, const struct topology *topology,
                           struct port_config *port)
 {
-	char address[IPV4_TEXT_SIZE], name[PORT_TEXT_SIZE];
+	char address[ADDRESS_TEXT_SIZE], name[PORT_TEXT_SIZE];
 
 	read_device(entry, port);
 	read_addresses(entry, port);
@@ -88,7 +88,7 @@ static uint32_t read_port(const struct field *entry, const struct topology *topo
 		field_fail_at(
 			entry, "address",
 			"no NIC of the topology has %s; add it to the probe server's \"nics\"",
-			text_from_ipv4(port->address, address));
+			address_text(port->address, address));
 	else if (topology->nics[nic].uplink == NONE)
 		field_fail_at(entry, "address",
 		              "%s has no cable; add it to the topology's \"links\"",

@@ -67,7 +67,7 @@ static void read_container(struct job_reader *reader, const struct field *entry,
 
 	const struct node *node = &reader->topology->nodes[host];
 	struct job_container container = {.name = strdup(name ? name : ""),
-	                                  .address = field_get_ipv4(entry, "address"),
+	                                  .address = field_get_address(entry, "address"),
 	                                  .nic = nic.value ? job_read_nic(reader, &nic, host)
 	                                                   : node->first_nic};
 

@@ -7,9 +7,9 @@
 
 static json_t *address_or_null(uint32_t address)
 {
-	char text[IPV4_TEXT_SIZE];
+	char text[ADDRESS_TEXT_SIZE];
 
-	return address ? json_string(text_from_ipv4(address, text)) : json_null();
+	return address ? json_string(address_text(address, text)) : json_null();
 }
 
 static json_t *report_nic(const struct map_source *source, uint32_t id)

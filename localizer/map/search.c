@@ -39,9 +39,9 @@ static enum fit fit_start(const char *name, const char *text, size_t length)
 }
 
 static enum fit fit_address(const struct search *search, uint32_t address,
-                            char text[IPV4_TEXT_SIZE])
+                            char text[ADDRESS_TEXT_SIZE])
 {
-	return address ? fit_start(text_from_ipv4(address, text), search->text, search->length)
+	return address ? fit_start(address_text(address, text), search->text, search->length)
 	               : FIT_NONE;
 }
 
@@ -92,8 +92,8 @@ static void find_devices(struct search *search)
 
 		if (admits(search, fit))
 			add(search, fit,
-			    topology_is_switch(search->topology, id) ? "switch" : "host", node->name,
-			    node->role);
+			    topology_is_switch(search->topology, id) ? "switch" : "host",
+			    node->name, node->role);
 	}
 }
 
@@ -134,7 +134,7 @@ static void find_ports(struct search *search)
 static void find_nic(struct search *search, uint32_t id, uint32_t address)
 {
 	const struct topology *topology = search->topology;
-	char text[IPV4_TEXT_SIZE], name[PORT_TEXT_SIZE];
+	char text[ADDRESS_TEXT_SIZE], name[PORT_TEXT_SIZE];
 	enum fit fit = fit_address(search, address, text);
 
 	if (!admits(search, fit))
@@ -148,7 +148,7 @@ static void find_nic(struct search *search, uint32_t id, uint32_t address)
 static void find_addresses(struct search *search, const struct job_set *jobs)
 {
 	const struct topology *topology = search->topology;
-	char text[IPV4_TEXT_SIZE];
+	char text[ADDRESS_TEXT_SIZE];
 
 	for (uint32_t id = 0; id < topology->n_switches; id++) {
 		enum fit fit = fit_address(search, topology->nodes[id].address, text);

@@ -43,7 +43,7 @@ static json_t *add_delay(json_t *json, const struct fault *fault)
 
 static json_t *add_fields_of_kind(json_t *json, const struct fault *fault)
 {
-	char address[IPV4_TEXT_SIZE];
+	char address[ADDRESS_TEXT_SIZE];
 
 	switch (fault->diagnosis.kind) {
 	case KIND_MTU:
@@ -54,8 +54,8 @@ static json_t *add_fields_of_kind(json_t *json, const struct fault *fault)
 	case KIND_OVERLAY:
 		return report_set(json, "container",
 		                  json_pack("{ss ss}", "address",
-		                            text_from_ipv4(fault->container.address, address),
-		                            "job", fault->container.job));
+		                            address_text(fault->container.address, address), "job",
+		                            fault->container.job));
 	case KIND_FLAP:
 		return report_set(json, "flaps", json_integer(fault->outages));
 	case KIND_LATENCY:

@@ -14,7 +14,7 @@ static bool has_warning(const struct job_focus *job)
 
 static json_t *list_warnings(const struct job_focus *job)
 {
-	char address[IPV4_TEXT_SIZE];
+	char address[ADDRESS_TEXT_SIZE];
 	json_t *list = json_array();
 
 	if (job->out_of_class)
@@ -29,7 +29,7 @@ static json_t *list_warnings(const struct job_focus *job)
 				"%u of its containers, such as %s, are not probed: their addresses "
 				"are outside prober.overlay_prefixes, or are the topology's own",
 				job->containers_forbidden,
-				text_from_ipv4(job->first_forbidden, address)));
+				address_text(job->first_forbidden, address)));
 	if (containers_without_room(job))
 		list = report_append(list,
 		                     json_sprintf("%u of its containers are not probed, since all "
@@ -63,17 +63,17 @@ static json_t *list_jobs(const struct focus_view *view, uint32_t limit)
 static json_t *report_containers(const struct overlay_census *census)
 {
 	json_t *json = json_object(), *unknown = json_array();
-	char address[IPV4_TEXT_SIZE];
+	char address[ADDRESS_TEXT_SIZE];
 
 	for (enum container_state state = 0; state < CONTAINER_STATES; state++)
 		json = report_set(json, container_state_name(state),
 		                  json_integer(census->counts[state]));
 	for (uint32_t i = 0; i < MIN_OF(census->counts[CONTAINER_UNKNOWN], OVERLAY_UNKNOWN_NAMED);
 	     i++)
-		unknown = report_append(
-			unknown, json_pack("{ss ss}", "address",
-		                           text_from_ipv4(census->unknown[i].address, address),
-		                           "job", census->unknown[i].job));
+		unknown = report_append(unknown,
+		                        json_pack("{ss ss}", "address",
+		                                  address_text(census->unknown[i].address, address),
+		                                  "job", census->unknown[i].job));
 	return report_set(json, "first_unknown", unknown);
 }
 

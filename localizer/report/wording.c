@@ -49,10 +49,10 @@ static void say_unreachable(struct sentence *sentence, const struct fault *fault
 
 static void say_overlay(struct sentence *sentence, const struct fault *fault)
 {
-	char address[IPV4_TEXT_SIZE];
+	char address[ADDRESS_TEXT_SIZE];
 
 	say(sentence, "answers, but the container %s of job %s behind it has stopped",
-	    text_from_ipv4(fault->container.address, address), fault->container.job);
+	    address_text(fault->container.address, address), fault->container.job);
 }
 
 static void say_mtu(struct sentence *sentence, const struct fault *fault)

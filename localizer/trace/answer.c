@@ -116,10 +116,10 @@ static json_t *report_caveats(const struct topology *topology, const struct shad
 
 static json_t *report_end(const struct topology *topology, uint32_t nic, uint16_t port)
 {
-	char name[PORT_TEXT_SIZE], address[IPV4_TEXT_SIZE];
+	char name[PORT_TEXT_SIZE], address[ADDRESS_TEXT_SIZE];
 
 	return json_pack("{ss ss so}", "nic", topology_nic_name(topology, nic, name), "address",
-	                 text_from_ipv4(topology->nics[nic].address, address), "port",
+	                 address_text(topology->nics[nic].address, address), "port",
 	                 port ? json_integer(port) : json_null());
 }
 
