@@ -89,12 +89,12 @@ static json_t *report_wiring(const struct map_source *source)
 	for (uint32_t node = 0; node < topology->n_switches; node++) {
 		struct switch_tally tally = tally_switch(source, node);
 
-		switches = report_append(
-			switches, json_pack("{ss si si ss so}", "name", topology->nodes[node].name,
-		                            "tier", atlas->tiers[node], "group",
-		                            atlas->group_of[node], "state",
-		                            grade_name(tally_switch_worst(&tally)), "nics",
-		                            tally_report(&tally.nics)));
+		switches = report_append(switches, json_pack("{ss si si ss so}", "name",
+		                                             topology->nodes[node].name, "tier",
+		                                             atlas->tiers[node], "group",
+		                                             atlas->group_of[node], "state",
+		                                             grade_name(tally_switch_worst(&tally)),
+		                                             "nics", tally_report(&tally.nics)));
 	}
 	for (uint32_t i = 0; i < topology->n_links; i++) {
 		const struct link *link = &topology->links[i];

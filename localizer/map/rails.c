@@ -26,7 +26,8 @@ static void enrol(struct roll *roll, uint32_t id, uint32_t group)
 	const struct node *host = &roll->source->atlas->topology->nodes[id];
 	enum grade worst = GRADE_ABSENT;
 
-	if (host->probe_server || (group != NONE && !is_cabled_to(roll->source->atlas, host, group)))
+	if (host->probe_server ||
+	    (group != NONE && !is_cabled_to(roll->source->atlas, host, group)))
 		return;
 	for (uint32_t rail = 0; rail < host->n_nics; rail++) {
 		enum grade grade = grade_of_nic(roll->source, host->first_nic + rail);
@@ -74,10 +75,10 @@ static json_t *list_blocks(const struct roll *roll)
 	for (uint32_t first = 0; first < roll->count; first += size) {
 		uint32_t end = MIN_OF(first + size, roll->count);
 
-		list = report_append(list, json_pack("{ss ss si so}", "first",
-		                                     host_name(roll, first), "last",
-		                                     host_name(roll, end - 1), "offset", first,
-		                                     "cells", report_cells(roll, first, end)));
+		list = report_append(list,
+		                     json_pack("{ss ss si so}", "first", host_name(roll, first),
+		                               "last", host_name(roll, end - 1), "offset", first,
+		                               "cells", report_cells(roll, first, end)));
 	}
 	return list;
 }
@@ -89,10 +90,9 @@ static json_t *report_roll(const struct roll *roll, struct page page)
 	json_t *hosts = json_array(), *rails = json_array();
 
 	for (uint32_t i = 0; i < count; i++)
-		hosts = report_append(hosts,
-		                      json_pack("{ss so}", "name", host_name(roll, selected[i]),
-		                                "cells",
-		                                report_cells(roll, selected[i], selected[i] + 1)));
+		hosts = report_append(
+			hosts, json_pack("{ss so}", "name", host_name(roll, selected[i]), "cells",
+		                         report_cells(roll, selected[i], selected[i] + 1)));
 	for (uint32_t rail = 0; rail < roll->n_rails; rail++)
 		rails = report_append(rails, tally_report(&roll->rails[rail]));
 	return json_pack("{so si sI so so}", "hosts", hosts, "total", roll->count, "offset",
