@@ -124,17 +124,20 @@ json_t *map_matrix(const struct map_source *source, uint32_t group, struct page 
                    struct page columns)
 {
 	uint32_t n_switches = source->atlas->topology->n_switches;
+	uint32_t *candidates = calloc(n_switches, sizeof(*candidates));
+	uint32_t *column_of = calloc(n_switches, sizeof(*column_of));
+	uint8_t *grades = calloc(n_switches, sizeof(*grades));
 	struct matrix matrix = {.source = source,
 	                        .group = &source->atlas->groups[group],
-	                        .candidates = calloc(n_switches, sizeof(*matrix.candidates)),
-	                        .column_of = calloc(n_switches, sizeof(*matrix.column_of)),
-	                        .grades = calloc(n_switches, sizeof(*matrix.grades))};
-	json_t *json = matrix.candidates && matrix.column_of && matrix.grades
+	                        .candidates = candidates,
+	                        .column_of = column_of,
+	                        .grades = grades};
+	json_t *json = candidates && column_of && grades
 	                       ? report_matrix(&matrix, group, rows, columns)
 	                       : NULL;
 
-	free(matrix.candidates);
-	free(matrix.column_of);
-	free(matrix.grades);
+	free(candidates);
+	free(column_of);
+	free(grades);
 	return json;
 }
