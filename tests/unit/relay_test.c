@@ -186,7 +186,7 @@ START_TEST(flows_and_readings_are_retimed)
 	                             .made_ns = 300,
 	                             .n_hops = 2,
 	                             .n_bursts = 2,
-	                             .bursts = {{40, 60, 7}, {150, 200, 8}}};
+	                             .bursts = {{40, 60, 7, 1, 0}, {150, 200, 8, 1, 0}}};
 	uint32_t word = 0;
 
 	batch_writer_init(&writer, (struct batch_sink){0}, scenario->topology, 0, 1);
