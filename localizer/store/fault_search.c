@@ -22,28 +22,33 @@
 	" WHERE b.first_id < ?7 AND b.closed_ns >= ?5 AND b.first_ns <= ?6 AND t.term = ?1" \
 	" AND t.fault >= b.first_id AND t.fault < min(b.first_id + " SCHEMA_BLOCK_IDS       \
 	", ?7)" CONDITIONS
+#define BY_PLACE                                                                                  \
+	BY_TERM " AND t.fault >= (SELECT first_id FROM fault_blocks WHERE closed_ns >= ?5 ORDER " \
+		"BY first_id LIMIT 1)"
 #define COSTLIEST_FIRST \
-	" ORDER BY t.gpu_hours DESC, t.gpus_observed DESC, t.gpus DESC, t.fault DESC"
+	" ORDER BY t.gpu_hours DESC, t.gpus_observed DESC, t.gpus DESC, t.fault DESC LIMIT ?9"
 #define COUNT_OF(source) "SELECT count(*) FROM (SELECT 1" source " LIMIT ?9)"
 
-/* Up to so many blocks, sorting a span's faults is cheaper than meeting them among all by cost. */
-#define BLOCKS_SORTED_MAX 128
+/* A page of the costliest is sought among so many of all faults, before the matches are sorted. */
+#define COSTLIEST_TRIED_MAX 20000
 
 struct statements {
 	const char *latest, *costliest, *count;
 };
 
-static const struct statements by_term = {COLUMNS BY_TERM " ORDER BY t.fault DESC",
-                                          COLUMNS BY_TERM COSTLIEST_FIRST " LIMIT ?9",
-                                          COUNT_OF(BY_TERM)};
-static const struct statements by_span = {COLUMNS BY_SPAN " ORDER BY b.first_id DESC, t.fault DESC",
-                                          COLUMNS BY_SPAN COSTLIEST_FIRST " LIMIT ?9",
-                                          COUNT_OF(BY_SPAN)};
-static const char by_cost[] = COLUMNS
-	" FROM fault_terms t INDEXED BY faults_by_cost"
-	" WHERE t.term = '" TERM_ANY "' AND t.fault < ?7" CONDITIONS HAS_TERM("?8") COSTLIEST_FIRST;
-static const char count_blocks[] = "SELECT count(*) FROM fault_blocks WHERE first_id < ?7 AND "
-                                   "closed_ns >= ?5 AND first_ns <= ?6";
+static const struct statements by_place = {COLUMNS ", 1" BY_PLACE " ORDER BY t.fault DESC",
+                                           COLUMNS ", 1" BY_PLACE COSTLIEST_FIRST,
+                                           COUNT_OF(BY_PLACE)};
+static const struct statements by_term = {COLUMNS ", 1" BY_TERM " ORDER BY t.fault DESC",
+                                          COLUMNS ", 1" BY_TERM COSTLIEST_FIRST, COUNT_OF(BY_TERM)};
+static const struct statements by_span = {COLUMNS ", 1" BY_SPAN
+                                                  " ORDER BY b.first_id DESC, t.fault DESC",
+                                          COLUMNS ", 1" BY_SPAN COSTLIEST_FIRST, COUNT_OF(BY_SPAN)};
+/* Its last column tells whether a fault matches, so that the limit bounds the work. */
+static const char by_cost[] = COLUMNS ", CASE WHEN t.fault < ?7" CONDITIONS HAS_TERM(
+	"?8") " THEN 1 END"
+	      " FROM fault_terms t INDEXED BY faults_by_cost WHERE t.term = '" TERM_ANY
+	      "'" COSTLIEST_FIRST;
 
 struct match {
 	double weights[WEIGHTS];
@@ -148,29 +153,37 @@ static sqlite3_stmt *ask(const struct search *search, struct sql *sql, const cha
 	                 SQL_TEXT(n_named ? terms[0] : NULL), SQL_INT(rows));
 }
 
-static size_t count(const struct search *search, struct sql *sql, const char *statement,
-                    size_t most)
+/* Of the matches that the latest ones in hand leave, so that no fault is looked at twice. */
+static size_t count_earlier(const struct search *search, struct sql *sql, const char *statement,
+                            size_t most)
 {
-	sqlite3_stmt *row = ask(search, sql, statement, most);
+	struct fault_query earlier = *search->query;
+	struct search rest = *search;
+
+	if (search->count > search->n_live)
+		earlier.before = (uint32_t)search->matches[search->count - 1].weights[WEIGHT_ID];
+	rest.query = &earlier;
+
+	sqlite3_stmt *row = ask(&rest, sql, statement, most);
 
 	return sql_row(sql, row) ? sqlite3_column_int64(row, 0) : 0;
 }
 
-/* Replaces the stored matches with up to so many. Returns whether that was all of them. */
-static bool match_stored(struct search *search, struct sql *sql, const char *statement, size_t most)
+/* Replaces the stored matches with the first `most`. Returns whether the rows held more. */
+static bool match_stored(struct search *search, struct sql *sql, sqlite3_stmt *row, size_t most)
 {
-	const struct fault_query *query = search->query;
-	sqlite3_stmt *row = ask(search, sql, statement, most + search->n_live);
-
 	for (search->count = search->n_live; sql_row(sql, row);) {
+		if (!sqlite3_column_int(row, 4))
+			continue;
+
 		struct match match = {.weights[WEIGHT_ID] = sqlite3_column_double(row, 0)};
 
 		if (search->n_live &&
 		    bsearch(&match, search->matches, search->n_live, sizeof(match), latest_first))
 			continue;
 		if (search->count - search->n_live == most)
-			return false;
-		if (query->by_cost) {
+			return true;
+		if (search->query->by_cost) {
 			match.weights[WEIGHT_HOURS] = sqlite3_column_double(row, 1);
 			match.weights[WEIGHT_GPUS_OBSERVED] = sqlite3_column_double(row, 2);
 			match.weights[WEIGHT_GPUS] = sqlite3_column_double(row, 3);
@@ -178,35 +191,38 @@ static bool match_stored(struct search *search, struct sql *sql, const char *sta
 		if (!add_match(search, &match))
 			sql_fail(sql, SQLITE_NOMEM, "out of memory");
 	}
-	return true;
+	return false;
+}
+
+static const struct statements *choose_way(const struct fault_query *query)
+{
+	/* A place has so few faults that to look at each is cheaper than to look in each block. */
+	if (query->port || query->device)
+		return query->since_ns ? &by_place : &by_term;
+	return query->since_ns || query->until_ns ? &by_span : &by_term;
 }
 
 static void search_disk(struct search *search, struct sql *sql, struct fault_page *page)
 {
 	const struct fault_query *query = search->query;
-	/* One place has so few faults that to look at each is cheaper than to look in each block.
-	 */
-	bool spanned = (query->since_ns || query->until_ns) && !query->port && !query->device;
-	const struct statements *way = spanned ? &by_span : &by_term;
+	const struct statements *way = choose_way(query);
 	size_t to_page_end = (size_t)query->offset + query->limit;
-	size_t most = to_page_end + FAULTS_COUNTED_MAX;
+	bool more = match_stored(search, sql, ask(search, sql, way->latest, 0), to_page_end);
+	size_t beyond = more ? count_earlier(search, sql, way->count, FAULTS_COUNTED_MAX + 1) : 0;
 
-	if (match_stored(search, sql, way->latest, to_page_end)) {
-		page->total = search->count;
-		return;
-	}
-
-	size_t stored = count(search, sql, way->count, most + 1);
-
-	page->total_exact = stored <= most;
-	page->total = search->n_live + MIN_OF(stored, most);
-	if (!query->by_cost)
+	page->total_exact = beyond <= FAULTS_COUNTED_MAX;
+	page->total = search->count + MIN_OF(beyond, FAULTS_COUNTED_MAX);
+	if (!more || !query->by_cost)
 		return;
 
-	bool few = page->total_exact || query->port || query->device ||
-	           (spanned && count(search, sql, count_blocks, 0) <= BLOCKS_SORTED_MAX);
+	bool few = page->total_exact || query->port || query->device;
 
-	match_stored(search, sql, few ? way->costliest : by_cost, to_page_end);
+	if (few ||
+	    !match_stored(search, sql, ask(search, sql, by_cost, COSTLIEST_TRIED_MAX + to_page_end),
+	                  to_page_end))
+		match_stored(search, sql,
+		             ask(search, sql, way->costliest, to_page_end + search->n_live),
+		             to_page_end);
 }
 
 /* As it is stored, since parsing it would take longer than all the rest. */

@@ -49,6 +49,8 @@ void sql_open(struct sql *sql, const char *path, int flags)
 	check(sql, sqlite3_open_v2(path, &sql->connection, flags | SQLITE_OPEN_NOMUTEX, NULL));
 	if (sql->failure)
 		return;
+	/* Otherwise a statement that may use a partial index is compiled again for each binding. */
+	sqlite3_db_config(sql->connection, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);
 	sqlite3_busy_timeout(sql->connection, BUSY_TIMEOUT_MS);
 	/* The log's files keep their room, so that the history opens on a disk that has filled. */
 	sqlite3_file_control(sql->connection, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
