@@ -14,6 +14,8 @@
 #define DSCP_MAX 63
 #define DELAY_MIN_US 100
 #define DELAY_MAX_US 1000000
+#define TRUNCATE_MIN_BYTES 54 /* the kernel keeps a packet's own headers */
+#define CLOCK_MAX_PERCENT 1000
 #define FLAP_MAX_MS 3600000
 
 static int read_share(const struct invocation *invocation, const char *name, uint32_t *share,
@@ -80,7 +82,8 @@ static int read_effect(const struct invocation *invocation, enum fault_effect *e
 		{"copies", EFFECT_DROP_COPIES, false}, {"corrupt", EFFECT_CORRUPT, false},
 		{"loop", EFFECT_LOOP, false},          {"dead", EFFECT_DROP, true},
 		{"down", EFFECT_DOWN, true},           {"delay", EFFECT_DELAY, false},
-		{"swap", EFFECT_SWAP, true},
+		{"swap", EFFECT_SWAP, true},           {"remark", EFFECT_REMARK, false},
+		{"truncate", EFFECT_TRUNCATE, true},   {"clock", EFFECT_CLOCK, true},
 	};
 	const struct kind *chosen = NULL;
 
@@ -115,6 +118,11 @@ static int read_fault(const struct invocation *invocation, struct lab_fault *fau
 	    read_share(invocation, "flows", &entry->flows_share, error) ||
 	    read_match(invocation, "dscp", DSCP_MAX, &entry->dscp, error) ||
 	    read_match(invocation, "pattern", UINT8_MAX, &entry->pattern, error))
+		return -EINVAL;
+	if (command_uint(invocation, "remark", 0, DSCP_MAX, &entry->amount, error) ||
+	    command_uint(invocation, "truncate", TRUNCATE_MIN_BYTES, PROBE_MTU_MAX, &entry->amount,
+	                 error) ||
+	    command_uint(invocation, "clock", 1, CLOCK_MAX_PERCENT, &entry->amount, error))
 		return -EINVAL;
 	if (command_uint(invocation, "flap", 1, FLAP_MAX_MS, &entry->flap_ms, error))
 		return -EINVAL;
@@ -186,6 +194,9 @@ static const struct command_option break_options[] = {
 	{"delay", 0, "MS", "Hold packets back instead of dropping them"},
 	{"loop", 0, NULL, "Make the next switch send packets back"},
 	{"copies", 0, NULL, "Drop only the switch's own mirror copies"},
+	{"remark", 0, "DSCP", "Rewrite the class instead of dropping"},
+	{"truncate", 0, "BYTES", "Cut the switch's mirror copies to this much of each frame"},
+	{"clock", 0, "PERCENT", "Run the clock that stamps the switch's copies at this speed"},
 	{"dead", 0, NULL, "Let nothing into or out of the switch; routes stay"},
 	{"down", 0, NULL, "Let nothing pass, and route around it"},
 	{"swap", 0, "PORT", "Trade far ends with this port's cable; routes follow"},

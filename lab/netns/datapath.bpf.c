@@ -148,7 +148,7 @@ static __always_inline void read_traits(struct __sk_buff *skb, struct traits *tr
 
 static __always_inline enum stage stage_of(enum fault_effect effect)
 {
-	if (effect == EFFECT_DROP_COPIES)
+	if (effect == EFFECT_DROP_COPIES || effect == EFFECT_TRUNCATE || effect == EFFECT_CLOCK)
 		return STAGE_MIRROR;
 	return effect == EFFECT_LOOP ? STAGE_ROUTING : STAGE_CABLE;
 }
@@ -197,6 +197,26 @@ static __always_inline int flip_bit(struct __sk_buff *skb, const struct traits *
 		byte ^= 1 << (random & 7);
 		bpf_skb_store_bytes(skb, offset, &byte, 1, BPF_F_RECOMPUTE_CSUM);
 	}
+	return TC_ACT_OK;
+}
+
+/* The class lies in the first two bytes of either version's header. */
+static __always_inline int remark(struct __sk_buff *skb, __u32 dscp)
+{
+	__be16 before, after;
+
+	if (bpf_skb_load_bytes(skb, ETH_HLEN, &before, sizeof(before)))
+		return TC_ACT_OK;
+	if (skb->protocol == bpf_htons(ETH_P_IP)) {
+		after = bpf_htons((bpf_ntohs(before) & ~0x00fc) | dscp << 2);
+		bpf_l3_csum_replace(skb, ETH_HLEN + __builtin_offsetof(struct iphdr, check), before,
+		                    after, sizeof(after));
+	} else if (skb->protocol == bpf_htons(ETH_P_IPV6)) {
+		after = bpf_htons((bpf_ntohs(before) & ~0x0fc0) | dscp << 6);
+	} else {
+		return TC_ACT_OK;
+	}
+	bpf_skb_store_bytes(skb, ETH_HLEN, &after, sizeof(after), 0);
 	return TC_ACT_OK;
 }
 
@@ -261,6 +281,11 @@ __noinline int apply_fault(struct __sk_buff *skb, __u32 slot, struct crossing *c
 	switch (fault->effect) {
 	case EFFECT_CORRUPT:
 		return flip_bit(skb, &traits);
+	case EFFECT_REMARK:
+		return remark(skb, fault->amount);
+	case EFFECT_TRUNCATE:
+	case EFFECT_CLOCK:
+		return TC_ACT_OK; /* as the copy was made */
 	case EFFECT_LOOP:
 		return send_back(skb);
 	case EFFECT_DELAY:
@@ -390,12 +415,28 @@ int port_egress(struct __sk_buff *skb)
 	return verdict;
 }
 
+__u32 mirror_setting(__u32 node, __u32 effect, __u32 usual);
+
+/* The amount of a switch's fault with this effect, or else the usual one. */
+__noinline __u32 mirror_setting(__u32 node, __u32 effect, __u32 usual)
+{
+	for (__u32 i = 0; i < LAB_FAULTS_MAX; i++) {
+		__u32 slot = i;
+		const struct fault_entry *fault = bpf_map_lookup_elem(&faults, &slot);
+
+		if (fault && fault->effect == effect && fault->target == node && !is_resting(fault))
+			return fault->amount;
+	}
+	return usual;
+}
+
 /* Fills in GRE and what follows it, up to the mirrored frame. Returns their length in bytes. */
 static __always_inline __u32 write_gre(__be32 *words, const struct place *place,
                                        struct mirror_session *session, __u32 number)
 {
 	struct switch_entry *owner = place->owner;
-	__u64 ticks = (bpf_ktime_get_ns() + owner->clock_offset_ns) / 100;
+	__u64 ticks = (bpf_ktime_get_ns() + owner->clock_offset_ns) / 100 *
+	              mirror_setting(place->port->from, EFFECT_CLOCK, 100) / 100;
 
 	switch (owner->format) {
 	case MIRROR_ERSPAN1:
@@ -463,7 +504,10 @@ int wrap_clone(struct __sk_buff *skb)
 	struct mirror_session *session = &place.owner->sessions[number];
 	__u32 gre_bytes = write_gre(gre, &place, session, number);
 	__u32 room = place.owner->mtu - sizeof(ip) - gre_bytes;
+	__u32 kept = mirror_setting(place.port->from, EFFECT_TRUNCATE, room);
 
+	if (kept < room)
+		room = kept;
 	if (skb->len > room) {
 		if (gre[0] & bpf_htonl(GRE_HAS_SEQUENCE))
 			gre[2] |= bpf_htonl(ERSPAN_TRUNCATED);

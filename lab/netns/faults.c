@@ -53,17 +53,32 @@ static bool covers(const struct topology *topology, const struct fault_entry *en
 	return entry->target == link->from || entry->target == link->to;
 }
 
+/* The option of a fault that only a whole switch can have, or NULL. */
+static const char *switch_option(const struct lab_fault *fault)
+{
+	switch (fault->entry.effect) {
+	case EFFECT_DROP_COPIES:
+		return "copies";
+	case EFFECT_TRUNCATE:
+		return "truncate";
+	case EFFECT_CLOCK:
+		return "clock";
+	default:
+		return fault->dead ? "dead" : NULL;
+	}
+}
+
 static int aim(const struct topology *topology, const char *target, const struct lab_fault *fault,
                struct fault_entry *entry, struct error *error)
 {
-	bool whole_switch = fault->dead || fault->entry.effect == EFFECT_DROP_COPIES;
+	const char *whole_switch = switch_option(fault);
 
 	*entry = fault->entry;
 	if (find_target(topology, target, entry, error))
 		return -EINVAL;
 	if (whole_switch && entry->scope != SCOPE_FORWARDING)
-		return error_set(error, EINVAL, "--%s needs a switch, and %s is none",
-		                 fault->dead ? "dead" : "copies", target);
+		return error_set(error, EINVAL, "--%s needs a switch, and %s is none", whole_switch,
+		                 target);
 	if (fault->both && !on_link(entry))
 		return error_set(error, EINVAL, "--both needs a port, like %s:swp1", target);
 	if (entry->effect == EFFECT_LOOP &&

@@ -56,6 +56,9 @@ enum fault_effect {
 	EFFECT_LOOP,
 	EFFECT_DELAY,
 	EFFECT_SWAP, /* two cables have each other's far ends, and routes follow */
+	EFFECT_REMARK,
+	EFFECT_TRUNCATE, /* the switch's own mirror copies */
+	EFFECT_CLOCK,    /* that stamps them */
 };
 
 enum fault_scope {
@@ -75,6 +78,7 @@ struct fault_entry {
 	__s32 dscp, pattern;      /* or MATCH_ANY */
 	__u32 other;              /* the second link of a swap */
 	__u32 delay_us;
+	__u32 amount; /* the new DSCP, the bytes that a copy keeps, or a clock's speed in percent */
 	__u32 flap_ms;  /* it strikes this long, rests as long, and so on; 0 if it never rests */
 	__u64 began_ns; /* on the monotonic clock */
 };
