@@ -92,7 +92,7 @@ static bool is_unobserved(const struct health *health, uint32_t id)
 {
 	const struct link *link = &health->topology->links[id];
 
-	return !health->streams[link->from].heard_ns && link->nic == NONE &&
+	return link->nic == NONE && !health->streams[link->from].heard_ns &&
 	       !health->streams[link->to].heard_ns && !health->segments[id].passed_ns &&
 	       !health->segments[link->bundle].passed_ns;
 }

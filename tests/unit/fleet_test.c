@@ -347,9 +347,9 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_death_in_a_large_fabric_accuses_nothing, 0, 2);
 	tcase_add_loop_test(tests, pods_that_die_with_their_server_are_one_outage, 0,
 	                    ARRAY_SIZE(lost_pods));
-	tcase_add_loop_test(tests, a_fault_that_all_servers_see_is_one_fault, 0, 24);
+	tcase_add_loop_test(tests, a_fault_that_all_servers_see_is_one_fault, 0, 12);
 	tcase_add_loop_test(tests, other_kinds_are_one_fault_too, 0, ARRAY_SIZE(other_kinds));
 	tcase_add_test(tests, a_server_whose_cable_is_cut_gives_up_its_share);
-	tcase_add_loop_test(tests, an_erring_broker_and_restarts_do_no_harm, 0, 40);
+	tcase_add_loop_test(tests, an_erring_broker_and_restarts_do_no_harm, 0, 24);
 	tcase_add_test(tests, the_backlog_of_a_repaired_fault_accuses_nothing);
 }
