@@ -37,7 +37,7 @@ struct child {
 struct supervisor {
 	const char *config_path;
 	const char *server; /* or NULL */
-	sigset_t signals, old_mask;
+	sigset_t signals, child_mask;
 	int notices; /* where the services say that they are ready, as they would to systemd */
 	char notices_name[sizeof(struct sockaddr_un)];
 	struct child children[ARRAY_SIZE(programs)];
@@ -54,7 +54,7 @@ static _Noreturn void become(const struct supervisor *supervisor, const char *pr
 	}
 	*next = check ? "--check" : NULL;
 	setenv("NOTIFY_SOCKET", supervisor->notices_name, 1);
-	sigprocmask(SIG_SETMASK, &supervisor->old_mask, NULL);
+	sigprocmask(SIG_SETMASK, &supervisor->child_mask, NULL);
 	if (readlink("/proc/self/exe", self, sizeof(self) - 1) > 0) {
 		snprintf(beside, sizeof(beside), "%.*s/%s", (int)(strrchr(self, '/') - self), self,
 		         program);
@@ -80,8 +80,8 @@ static pid_t spawn(const struct supervisor *supervisor, const char *program, boo
 	become(supervisor, program, check);
 }
 
-/* Each service judges the configuration before any of them starts. */
-static enum exit_status check(const struct supervisor *supervisor)
+/* Each service judges the configuration before any uses it. *objector is the first to refuse. */
+static enum exit_status check(const struct supervisor *supervisor, size_t *objector)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
 		if (supervisor->children[i].unwanted)
@@ -90,12 +90,24 @@ static enum exit_status check(const struct supervisor *supervisor)
 		pid_t pid = spawn(supervisor, programs[i], true);
 		int status;
 
+		*objector = i;
 		if (!pid || waitpid(pid, &status, 0) < 0 || !WIFEXITED(status))
 			return command_fail(EXIT_FAILED, "%s --check did not finish", programs[i]);
 		if (WEXITSTATUS(status))
 			return WEXITSTATUS(status) == EXIT_USAGE ? EXIT_USAGE : EXIT_FAILED;
 	}
 	return EXIT_DONE;
+}
+
+/* After an objection only its author is told, who then refuses it too and shows why. */
+static void reload(const struct supervisor *supervisor)
+{
+	size_t objector = 0;
+	bool valid = check(supervisor, &objector) == EXIT_DONE;
+
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+		if (supervisor->children[i].pid && (valid || i == objector))
+			kill(supervisor->children[i].pid, SIGHUP);
 }
 
 /* Binding without a name makes the kernel choose an abstract one. */
@@ -176,6 +188,8 @@ static enum exit_status supervise(struct supervisor *supervisor)
 
 		if (number == SIGTERM || number == SIGINT)
 			return EXIT_DONE;
+		if (number == SIGHUP)
+			reload(supervisor);
 		for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
 			if (!supervisor->children[i].unwanted && !tend(supervisor, i))
 				return command_fail(EXIT_FAILED,
@@ -259,11 +273,14 @@ static enum exit_status run(const struct invocation *invocation)
 	sigaddset(&supervisor.signals, SIGTERM);
 	sigaddset(&supervisor.signals, SIGINT);
 	sigaddset(&supervisor.signals, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &supervisor.signals, &supervisor.old_mask);
+	sigaddset(&supervisor.signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &supervisor.signals, &supervisor.child_mask);
+	/* Or a reload would end a service that has only just been started. */
+	sigaddset(&supervisor.child_mask, SIGHUP);
 	if (open_notices(&supervisor))
 		return command_fail(EXIT_FAILED, "cannot open a socket: %s", strerror(errno));
 
-	enum exit_status status = check(&supervisor);
+	enum exit_status status = check(&supervisor, &(size_t){0});
 
 	if (status == EXIT_DONE)
 		status = supervise(&supervisor);
@@ -281,7 +298,8 @@ const struct command run_command = {
 	.name = "run",
 	.summary = "Run the prober, the collector and the localizer until SIGTERM or SIGINT",
 	.details = "The configuration is checked first. A service that cannot start ends the run;\n"
-		   "one that dies later is started again.",
+		   "one that dies later is started again. SIGHUP reloads the configuration and the "
+		   "topology.",
 	.options =
 		(const struct command_option[]){
 			{"config", 'c', "FILE",

@@ -250,6 +250,9 @@ static int print_status(json_t *status)
 	if (json_is_false(json_object_get(json_object_get(status, "history"), "ok")))
 		client_say("History is degraded, and detection goes on: %s",
 		           member_text(json_object_get(status, "history"), "problem"));
+	if (json_is_false(json_object_get(json_object_get(status, "reload"), "ok")))
+		client_say("The last reload was refused, and the old configuration stays: %s",
+		           member_text(json_object_get(status, "reload"), "problem"));
 	print_notifiers(json_object_get(status, "notifiers"));
 	printf("Faults  %lld open\n", member_count(json_object_get(status, "faults"), "open"));
 	printf("Links   %lld of %lld covered\n", member_count(links, "covered"),

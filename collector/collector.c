@@ -86,6 +86,21 @@ void collector_free(struct collector *collector)
 	free(collector);
 }
 
+void collector_inherit(struct collector *collector, const struct collector *elder)
+{
+	struct translation translation;
+
+	collector->report = elder->report;
+	memcpy(collector->timing.usual_ns, elder->timing.usual_ns, sizeof(elder->timing.usual_ns));
+	if (translation_init(&translation, elder->topology, collector->topology) == 0) {
+		streams_inherit(&collector->streams, &elder->streams, &translation);
+		if (plane_probes_alike(collector->plane, elder->plane))
+			memory_inherit(&collector->memory, &elder->memory, &translation,
+			               elder->ticked_ns);
+	}
+	translation_fini(&translation);
+}
+
 void collector_set_spill(struct collector *collector, struct spill spill)
 {
 	collector->gate.spill = spill;

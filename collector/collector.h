@@ -25,6 +25,11 @@ struct collector *collector_new(const struct topology *topology, const struct pl
                                 struct collector_sinks sinks, uint64_t epoch, uint64_t now_ns);
 /* Accepts NULL. */
 void collector_free(struct collector *collector);
+/*
+ * Once, on a new collector: takes over the paths that the one it replaces has learnt, as far as the
+ * topology still has them. Without the memory for that, it learns them again.
+ */
+void collector_inherit(struct collector *collector, const struct collector *elder);
 
 /* From now on, collector_receive() leaves there what is no probe's copy. */
 void collector_set_spill(struct collector *collector, struct spill spill);

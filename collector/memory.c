@@ -117,6 +117,45 @@ static bool resolve(struct memory *memory, struct remembered *flow, uint64_t now
 	return memcmp(&before, &flow->resolved.path, sizeof(before)) != 0;
 }
 
+static bool translate_sightings(const struct translation *translation, struct sightings *sightings)
+{
+	for (uint32_t *at = sightings->list; at < sightings->list + sightings->count; at++) {
+		uint32_t port = sighting_port(translation->from, *at);
+		uint32_t id = port != NONE
+		                      ? translation->segments[port]
+		                      : translation->nodes[sighting_switch(translation->from, *at)];
+
+		if (id == NONE)
+			return false;
+		*at = sighting_position(*at) << SIGHTING_PLACE_BITS |
+		      (port != NONE ? id : translation->to->n_links + id);
+	}
+	return true;
+}
+
+void memory_inherit(struct memory *memory, const struct memory *elder,
+                    const struct translation *translation, uint64_t then_ns)
+{
+	memory->reroutes = elder->reroutes;
+	memory->rerouted_ns = elder->rerouted_ns;
+	memory->churn = elder->churn;
+	memory->resolver.unstable = elder->resolver.unstable;
+	for (uint32_t nic = 0; nic < translation->from->n_nics; nic++)
+		if (translation->nics[nic] != NONE && elder->resolver.reply_links[nic] != NONE)
+			memory->resolver.reply_links[translation->nics[nic]] =
+				translation->segments[elder->resolver.reply_links[nic]];
+	for (uint32_t slot = 0; slot < MIN_OF(memory->n_flows, elder->n_flows); slot++) {
+		struct remembered flow = elder->flows[slot];
+
+		if (!flow.sightings.count || !translate_flow_key(translation, &flow.key) ||
+		    !translate_sightings(translation, &flow.sightings))
+			continue;
+		/* The new topology may fill in the gaps otherwise. */
+		resolve(memory, &flow, then_ns);
+		memory->flows[slot] = flow;
+	}
+}
+
 static uint32_t hops_of(const struct remembered *flow, uint32_t sightings)
 {
 	uint32_t hops = 0;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collector/resolver.h"
+#include "common/model/translation.h"
 
 /* A probe that repeats a path of up to 12 hops touches only so much of its flow. */
 #define REMEMBERED_HOT_BYTES (4 * CACHE_LINE_BYTES)
@@ -53,6 +54,9 @@ struct recollection {
 int memory_init(struct memory *memory, const struct topology *topology, const struct plane *plane,
                 const struct streams *streams);
 void memory_fini(struct memory *memory);
+/* Takes over the flows that were seen only at places that remain, as they were at a time. */
+void memory_inherit(struct memory *memory, const struct memory *elder,
+                    const struct translation *translation, uint64_t then_ns);
 
 /* Adds one probe's sorted sightings to its flow, which must be below n_flows. */
 struct recollection memory_update(struct memory *memory, const struct outcome *outcome,

@@ -21,6 +21,19 @@ void streams_fini(struct streams *streams)
 	free(streams->records);
 }
 
+void streams_inherit(struct streams *streams, const struct streams *elder,
+                     const struct translation *translation)
+{
+	for (uint32_t id = 0; id < elder->n_switches; id++) {
+		uint32_t node = translation->nodes[id];
+
+		if (node == NONE)
+			continue;
+		streams->records[node] = elder->records[id];
+		streams->records[node].node = node;
+	}
+}
+
 void streams_add_arrivals(struct streams *streams, const struct stream_record *arrivals)
 {
 	for (uint32_t node = 0; node < streams->n_switches; node++) {

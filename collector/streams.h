@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/batch.h"
+#include "common/model/translation.h"
 
 struct streams {
 	struct stream_record *records; /* by switch; the counts are those not yet reported */
@@ -11,6 +12,8 @@ struct streams {
 /* Returns 0 or -ENOMEM. */
 int streams_init(struct streams *streams, const struct topology *topology);
 void streams_fini(struct streams *streams);
+void streams_inherit(struct streams *streams, const struct streams *elder,
+                     const struct translation *translation);
 
 /* A record may lie across two cache lines. */
 PREFETCHER streams_prefetch(const struct streams *streams, uint32_t node)

@@ -16,7 +16,7 @@ wire = declare_dependency(link_with: wire_lib, dependencies: base)
 model_lib = static_library('model',
   'model/batch.c', 'model/component.c', 'model/plane.c', 'model/routes.c', 'model/topology.c',
   'model/counter_report.c', 'model/counter_settings.c',
-  'model/readings.c', 'model/territory.c', 'model/topology_file.c',
+  'model/readings.c', 'model/territory.c', 'model/topology_file.c', 'model/translation.c',
   dependencies: wire)
 model = declare_dependency(link_with: model_lib, dependencies: wire)
 

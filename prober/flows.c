@@ -13,6 +13,7 @@ int flows_init(struct flows *flows, const struct topology *topology, const struc
 	                        .plane = plane,
 	                        .share = share,
 	                        .first_slot = n_slots * share.index,
+	                        .n_slots = n_slots,
 	                        .trial_room = plane_trials(whole, topology) / share.count};
 	/* Trials and plan together fit the slots, so a trial always finds one. */
 	flows->plan =
@@ -39,10 +40,38 @@ static void release_if_unused(struct flows *flows, uint32_t slot)
 		flows->released[flows->n_released++] = slot;
 }
 
+static struct course course_of(const struct flows *flows, uint32_t slot, const struct flow_key *key)
+{
+	uint32_t nic = key->nic == NONE ? flows->plane->prober_nic : key->nic;
+
+	return (struct course){
+		.flow = slot, .key = *key, .destination = flows->topology->nics[nic].address};
+}
+
+void flows_inherit(struct flows *flows, const struct flows *elder,
+                   const struct translation *translation)
+{
+	for (; flows->n_used < MIN_OF(elder->n_used, flows->n_slots); flows->n_used++) {
+		const struct flow *old = flows_at(elder, elder->first_slot + flows->n_used);
+		uint32_t slot = flows->first_slot + flows->n_used;
+		struct flow_key key = old->course.key;
+
+		if (old->in_plan && translate_flow_key(translation, &key)) {
+			struct flow flow = *old;
+
+			flow.course = course_of(flows, slot, &key);
+			flow.on_trial = false;
+			if (plan_inherit(flows->plan, &flow.course, elder->plan, old->course.flow,
+			                 translation))
+				*flows_at(flows, slot) = flow;
+		}
+		release_if_unused(flows, slot);
+	}
+}
+
 uint32_t flows_try(struct flows *flows, const struct flow_key *key)
 {
 	uint32_t *trial = &flows->trials[flows->next_trial];
-	uint32_t nic = key->nic == NONE ? flows->plane->prober_nic : key->nic;
 
 	if (flows->n_trials < flows->trial_room) {
 		flows->n_trials++;
@@ -56,10 +85,7 @@ uint32_t flows_try(struct flows *flows, const struct flow_key *key)
 	*trial = flows->n_released ? flows->released[--flows->n_released]
 	                           : flows->first_slot + flows->n_used++;
 	*flows_at(flows, *trial) =
-		(struct flow){.course = {.flow = *trial,
-	                                 .key = *key,
-	                                 .destination = flows->topology->nics[nic].address},
-	                      .on_trial = true};
+		(struct flow){.course = course_of(flows, *trial, key), .on_trial = true};
 	return *trial;
 }
 

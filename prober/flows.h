@@ -22,8 +22,8 @@ struct flows {
 	struct plan *plan;
 	struct flow *slots;
 	struct share share;
-	uint32_t first_slot, n_used; /* slots have the numbers of the whole plane */
-	uint32_t *released;          /* a stack of slots that were used and are free again */
+	uint32_t first_slot, n_slots, n_used; /* slots have the numbers of the whole plane */
+	uint32_t *released; /* a stack of slots that were used and are free again */
 	uint32_t n_released;
 	uint32_t *trials; /* a ring, oldest at next_trial once it is full */
 	uint32_t n_trials, trial_room, next_trial;
@@ -33,6 +33,9 @@ struct flows {
 int flows_init(struct flows *flows, const struct topology *topology, const struct plane *whole,
                const struct plane *plane, struct share share);
 void flows_fini(struct flows *flows);
+/* Right after flows_init(): takes over the planned flows, each in its place among the slots. */
+void flows_inherit(struct flows *flows, const struct flows *elder,
+                   const struct translation *translation);
 
 /* Starts a trial, ending the oldest if need be, and returns its slot. */
 uint32_t flows_try(struct flows *flows, const struct flow_key *key);

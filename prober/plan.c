@@ -197,6 +197,26 @@ int plan_offer(struct plan *plan, const struct course *course, const struct path
 	return 0;
 }
 
+bool plan_inherit(struct plan *plan, const struct course *course, const struct plan *elder,
+                  uint32_t elder_flow, const struct translation *translation)
+{
+	const struct member *member = &elder->members[elder_flow];
+	struct path path = {.n_hops = member->n_segments,
+	                    .leg_starts[LEG_REPLY] = member->n_segments};
+
+	if (member->layer >= plan->n_layers ||
+	    plan->layers[member->layer].size == plan->layer_room ||
+	    is_payload_layer(plan, member->layer) != is_payload_layer(elder, member->layer))
+		return false;
+	for (unsigned i = 0; i < path.n_hops; i++) {
+		path.hops[i].segment = translation->segments[member->segments[i]];
+		if (path.hops[i].segment == NONE)
+			return false;
+	}
+	add(plan, course, &path, member->layer);
+	return true;
+}
+
 uint32_t plan_size(const struct plan *plan)
 {
 	return plan->size;

@@ -9,6 +9,7 @@
 
 #include "common/model/plane.h"
 #include "common/model/records.h"
+#include "common/model/translation.h"
 #include "prober/share.h"
 
 /* So many courses beyond a stretch may be prefetched. */
@@ -60,6 +61,9 @@ void plan_free(struct plan *plan);
  */
 int plan_offer(struct plan *plan, const struct course *course, const struct path *path);
 void plan_remove(struct plan *plan, uint32_t flow);
+/* Keeps another plan's flow in the same layer. False if there is no room, or its path is gone. */
+bool plan_inherit(struct plan *plan, const struct course *course, const struct plan *elder,
+                  uint32_t elder_flow, const struct translation *translation);
 
 uint32_t plan_size(const struct plan *plan);
 

@@ -112,6 +112,22 @@ void prober_free(struct prober *prober)
 	free(prober);
 }
 
+void prober_inherit(struct prober *prober, const struct prober *elder)
+{
+	struct translation translation;
+
+	prober->report.port = elder->report.port;
+	prober->report.port.state = PORT_NO_GATEWAY;
+	prober->report.sent = elder->report.sent;
+	if (!plane_probes_alike(prober->plane, elder->plane))
+		return;
+	if (translation_init(&translation, elder->flows.topology, prober->flows.topology) == 0) {
+		targets_inherit(&prober->targets, &elder->targets, &translation);
+		flows_inherit(&prober->flows, &elder->flows, &translation);
+	}
+	translation_fini(&translation);
+}
+
 void prober_void(struct prober *prober)
 {
 	prober->trusted = prober->next;

@@ -31,6 +31,11 @@ struct prober *prober_new_share(const struct topology *topology, const struct pl
                                 uint64_t now_ns);
 /* Accepts NULL. */
 void prober_free(struct prober *prober);
+/*
+ * Once, on a new prober: takes over the plan of the one that it replaces, as far as the topology
+ * still has it, and who has answered. Without the memory for that, it learns them again.
+ */
+void prober_inherit(struct prober *prober, const struct prober *elder);
 
 /* Probes are sent only while the port is ready, from its MAC address to its gateway's. */
 void prober_set_port(struct prober *prober, enum port_state state, const struct mac *own,

@@ -35,6 +35,23 @@ void targets_fini(struct targets *targets)
 	free(targets->switch_relays);
 }
 
+void targets_inherit(struct targets *targets, const struct targets *elder,
+                     const struct translation *translation)
+{
+	for (uint32_t id = 0; id < translation->from->n_nics; id++)
+		if (translation->nics[id] != NONE)
+			targets->nic_answers[translation->nics[id]] = elder->nic_answers[id];
+	for (uint32_t id = 0; id < translation->from->n_switches; id++) {
+		uint32_t node = translation->nodes[id];
+
+		if (node == NONE)
+			continue;
+		targets->switch_bounces[node] = elder->switch_bounces[id];
+		targets->switch_relays[node] = elder->switch_relays[id];
+	}
+	targets->tunnels_reach_hosts = elder->tunnels_reach_hosts;
+}
+
 bool targets_are_idle(const struct targets *targets, const struct flow_key *key, uint64_t now_ns)
 {
 	uint64_t soon_ns = now_ns + CAP_BURST_NS / 2;

@@ -26,6 +26,9 @@ struct targets {
 int targets_init(struct targets *targets, const struct topology *topology,
                  const struct plane *plane);
 void targets_fini(struct targets *targets);
+/* Takes over who has answered, so that one which has just died is still missed. */
+void targets_inherit(struct targets *targets, const struct targets *elder,
+                     const struct translation *translation);
 
 /* Charges one probe to every device that it loads. Returns false if one has had its share. */
 static inline bool targets_admit(const struct targets *targets, const struct flow_key *key,

@@ -14,6 +14,7 @@
 #include "common/service/clock.h"
 #include "common/service/log.h"
 #include "common/service/service.h"
+#include "common/service/watchdog.h"
 
 #define FRAMES_PER_TURN 512
 /* A ring outlasts this at 4 million frames a second. */
@@ -95,6 +96,18 @@ static bool create_meter(struct ingester *ingester)
 	return ingester->ingest != NULL;
 }
 
+void ingester_renew(struct ingester *ingester, const struct config *config)
+{
+	ingester->config = config;
+	ingest_set_topology(ingester->ingest, config->topology);
+	shipper_init(&ingester->shipper, config, bus_sink(ingester->to_flow_table),
+	             bus_new_epoch());
+	ingester->shipper.n_sent = ingester->report.counts[INGEST_RECORDS];
+	ingester->shipper.n_dropped = ingester->report.counts[INGEST_RECORDS_DROPPED];
+	batch_writer_init(&ingester->evidence, bus_sink(ingester->to_detection), config->topology,
+	                  0, bus_new_epoch());
+}
+
 static bool join_bus(struct ingester *ingester, struct error *error)
 {
 	const struct config *config = ingester->config;
@@ -104,10 +117,7 @@ static bool join_bus(struct ingester *ingester, struct error *error)
 		ingester->to_detection = bus_sender_new(config->state_dir, BUS_LOCALIZER, error);
 	if (!ingester->to_detection)
 		return false;
-	shipper_init(&ingester->shipper, config, bus_sink(ingester->to_flow_table),
-	             bus_new_epoch());
-	batch_writer_init(&ingester->evidence, bus_sink(ingester->to_detection), config->topology,
-	                  0, bus_new_epoch());
+	ingester_renew(ingester, config);
 	return true;
 }
 
@@ -300,6 +310,7 @@ static void *run(void *context)
 		enum load load = take_input(ingester);
 		uint64_t now_ns = clock_now_ns();
 
+		watchdog_beat("ingest");
 		if (guest->work && guest->work(guest->sink.context, now_ns))
 			load = LOAD_MORE_WAITS;
 		do_chores(ingester, now_ns);
@@ -320,6 +331,7 @@ int ingester_start(struct ingester *ingester, const struct ingester_guest *guest
 		ingester->guest = *guest;
 		ingest_share(ingester->ingest, &guest->sink);
 	}
+	ingester->stopping = false;
 	ingester->running = pthread_create(&ingester->thread, NULL, run, ingester) == 0;
 	return ingester->running ? 0
 	                         : error_set(error, EAGAIN,

@@ -27,6 +27,8 @@ int ingester_start(struct ingester *ingester, const struct ingester_guest *guest
                    struct error *error);
 /* Sends the last records and ends the thread, after which the guest may go. Accepts NULL. */
 void ingester_stop(struct ingester *ingester);
+/* While it is stopped. "telemetry" must be the same: the sockets, flows and templates stay. */
+void ingester_renew(struct ingester *ingester, const struct config *config);
 /* Accepts NULL. */
 void ingester_free(struct ingester *ingester);
 

@@ -12,11 +12,19 @@
 
 _Static_assert(CONFIG_WORKERS_MAX <= CREW_WORKERS_MAX, "a crew must hold the workers");
 
+/* What works beside the ports, on threads of its own. */
+struct annex {
+	struct ingester *ingester;
+	struct counter_feed *feed;
+	struct uplink *uplink; /* NULL unless this is a named probe server */
+};
+
 /* What serves one plane. With one worker, that is the collector alone. */
 struct station {
 	struct staff staff;
 	struct bus_sender *to_prober, *to_localizer; /* a sender serves one thread: the judge */
 	struct ingester *ingester;
+	const struct collector *elder; /* while it is being set up, in a reload */
 	const struct dpdk_config *dpdk;
 	unsigned first_thread;
 	int numa_node;
@@ -37,6 +45,8 @@ static struct collector *new_collector(const struct station *station, const stru
 	struct collector *collector =
 		collector_new(config->topology, plane, sinks, bus_new_epoch(), clock_now_ns());
 
+	if (collector && station->elder)
+		collector_inherit(collector, station->elder);
 	if (collector)
 		collector_set_spill(collector, ingester_spill(station->ingester, plane->index, 0));
 	return collector;
@@ -81,32 +91,44 @@ static bool start_crew(struct station *station, const struct config *config,
 	                       config->collector.ports[plane->index].n_queues);
 }
 
+static void halt(void *context)
+{
+	struct staff *staff = &((struct station *)context)->staff;
+
+	for (unsigned i = 0; i < staff->n_receivers; i++)
+		receiver_free(staff->receivers[i]);
+	crew_free(staff->crew);
+	staff->n_receivers = 0;
+	staff->crew = NULL;
+}
+
 static void destroy(void *context)
 {
 	struct station *station = context;
 
 	if (!station)
 		return;
-	for (unsigned i = 0; i < station->staff.n_receivers; i++)
-		receiver_free(station->staff.receivers[i]);
-	crew_free(station->staff.crew);
+	halt(station);
 	collector_free(station->staff.collector);
 	bus_sender_free(station->to_prober);
 	bus_sender_free(station->to_localizer);
 	free(station);
 }
 
-static void *create(void *ingester, const struct config *config, const struct plane *plane,
-                    struct port *port, struct batch_sink prober, struct batch_sink localizer)
+static void *create(void *annex, const struct config *config, const struct plane *plane,
+                    struct port *port, struct batch_sink prober, struct batch_sink localizer,
+                    const void *elder)
 {
 	unsigned n_workers = config->collector.n_workers;
 	struct station *station = malloc(sizeof(*station));
 
 	if (!station)
 		return NULL;
-	*station = (struct station){.ingester = ingester,
-	                            .dpdk = &config->collector,
-	                            .numa_node = port_numa_node(port)};
+	*station = (struct station){
+		.ingester = ((struct annex *)annex)->ingester,
+		.elder = elder ? ((const struct station *)elder)->staff.collector : NULL,
+		.dpdk = &config->collector,
+		.numa_node = port_numa_node(port)};
 	/* A plane has a judge, its workers, and a thread for each queue but the first. */
 	for (unsigned i = 0; i < plane->index; i++)
 		station->first_thread += n_workers + config->collector.ports[i].n_queues;
@@ -126,35 +148,54 @@ static unsigned take_turn(void *context, struct port *port, const struct batch *
 	return collector_round(&station->staff, port, batch);
 }
 
-/* The ingest thread starts before DPDK does, so that it does not inherit the ports' CPU. */
-static int collect(const struct config *config, struct error *error)
+static void stop_annex(struct annex *annex)
 {
-	struct ingester *ingester = ingester_new(config, error);
-	struct engine engine = {.self = BUS_COLLECTOR,
-	                        .peer = BUS_PROBER,
-	                        .context = ingester,
-	                        .create = create,
-	                        .destroy = destroy,
-	                        .round = take_turn};
-	struct counter_feed *feed =
-		ingester ? counter_feed_new(config, ingester_evidence(ingester), error) : NULL;
-	struct ingester_guest guest = counter_feed_guest(feed);
-	int status = feed ? ingester_start(ingester, &guest, error) : -EIO;
-
-	if (!status)
-		status = engine_run(&engine, config, &config->collector, error);
-	ingester_stop(ingester);
-	counter_feed_free(feed);
-	ingester_free(ingester);
-	return status;
+	ingester_stop(annex->ingester);
+	counter_feed_free(annex->feed);
+	uplink_stop(annex->uplink);
+	annex->feed = NULL;
+	annex->uplink = NULL;
 }
 
+static int start_annex(struct annex *annex, const struct config *config, struct error *error)
+{
+	annex->uplink = config->server ? uplink_start(config, error) : NULL;
+	if (config->server && !annex->uplink)
+		return -EIO;
+	annex->feed = counter_feed_new(config, ingester_evidence(annex->ingester), error);
+
+	struct ingester_guest guest = counter_feed_guest(annex->feed);
+
+	return annex->feed ? ingester_start(annex->ingester, &guest, error) : -EIO;
+}
+
+static int renew_annex(void *context, const struct config *config, struct error *error)
+{
+	struct annex *annex = context;
+
+	stop_annex(annex);
+	ingester_renew(annex->ingester, config);
+	return start_annex(annex, config, error);
+}
+
+/* The annex starts before DPDK does, so that its threads do not inherit the ports' CPU. */
 static int run(const struct config *config, struct error *error)
 {
-	struct uplink *uplink = config->server ? uplink_start(config, error) : NULL;
-	int status = uplink || !config->server ? collect(config, error) : -EIO;
+	struct annex annex = {.ingester = ingester_new(config, error)};
+	struct engine engine = {.self = BUS_COLLECTOR,
+	                        .peer = BUS_PROBER,
+	                        .context = &annex,
+	                        .create = create,
+	                        .halt = halt,
+	                        .renew = renew_annex,
+	                        .destroy = destroy,
+	                        .round = take_turn};
+	int status = annex.ingester ? start_annex(&annex, config, error) : -EIO;
 
-	uplink_stop(uplink);
+	if (!status)
+		status = engine_run(&engine, config, error);
+	stop_annex(&annex);
+	ingester_free(annex.ingester);
 	return status;
 }
 

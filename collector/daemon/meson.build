@@ -2,7 +2,7 @@ crew_lib = static_library('crew', 'crew.c', 'worker.c', dependencies: [collector
 crew = declare_dependency(link_with: crew_lib, dependencies: [collector, threads])
 
 # Apart, so that a test can play the port for it.
-receiver_source = declare_dependency(sources: files('receiver.c'), dependencies: crew)
+receiver_source = declare_dependency(sources: files('receiver.c'), dependencies: [crew, service])
 
 collector_round_lib = static_library('collector_round', 'receiver.c', 'round.c',
   dependencies: [crew, port])

@@ -4,6 +4,7 @@
 
 #include "collector/daemon/patience.h"
 #include "common/port/engine.h"
+#include "common/service/watchdog.h"
 
 /* Longer than an idle thread sleeps, and a tenth of the shortest time that copies are given. */
 #define LAG_MAX_NS (2 * NS_PER_MS)
@@ -73,6 +74,7 @@ static void *run(void *context)
 		uint64_t began_ns = clock_now_ns();
 		struct port_burst burst;
 
+		watchdog_beat("receive");
 		for (burst.total = 0; inlet_receive(receiver->inlet, &burst);)
 			decode(receiver, &burst);
 		atomic_store_explicit(&receiver->heard_ns, began_ns, memory_order_release);

@@ -10,6 +10,7 @@
 #include "common/bus/bus.h"
 #include "common/bus/kafka_pipe.h"
 #include "common/service/clock.h"
+#include "common/service/watchdog.h"
 
 #define IDLE_WAIT_MS 20
 #define PARCELS_PER_TURN 64
@@ -73,6 +74,7 @@ static void *relay(void *context)
 
 	pthread_setname_np(pthread_self(), "uplink");
 	for (bool busy = false; !uplink->stopping;) {
+		watchdog_beat("uplink");
 		poll(waits, ARRAY_SIZE(waits), busy ? 0 : IDLE_WAIT_MS);
 		eventfd_read(uplink->wake, &(eventfd_t){0});
 		busy = pass_orders(uplink);

@@ -186,6 +186,11 @@ bool ingest_datagram(struct ingest *ingest, const struct telemetry_arrival *arri
 	return telemetry_read(ingest->telemetry, arrival, payload, sent_bytes);
 }
 
+void ingest_set_topology(struct ingest *ingest, const struct topology *topology)
+{
+	ingest->topology = topology;
+}
+
 void ingest_share(struct ingest *ingest, const struct telemetry_sink *also)
 {
 	ingest->also = *also;

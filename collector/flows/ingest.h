@@ -28,6 +28,7 @@ struct ingest *ingest_new_within(struct meter *meter, const struct topology *top
                                  const struct ingest_limits *limits);
 /* Accepts NULL. */
 void ingest_free(struct ingest *ingest);
+void ingest_set_topology(struct ingest *ingest, const struct topology *topology);
 
 /* The bytes start after the link layer. */
 void ingest_bytes(struct ingest *ingest, const uint8_t *bytes, size_t length, uint16_t ether_type,

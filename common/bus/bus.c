@@ -19,6 +19,8 @@
 
 #define QUEUE_BYTES (16 << 20)
 #define RECONNECT_INTERVAL_NS (10 * NS_PER_MS)
+/* The services reload one after the other, so for a moment their topologies differ. */
+#define FOREIGN_PATIENCE_NS (2 * NS_PER_S)
 #define EVENTS_PER_RECEIVE_MAX 256
 #define LISTENING BUS_PEERS_MAX /* its event's number; a peer's is its index */
 
@@ -32,6 +34,7 @@ static const char *const service_names[] = {
 struct peer {
 	int socket; /* -1 if the place is free */
 	bool refused_before;
+	uint64_t foreign_ns; /* since when its topology has been another; or 0 */
 };
 
 struct bus_listener {
@@ -164,6 +167,13 @@ void bus_listener_free(struct bus_listener *listener)
 	free(listener);
 }
 
+void bus_listener_renew(struct bus_listener *listener, const struct topology *topology,
+                        unsigned n_planes)
+{
+	listener->topology = topology;
+	listener->n_planes = n_planes;
+}
+
 int bus_listener_fd(const struct bus_listener *listener)
 {
 	return listener->epoll;
@@ -196,13 +206,25 @@ static void explain_refusal(const struct peer *peer, int status)
 	if (status == -EPROTO)
 		reason = "it is another release; upgrade and restart all three services";
 	else if (status == -EXDEV)
-		reason =
-			"it loaded another topology; restart all three services with the same file";
+		reason = "it loaded another topology; reload all three services with the same file";
 	else if (status == -ERANGE)
 		reason = "it has more planes; restart all three services with the same "
 			 "configuration";
 	getsockopt(peer->socket, SOL_SOCKET, SO_PEERCRED, &sender, &size);
 	log_warning("ignoring process %d: %s", sender.pid, reason);
+}
+
+static bool is_worth_a_warning(struct peer *peer, int status)
+{
+	if (status != -EXDEV) {
+		peer->foreign_ns = 0;
+		return status;
+	}
+	if (!peer->foreign_ns) {
+		peer->foreign_ns = clock_now_ns();
+		peer->refused_before = false;
+	}
+	return clock_now_ns() > peer->foreign_ns + FOREIGN_PATIENCE_NS;
 }
 
 static bool read_batch(struct bus_listener *listener, struct peer *peer)
@@ -221,7 +243,7 @@ static bool read_batch(struct bus_listener *listener, struct peer *peer)
 
 	if (!status && listener->batch.header.plane >= listener->n_planes)
 		status = -ERANGE;
-	if (status && !peer->refused_before) {
+	if (is_worth_a_warning(peer, status) && !peer->refused_before) {
 		peer->refused_before = true;
 		explain_refusal(peer, status);
 	}

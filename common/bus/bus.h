@@ -26,6 +26,9 @@ struct bus_listener *bus_listen(const char *state_dir, enum bus_service service,
                                 struct error *error);
 /* Accepts NULL. */
 void bus_listener_free(struct bus_listener *listener);
+/* From now on it takes the batches of this topology. Senders stay connected. */
+void bus_listener_renew(struct bus_listener *listener, const struct topology *topology,
+                        unsigned n_planes);
 
 /*
  * The next batch that passes batch_check() and whose plane is below n_planes, valid until the

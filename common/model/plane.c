@@ -92,6 +92,12 @@ void plane_count_seats(struct plane *fleet, unsigned n_fleet)
 	}
 }
 
+bool plane_probes_alike(const struct plane *a, const struct plane *b)
+{
+	return a->target_port == b->target_port && a->n_sources == b->n_sources &&
+	       memcmp(&a->first_source, &b->first_source, sizeof(a->first_source)) == 0;
+}
+
 bool plane_has_dscp(const struct plane *plane, unsigned dscp)
 {
 	for (unsigned i = 0; i < plane->n_dscps; i++)

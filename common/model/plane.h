@@ -60,6 +60,9 @@ static inline bool plane_begins_server(const struct plane *planes, unsigned i)
 /* Marks the switches that the plane's prober can reach. Returns NULL when out of memory. */
 bool *plane_switches(const struct plane *plane, const struct topology *topology);
 
+/* Whether a flow's key gives the same headers in both, and so the same path. */
+bool plane_probes_alike(const struct plane *a, const struct plane *b);
+
 bool plane_has_dscp(const struct plane *plane, unsigned dscp);
 /* Whether an address lies in an allowed prefix, and is not the fabric's or the prober's own. */
 bool plane_allows_container(const struct plane *plane, const struct topology *topology,

@@ -1,5 +1,6 @@
 #include "common/port/port.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "common/base/text.h"
@@ -89,6 +90,12 @@ void port_close(struct port *port)
 	free(port);
 }
 
+void port_renew(struct port *port, const struct port_config *config)
+{
+	port->device.config = config;
+	port->status.changed = true;
+}
+
 int port_numa_node(const struct port *port)
 {
 	return port->device.config->kind == PORT_PCI ? rte_eth_dev_socket_id(port->device.id) : -1;
@@ -101,9 +108,27 @@ static void note_drop(struct port *port, const char *what)
 	            port->device.config->device, what);
 }
 
+static pthread_key_t adopted;
+
+/* The next thread then gets its cache, whose buffers would otherwise be lost. */
+static void release_thread(void *unused)
+{
+	(void)unused;
+	rte_thread_unregister();
+}
+
+static void create_key(void)
+{
+	pthread_key_create(&adopted, release_thread);
+}
+
 void port_adopt_thread(void)
 {
-	rte_thread_register();
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, create_key);
+	if (rte_thread_register() == 0)
+		pthread_setspecific(adopted, &adopted);
 }
 
 struct inlet *port_inlet(struct port *port, unsigned queue)

@@ -15,11 +15,13 @@ struct port;
 struct port *port_open(const struct port_config *config, unsigned number, struct error *error);
 /* Accepts NULL. */
 void port_close(struct port *port);
+/* Takes an equal configuration in place of its own, and tells its status afresh. */
+void port_renew(struct port *port, const struct port_config *config);
 
 /* Of its NIC, or -1 if it has none or that is unknown. */
 int port_numa_node(const struct port *port);
 
-/* Another thread calls this before it uses a queue, to get a cache of buffers. */
+/* Another thread calls this before it uses a queue, to get a cache of buffers until it ends. */
 void port_adopt_thread(void);
 
 /* Queues, of as many as were configured. The first of each sort is for the port's own thread. */

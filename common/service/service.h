@@ -9,13 +9,13 @@ struct service {
 	/* Optional: refuses what only this service can judge. It must start nothing. 0 or -errno.
 	 */
 	int (*check)(const struct config *config, struct error *error);
-	/* Works until service_stopping(). Returns 0, or -errno with a message. */
+	/* Works until service_stopping(), calling reload_serve(). 0, or -errno with a message. */
 	int (*run)(const struct config *config, struct error *error);
 };
 
 /*
- * The whole of main(): takes -c FILE, --check, --version and --help, loads and checks the
- * configuration, and runs the service. Returns 0, 1 if run() failed, or 2 for invalid input.
+ * The whole of main(): takes -c FILE, --check, --reload PID, --version and --help, loads and checks
+ * the configuration, and runs the service. Returns 0, 1 if run() failed, or 2 for invalid input.
  */
 int service_main(const struct service *service, int argc, char **argv);
 

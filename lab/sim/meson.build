@@ -9,5 +9,5 @@ suites += {'collector': sim, 'outage': sim, 'prober': sim, 'share': sim, 'scenar
 suites += {'crew': [sim, crew], 'overload': sim, 'plain': sim}
 suites += {'focus': sim}
 suites += {'receiver': [sim, receiver_source]}
-suites += {'recall': [sim, report]}
+suites += {'recall': [sim, report], 'reload': [sim, report]}
 suites += {'fleet': [sim, relay], 'relay': [sim, relay], 'servers_config': [clos, service]}

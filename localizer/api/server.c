@@ -24,6 +24,7 @@
 /* To send a body, and again to read an answer. */
 #define TRANSFER_NS (10 * NS_PER_S)
 #define BODY_MAX_BYTES ((size_t)JOB_FILE_MAX_BYTES)
+#define HAND_OVER_NS (500 * NS_PER_MS)
 #define LEAVING_PAUSE_NS (10 * NS_PER_MS)
 
 struct api_server {
@@ -315,18 +316,23 @@ int api_check(const struct api_config *config, struct error *error)
 }
 
 struct api_server *api_start(const struct api_config *config, const struct reporter *reporter,
-                             struct api_backend backend, struct error *error)
+                             struct api_backend backend, int listener, struct error *error)
 {
 	struct api_server *server = calloc(1, sizeof(*server));
 	int fd = -1;
 
 	error_format(error, "cannot start the HTTP server: out of memory or threads");
-	if (!server)
+	if (!server) {
+		if (listener >= 0)
+			close(listener);
 		return NULL;
+	}
 	server->gate = (struct gate){&server->credentials, config->url};
 	if (api_routes_init(&server->routes, reporter, backend) == 0 &&
 	    credentials_load(&server->credentials, config, error) == 0)
-		fd = open_listener(&config->endpoint, error);
+		fd = listener >= 0 ? listener : open_listener(&config->endpoint, error);
+	else if (listener >= 0)
+		close(listener);
 	if (fd >= 0)
 		server->daemon = start_daemon(server, fd);
 	if (!server->daemon) {
@@ -347,4 +353,17 @@ void api_stop(struct api_server *server)
 	api_routes_fini(&server->routes);
 	credentials_fini(&server->credentials);
 	free(server);
+}
+
+int api_hand_over(struct api_server *server)
+{
+	uint64_t deadline_ns = clock_now_ns() + HAND_OVER_NS;
+	int listener = MHD_quiesce_daemon(server->daemon);
+
+	waiting_room_close(&server->routes.waiting);
+	do
+		clock_sleep_ns(LEAVING_PAUSE_NS);
+	while (clients_counts(&server->routes.clients).connected && clock_now_ns() < deadline_ns);
+	api_stop(server);
+	return listener;
 }

@@ -1,9 +1,11 @@
 #include "localizer/api/status_route.h"
 
 #include "common/service/clock.h"
+#include "common/service/reload.h"
 #include "localizer/api/fault_routes.h"
 #include "localizer/api/history_routes.h"
 #include "localizer/api/window.h"
+#include "localizer/report/job_report.h"
 #include "localizer/report/status_report.h"
 
 static json_t *describe_localizer(struct api_routes *routes, const struct snapshot *snapshot)
@@ -44,6 +46,16 @@ static json_t *describe_notifiers(struct api_routes *routes)
 	return list;
 }
 
+static json_t *describe_reload(void)
+{
+	struct reload_outcome outcome = reload_outcome();
+	const char *problem = outcome.problem.text[0] ? outcome.problem.text : NULL;
+
+	return json_pack("{sb ss? so sI sI}", "ok", !problem, "problem", problem, "at",
+	                 outcome.at_ns ? report_unix_time(outcome.at_ns) : json_null(), "applied",
+	                 (json_int_t)outcome.applied, "refused", (json_int_t)outcome.refused);
+}
+
 void status_route_get(struct api_routes *routes, struct exchange *exchange)
 {
 	uint32_t limit = exchange_uint(exchange, "limit", LIMIT_MAX, LIMIT_DEFAULT_BRIEF);
@@ -64,6 +76,7 @@ void status_route_get(struct api_routes *routes, struct exchange *exchange)
 	                    open ? json_pack("{sI}", "open", (json_int_t)json_array_size(open))
 	                         : NULL);
 	status = report_set(status, "history", history_routes_health(routes));
+	status = report_set(status, "reload", describe_reload());
 	status = report_set(status, "telemetry", describe_ingest(routes));
 	status = report_set(status, "port_counters", describe_port_counters(routes));
 	status = report_set(status, "notifiers", describe_notifiers(routes));

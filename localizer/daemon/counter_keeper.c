@@ -5,6 +5,7 @@
 
 #include "common/base/ring.h"
 #include "common/service/clock.h"
+#include "common/service/watchdog.h"
 #include "localizer/report/reading_report.h"
 
 #define IDLE_NS (10 * NS_PER_MS)
@@ -121,9 +122,11 @@ static void *run(void *context)
 	struct counter_keeper *keeper = context;
 
 	pthread_setname_np(pthread_self(), "counters");
-	while (!keeper->stopping)
+	while (!keeper->stopping) {
+		watchdog_beat("counters");
 		if (!take_turn(keeper))
 			clock_sleep_ns(IDLE_NS);
+	}
 	while (take_turn(keeper))
 		continue;
 	return NULL;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "common/service/clock.h"
+#include "common/service/watchdog.h"
+#include "localizer/locate/heritage.h"
 
 #define IDLE_WAIT_MS 20
 #define BATCHES_PER_TICK_MAX 256
@@ -42,6 +44,7 @@ static void *detect(void *context)
 	while (!detector->stopping) {
 		const struct batch *batch = bus_receive(detector->listener, IDLE_WAIT_MS);
 
+		watchdog_beat("detect");
 		lock(detector);
 		for (unsigned taken = 1; batch; taken++) {
 			if (batch->header.type != RECORD_COUNTER_REPORT)
@@ -86,6 +89,17 @@ static struct locator *new_locator(const struct detector *detector, const struct
 	return locator_new(&settings, sinks, clock_now_ns());
 }
 
+/* Without the memory for this, it learns everything again. */
+static void inherit(struct locator *locator, const struct locator *elder)
+{
+	struct translation translation;
+
+	if (translation_init(&translation, elder->settings.topology, locator->settings.topology) ==
+	    0)
+		locator_inherit(locator, elder, &translation);
+	translation_fini(&translation);
+}
+
 static void free_detector(struct detector *detector)
 {
 	locator_free(detector->locator);
@@ -96,7 +110,7 @@ static void free_detector(struct detector *detector)
 struct detector *detector_start(const struct config *config, struct bus_listener *listener,
                                 struct handoff *handoff, struct tracer *tracer,
                                 struct counter_keeper *counter_keeper, uint32_t first_fault_id,
-                                struct error *error)
+                                const struct detector *elder, struct error *error)
 {
 	struct detector *detector = calloc(1, sizeof(*detector));
 
@@ -112,18 +126,25 @@ struct detector *detector_start(const struct config *config, struct bus_listener
 	detector->to_probers = bus_sender_new(config->state_dir, BUS_PROBER, error);
 	if (detector->to_probers)
 		detector->locator = new_locator(detector, config, first_fault_id);
+	if (detector->locator && elder)
+		inherit(detector->locator, elder->locator);
 	if (detector->locator && pthread_create(&detector->thread, NULL, detect, detector) == 0)
 		return detector;
 	free_detector(detector);
 	return NULL;
 }
 
+void detector_halt(struct detector *detector)
+{
+	if (detector && !atomic_exchange(&detector->stopping, true))
+		pthread_join(detector->thread, NULL);
+}
+
 void detector_stop(struct detector *detector)
 {
 	if (!detector)
 		return;
-	detector->stopping = true;
-	pthread_join(detector->thread, NULL);
+	detector_halt(detector);
 	free_detector(detector);
 }
 

@@ -10,11 +10,16 @@
 
 struct detector;
 
-/* The arguments must outlive it. NULL with a message in *error. */
+/*
+ * It inherits from a halted elder, if given. The other arguments must outlive it. NULL with a
+ * message in *error.
+ */
 struct detector *detector_start(const struct config *config, struct bus_listener *listener,
                                 struct handoff *handoff, struct tracer *tracer,
                                 struct counter_keeper *counter_keeper, uint32_t first_fault_id,
-                                struct error *error);
+                                const struct detector *elder, struct error *error);
+/* Ends the thread. Accepts NULL. */
+void detector_halt(struct detector *detector);
 /* Ends the thread and frees it. Accepts NULL. */
 void detector_stop(struct detector *detector);
 

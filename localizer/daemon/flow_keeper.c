@@ -7,6 +7,7 @@
 #include "common/bus/bus.h"
 #include "common/service/clock.h"
 #include "common/service/service.h"
+#include "common/service/watchdog.h"
 
 #define IDLE_WAIT_MS 20
 #define DRAIN_NS (500 * NS_PER_MS)
@@ -47,6 +48,7 @@ static void *keep(void *context)
 		const struct batch *batch = bus_receive(keeper->listener, IDLE_WAIT_MS);
 		uint64_t now_ns = clock_now_ns(), stop_ns = keeper->stop_ns;
 
+		watchdog_beat("flows");
 		if (batch)
 			take_batch(keeper, batch);
 		live_flows_expire(keeper->flows, now_ns);

@@ -5,6 +5,7 @@
 
 #include "common/service/clock.h"
 #include "common/service/service.h"
+#include "common/service/watchdog.h"
 
 #define TICK_NS (25 * NS_PER_MS)
 
@@ -49,6 +50,7 @@ static void *steer(void *context)
 
 	service_background_thread("steer");
 	for (; !steerer->stopping; clock_sleep_ns(TICK_NS)) {
+		watchdog_beat("steer");
 		follow_store(steerer);
 		if (!steering_tick(steerer->steering, clock_now_ns()))
 			continue;

@@ -4,7 +4,9 @@
 
 #include "common/service/clock.h"
 #include "common/service/log.h"
+#include "common/service/reload.h"
 #include "common/service/service.h"
+#include "common/service/watchdog.h"
 #include "localizer/api/server.h"
 #include "localizer/daemon/detector.h"
 #include "localizer/daemon/explainer.h"
@@ -26,6 +28,7 @@
 #define PATHS_PER_TURN 128
 
 struct localizer {
+	const struct topology *topology; /* of the parts that outlast a reload */
 	struct reporter reporter;
 	struct bus_listener *listener;
 	struct switchboard *switchboard; /* NULL without named probe servers */
@@ -48,6 +51,7 @@ struct localizer {
 	struct explainer *explainer;
 	struct notifiers *notifiers;
 	struct api_server *api;
+	int api_listener; /* between two servers; or -1 */
 	struct fault open[OPEN_FAULTS_MAX];
 };
 
@@ -221,11 +225,9 @@ static bool start_flows(struct localizer *localizer, const struct config *config
 	struct flow_observer observers[FLOW_OBSERVERS_MAX];
 	unsigned n_observers = 0;
 
-	localizer->flows = live_flows_new(config->topology, config->telemetry.max_flows,
-	                                  config->telemetry.idle_ns);
 	localizer->inferrer = inferrer_new(config->topology, localizer->pairs, localizer->store);
-	if (!localizer->flows || !localizer->inferrer) {
-		error_format(error, "out of memory; lower telemetry.max_flows, or add memory");
+	if (!localizer->inferrer) {
+		error_format(error, "out of memory");
 		return false;
 	}
 	observers[n_observers++] =
@@ -276,82 +278,106 @@ static struct history_backend history_of(struct store *store)
 	                                .health = store_health};
 }
 
-/* The listener comes first: it makes the state folder, and keeps a second instance out of it. */
-static bool start(struct localizer *localizer, const struct config *config, struct error *error)
+static struct api_backend backend_of(struct localizer *localizer)
 {
-	struct api_backend backend = {.context = localizer,
-	                              .faults = list_faults,
-	                              .jobs = list_jobs,
-	                              .put_job = put_job,
-	                              .remove_job = remove_job,
-	                              .end_job = end_job,
-	                              .explain = ask_explainer,
-	                              .versions = list_versions,
-	                              .iterations = list_steps,
-	                              .traffic = report_traffic,
-	                              .paths = list_paths,
-	                              .snapshot = take_snapshot,
-	                              .counters = list_counters,
-	                              .shadow = run_shadow,
-	                              .flows = list_flows,
-	                              .ports = list_ports,
-	                              .port_figures = count_ports,
-	                              .focus = describe_focus,
-	                              .notifiers = view_notifiers,
-	                              .ingest = view_ingest};
+	return (struct api_backend){.context = localizer,
+	                            .history = history_of(localizer->store),
+	                            .faults = list_faults,
+	                            .jobs = list_jobs,
+	                            .put_job = put_job,
+	                            .remove_job = remove_job,
+	                            .end_job = end_job,
+	                            .explain = ask_explainer,
+	                            .versions = list_versions,
+	                            .iterations = list_steps,
+	                            .traffic = report_traffic,
+	                            .paths = list_paths,
+	                            .snapshot = take_snapshot,
+	                            .counters = list_counters,
+	                            .shadow = run_shadow,
+	                            .flows = list_flows,
+	                            .ports = list_ports,
+	                            .port_figures = count_ports,
+	                            .focus = describe_focus,
+	                            .notifiers = view_notifiers,
+	                            .ingest = view_ingest};
+}
 
+/* The listener comes first: it makes the state folder, and keeps a second instance out of it. */
+static bool open_lasting(struct localizer *localizer, const struct config *config,
+                         struct error *error)
+{
+	localizer->topology = config->topology;
 	localizer->listener = bus_listen(config->state_dir, BUS_LOCALIZER, config->topology,
 	                                 config->n_planes, error);
-	if (!localizer->listener)
-		return false;
-	localizer->switchboard = config->n_fleet ? switchboard_start(config, error) : NULL;
-	if (config->n_fleet && !localizer->switchboard)
-		return false;
-	localizer->trace_sender = bus_sender_new(config->state_dir, BUS_PROBER, error);
+	if (localizer->listener)
+		localizer->trace_sender = bus_sender_new(config->state_dir, BUS_PROBER, error);
 	if (!localizer->trace_sender)
 		return false;
-	localizer->tracer = tracer_new(config->topology, config->planes, config->n_planes,
-	                               bus_sink(localizer->trace_sender), bus_new_epoch());
 	localizer->paths = path_log_new();
 	localizer->handoff = handoff_new();
-	localizer->pairs = live_pairs_new(config->topology, HEARD_PAIRS_DEFAULT);
+	localizer->flows = live_flows_new(config->topology, config->telemetry.max_flows,
+	                                  config->telemetry.idle_ns);
 	if (reporter_init(&localizer->reporter, config->topology, (int64_t)clock_to_unix_ns(0)) ||
-	    !localizer->paths || !localizer->pairs || !localizer->handoff || !localizer->tracer) {
-		error_format(error, "out of memory");
+	    !localizer->paths || !localizer->handoff || !localizer->flows) {
+		error_format(error, "out of memory; lower telemetry.max_flows, or add memory");
 		return false;
 	}
 	localizer->store = store_open(&localizer->reporter, config->state_dir,
 	                              config->kafka_properties != NULL, error);
-	if (!localizer->store)
-		return false;
-	store_set_retention(localizer->store, config->history_keep_ns, config->history_max_bytes);
-	backend.history = history_of(localizer->store);
-	if (config->kafka_properties) {
-		struct outbox outbox = {oldest_revisions, revisions_delivered, localizer->store};
+	if (!localizer->store || !config->kafka_properties)
+		return localizer->store;
 
-		localizer->exporter = exporter_new(config->kafka_properties, outbox, error);
-		if (!localizer->exporter)
-			return false;
-	}
-	localizer->steps =
-		step_keeper_new(config, localizer->store,
-	                        exporter_publisher(localizer->exporter, TOPIC_ITERATIONS), error);
-	if (!localizer->steps)
-		return false;
-	localizer->witness.steps = localizer->steps;
-	localizer->witness.pairs = localizer->pairs;
+	struct outbox outbox = {oldest_revisions, revisions_delivered, localizer->store};
+
+	localizer->exporter = exporter_new(config->kafka_properties, outbox, error);
+	return localizer->exporter;
+}
+
+static bool start_detection(struct localizer *localizer, const struct config *config,
+                            struct error *error)
+{
 	localizer->counter_keeper = counter_keeper_start(
 		config, &localizer->reporter,
 		exporter_publisher(localizer->exporter, TOPIC_COUNTERS), error);
 	if (!localizer->counter_keeper)
 		return false;
-	localizer->detector = detector_start(config, localizer->listener, localizer->handoff,
-	                                     localizer->tracer, localizer->counter_keeper,
-	                                     store_next_fault_id(localizer->store), error);
-	if (!localizer->detector)
+
+	struct detector *detector =
+		detector_start(config, localizer->listener, localizer->handoff, localizer->tracer,
+	                       localizer->counter_keeper, store_next_fault_id(localizer->store),
+	                       localizer->detector, error);
+
+	if (!detector)
 		return false;
-	detector_recall(localizer->detector, localizer->open,
-	                store_recall(localizer->store, localizer->open));
+	detector_stop(localizer->detector);
+	localizer->detector = detector;
+	detector_recall(detector, localizer->open, store_recall(localizer->store, localizer->open));
+	return true;
+}
+
+/* Starts all that a reload replaces. */
+static bool start_watching(struct localizer *localizer, const struct config *config,
+                           struct error *error)
+{
+	store_set_retention(localizer->store, config->history_keep_ns, config->history_max_bytes);
+	localizer->switchboard = config->n_fleet ? switchboard_start(config, error) : NULL;
+	if (config->n_fleet && !localizer->switchboard)
+		return false;
+	localizer->tracer = tracer_new(config->topology, config->planes, config->n_planes,
+	                               bus_sink(localizer->trace_sender), bus_new_epoch());
+	localizer->pairs = live_pairs_new(config->topology, HEARD_PAIRS_DEFAULT);
+	if (!localizer->pairs || !localizer->tracer) {
+		error_format(error, "out of memory");
+		return false;
+	}
+	localizer->steps =
+		step_keeper_new(config, localizer->store,
+	                        exporter_publisher(localizer->exporter, TOPIC_ITERATIONS), error);
+	localizer->witness.steps = localizer->steps;
+	localizer->witness.pairs = localizer->pairs;
+	if (!localizer->steps || !start_detection(localizer, config, error))
+		return false;
 	localizer->steerer =
 		job_steerer_start(config, localizer->store, flow_witness(&localizer->witness),
 	                          localizer->detector, error);
@@ -359,8 +385,11 @@ static bool start(struct localizer *localizer, const struct config *config, stru
 	    start_explaining(localizer, config, error))
 		localizer->notifiers =
 			notifiers_start(config, fault_source_of(localizer->store), error);
-	if (localizer->notifiers)
-		localizer->api = api_start(&config->api, &localizer->reporter, backend, error);
+	if (!localizer->notifiers)
+		return false;
+	localizer->api = api_start(&config->api, &localizer->reporter, backend_of(localizer),
+	                           localizer->api_listener, error);
+	localizer->api_listener = -1;
 	return localizer->api != NULL;
 }
 
@@ -378,20 +407,88 @@ static void keep_faults(struct localizer *localizer)
 	                detector_resume(localizer->detector, localizer->open));
 }
 
-static void keep_paths(struct localizer *localizer)
+/* Returns true if more may be waiting. */
+static bool keep_paths(struct localizer *localizer)
 {
 	struct reporter reporter = reporter_now(localizer);
 	struct path_record record;
 
-	for (int i = 0; i < PATHS_PER_TURN && handoff_take_path(localizer->handoff, &record); i++) {
+	for (int i = 0; i < PATHS_PER_TURN; i++) {
+		if (!handoff_take_path(localizer->handoff, &record))
+			return false;
 		path_log_add(localizer->paths, &record);
 		exporter_send_path(localizer->exporter, &reporter, &record);
 	}
+	return true;
 }
 
-static void serve(struct localizer *localizer)
+#define END(part, end) (end(part), (part) = NULL)
+
+/* The detector stays, halted, for the next one to inherit from. */
+static void stop_watching(struct localizer *localizer)
+{
+	END(localizer->notifiers, notifiers_stop);
+	exporter_stop_state(localizer->exporter);
+	END(localizer->explainer, explainer_free);
+	END(localizer->steerer, job_steerer_stop);
+	detector_halt(localizer->detector);
+	if (localizer->store)
+		keep_faults(localizer);
+	END(localizer->counter_keeper, counter_keeper_stop);
+	END(localizer->flow_keeper, flow_keeper_stop);
+	END(localizer->inferrer, inferrer_free);
+	if (localizer->store)
+		store_suspend(localizer->store);
+	END(localizer->steps, step_keeper_free);
+	END(localizer->pairs, live_pairs_free);
+	END(localizer->tracer, tracer_free);
+	END(localizer->switchboard, switchboard_stop);
+}
+
+static bool translate_lasting(struct localizer *localizer, const struct config *config)
+{
+	struct translation translation;
+
+	while (keep_paths(localizer))
+		continue;
+	reporter_fini(&localizer->reporter);
+	localizer->reporter.tiers = NULL;
+
+	bool moved = !translation_init(&translation, localizer->topology, config->topology) &&
+	             !reporter_init(&localizer->reporter, config->topology,
+	                            (int64_t)clock_to_unix_ns(0)) &&
+	             !store_resume(localizer->store, &translation);
+
+	if (moved) {
+		localizer->topology = config->topology;
+		path_log_translate(localizer->paths, &translation);
+		live_flows_set_topology(localizer->flows, config->topology);
+		bus_listener_renew(localizer->listener, config->topology, config->n_planes);
+	}
+	translation_fini(&translation);
+	return moved;
+}
+
+static int renew(void *context, const struct config *config, struct error *error)
+{
+	struct localizer *localizer = context;
+
+	tracer_close(localizer->tracer);
+	if (localizer->api)
+		localizer->api_listener = api_hand_over(localizer->api);
+	localizer->api = NULL;
+	stop_watching(localizer);
+	if (!translate_lasting(localizer, config))
+		return error_set(error, ENOMEM, "out of memory");
+	return start_watching(localizer, config, error) ? 0 : -EIO;
+}
+
+static int serve(struct localizer *localizer, struct error *error)
 {
 	while (!service_stopping()) {
+		watchdog_beat("main");
+		if (reload_serve(renew, localizer, error))
+			return -EIO;
 		handoff_wait(localizer->handoff, TICK_NS);
 		keep_faults(localizer);
 		store_tick(localizer->store);
@@ -400,54 +497,41 @@ static void serve(struct localizer *localizer)
 		keep_paths(localizer);
 		api_tick(localizer->api, clock_now_ns());
 	}
+	return 0;
 }
 
 static void stop(struct localizer *localizer)
 {
 	tracer_close(localizer->tracer);
 	api_stop(localizer->api);
-	notifiers_stop(localizer->notifiers);
-	exporter_stop_state(localizer->exporter);
-	explainer_free(localizer->explainer);
-	job_steerer_stop(localizer->steerer);
+	stop_watching(localizer);
 	detector_stop(localizer->detector);
-	localizer->detector = NULL;
-	if (localizer->store)
-		keep_faults(localizer);
-	counter_keeper_stop(localizer->counter_keeper);
-	flow_keeper_stop(localizer->flow_keeper);
 	exporter_close(localizer->exporter);
-	inferrer_free(localizer->inferrer);
 	live_flows_free(localizer->flows);
 	store_close(localizer->store);
-	step_keeper_free(localizer->steps);
-	live_pairs_free(localizer->pairs);
-	tracer_free(localizer->tracer);
 	bus_sender_free(localizer->trace_sender);
 	handoff_free(localizer->handoff);
 	path_log_free(localizer->paths);
 	reporter_fini(&localizer->reporter);
-	switchboard_stop(localizer->switchboard);
 	bus_listener_free(localizer->listener);
 }
 
 static int run(const struct config *config, struct error *error)
 {
 	struct localizer *localizer = calloc(1, sizeof(*localizer));
+	int status = -EIO;
 
 	if (!localizer)
 		return error_set(error, ENOMEM, "out of memory");
-
-	bool started = start(localizer, config, error);
-
-	if (started) {
+	localizer->api_listener = -1;
+	if (open_lasting(localizer, config, error) && start_watching(localizer, config, error)) {
 		log_info("serving %s/ on %s", config->api.url, config->api.endpoint.listen);
 		service_ready();
-		serve(localizer);
+		status = serve(localizer, error);
 	}
 	stop(localizer);
 	free(localizer);
-	return started ? 0 : -EIO;
+	return status;
 }
 
 static int check(const struct config *config, struct error *error)

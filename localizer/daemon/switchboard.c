@@ -11,6 +11,7 @@
 #include "common/bus/kafka_pipe.h"
 #include "common/relay/hub.h"
 #include "common/service/clock.h"
+#include "common/service/watchdog.h"
 
 #define IDLE_WAIT_MS 20
 #define CROWDED_WAIT_MS 1
@@ -101,6 +102,7 @@ static void *relay(void *context)
 
 	pthread_setname_np(pthread_self(), "switchboard");
 	for (int wait_ms = 0; !board->stopping;) {
+		watchdog_beat("switchboard");
 		poll(waits, ARRAY_SIZE(waits), wait_ms);
 		eventfd_read(board->wake, &(eventfd_t){0});
 		pass_orders(board);

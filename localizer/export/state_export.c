@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/service/clock.h"
+#include "common/service/watchdog.h"
 #include "localizer/export/link_rows.h"
 #include "localizer/export/topology_rows.h"
 #include "localizer/report/status_report.h"
@@ -83,6 +84,7 @@ static void *run(void *context)
 	do {
 		uint64_t now_ns = clock_now_ns();
 
+		watchdog_beat("export");
 		if (now_ns >= export->look_ns)
 			look(export, now_ns);
 		publisher_poll(export->status);

@@ -8,6 +8,7 @@
 
 #include "common/service/clock.h"
 #include "common/service/log.h"
+#include "common/service/watchdog.h"
 #include "localizer/notify/agenda_file.h"
 #include "localizer/notify/courier.h"
 #include "localizer/notify/letter.h"
@@ -158,6 +159,7 @@ static void *run(void *context)
 	while (!notifier->all->stopping) {
 		bool caught_up = follow(notifier);
 
+		watchdog_beat("notifier");
 		notifier->queued = json_array_size(notifier->agenda.queue);
 		if (clock_now_ns() >= notifier->next_save_ns)
 			save(notifier);

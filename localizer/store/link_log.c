@@ -129,6 +129,65 @@ void link_log_add(struct link_log *log, const struct snapshot *snapshot, uint64_
 		log->marks[changed[i]] = mark_of(log, snapshot, changed[i]);
 }
 
+static void write_newcomer(const struct link_log *log, struct sql *sql, const char *port)
+{
+	sql_run(sql,
+	        "INSERT OR REPLACE INTO link_spells"
+	        " SELECT ?1, min(coalesce(max(until_ns), 0), ?2), ?2, ?3, NULL, 1"
+	        " FROM link_spells WHERE port = ?1",
+	        SQL_TEXT(port), SQL_INT(log->sampled_ns), SQL_TEXT(link_state_name(LINK_UNKNOWN)));
+}
+
+/* Makes the watches so far hold for the new topology too. */
+static int write_translation(const struct link_log *log, const struct translation *translation,
+                             const bool *kept)
+{
+	struct sql *sql = database_begin(log->database, false);
+	char port[PORT_TEXT_SIZE];
+
+	for (uint32_t link = 0; link < translation->from->n_links; link++)
+		if (translation->segments[link] == NONE)
+			write_change(log, sql, link, (struct link_mark){0}, 0, log->sampled_ns);
+	for (uint32_t link = 0; link < translation->to->n_links; link++)
+		if (!kept[link])
+			write_newcomer(log, sql, topology_from_port(translation->to, link, port));
+	sql_run(sql, "UPDATE watches SET topology = ?2 WHERE topology = ?1",
+	        SQL_INT(translation->from->fingerprint), SQL_INT(translation->to->fingerprint));
+	return database_commit(log->database, NULL);
+}
+
+int link_log_translate(struct link_log *log, const struct translation *translation)
+{
+	uint32_t n_new = translation->to->n_links;
+	bool *kept = calloc(n_new + 1, sizeof(*kept));
+	struct link_log next;
+
+	if (!kept || link_log_init(&next, log->database, translation->to)) {
+		free(kept);
+		return -ENOMEM;
+	}
+	for (uint32_t link = 0; link < translation->from->n_links; link++) {
+		if (translation->segments[link] == NONE)
+			continue;
+		kept[translation->segments[link]] = true;
+		next.marks[translation->segments[link]] = log->marks[link];
+		n_new--;
+	}
+	next.resumed = log->resumed && n_new <= LINK_CHANGES_MAX &&
+	               !database_is_resting(log->database) &&
+	               write_translation(log, translation, kept) == 0;
+	if (next.resumed) {
+		next.watch_from_ns = log->watch_from_ns;
+		next.sampled_ns = log->sampled_ns;
+	} else {
+		memset(next.marks, 0, translation->to->n_links * sizeof(*next.marks));
+	}
+	free(kept);
+	link_log_fini(log);
+	*log = next;
+	return 0;
+}
+
 /* Goes back in time, and joins stretches that say the same. */
 struct timeline {
 	const struct link_query *query;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/model/translation.h"
 #include "localizer/report/history.h"
 #include "localizer/report/snapshot.h"
 #include "localizer/store/database.h"
@@ -27,6 +28,12 @@ struct link_log {
 /* Returns 0 or -ENOMEM; link_log_fini() is due either way. */
 int link_log_init(struct link_log *log, struct database *database, const struct topology *topology);
 void link_log_fini(struct link_log *log);
+/*
+ * Carries the record over to another topology, whose new links were unknown until now. With more
+ * than LINK_CHANGES_MAX of those, or a failing disk, it begins anew. Returns 0, or -ENOMEM
+ * unchanged.
+ */
+int link_log_translate(struct link_log *log, const struct translation *translation);
 
 /* For the thread that may write. What the disk does not take is a gap in the record. */
 void link_log_add(struct link_log *log, const struct snapshot *snapshot, uint64_t unix_ns);

@@ -71,6 +71,12 @@ void live_flows_free(struct live_flows *flows)
 	free(flows);
 }
 
+void live_flows_set_topology(struct live_flows *flows, const struct topology *topology)
+{
+	flows->topology = topology;
+	flows->view.n_unknown = 0;
+}
+
 static void forget(struct live_flows *flows, struct entry *entry)
 {
 	free(flows->totals[entry->place]);

@@ -14,6 +14,8 @@ struct live_flows *live_flows_new(const struct topology *topology, uint32_t max_
                                   uint64_t idle_ns);
 /* Accepts NULL. */
 void live_flows_free(struct live_flows *flows);
+/* While no other thread uses it. Flows go by their addresses, so all of them stay. */
+void live_flows_set_topology(struct live_flows *flows, const struct topology *topology);
 
 void live_flows_add(struct live_flows *flows, const struct flow_record *record);
 /* Counts a record that could not be read. */

@@ -25,6 +25,6 @@ store_lib = static_library('store',
   'store_faults.c',
   'store_history.c',
   'store_jobs.c',
-  'store_notes.c',
+  'store_notes.c', 'store_renewal.c',
   dependencies: [report, jobs, service, sqlite, threads])
 store = declare_dependency(link_with: store_lib, dependencies: [report, jobs, service, sqlite, threads])

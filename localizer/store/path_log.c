@@ -5,6 +5,7 @@
 
 struct logged_path {
 	uint64_t number;
+	bool gone;
 	struct path_record record;
 };
 
@@ -32,7 +33,21 @@ void path_log_add(struct path_log *log, const struct path_record *record)
 {
 	pthread_mutex_lock(&log->lock);
 	log->rings[record->reason][log->counts[record->reason]++ % PATHS_PER_REASON] =
-		(struct logged_path){log->count++, *record};
+		(struct logged_path){.number = log->count++, .record = *record};
+	pthread_mutex_unlock(&log->lock);
+}
+
+void path_log_translate(struct path_log *log, const struct translation *translation)
+{
+	pthread_mutex_lock(&log->lock);
+	for (enum path_reason reason = 0; reason < PATH_REASONS; reason++) {
+		for (size_t i = 0; i < MIN_OF(log->counts[reason], PATHS_PER_REASON); i++) {
+			struct logged_path *path = &log->rings[reason][i];
+
+			path->gone =
+				path->gone || !translate_path_record(translation, &path->record);
+		}
+	}
 	pthread_mutex_unlock(&log->lock);
 }
 
@@ -46,8 +61,9 @@ static size_t copy_out(struct path_log *log, enum path_reason wanted, struct log
 
 		if (wanted != PATH_REASONS && wanted != reason)
 			continue;
-		memcpy(paths + count, log->rings[reason], held * sizeof(*paths));
-		count += held;
+		for (size_t i = 0; i < held; i++)
+			if (!log->rings[reason][i].gone)
+				paths[count++] = log->rings[reason][i];
 	}
 	pthread_mutex_unlock(&log->lock);
 	return count;

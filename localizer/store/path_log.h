@@ -1,6 +1,7 @@
 /* The latest probes worth a look. Any thread may use it. */
 #pragma once
 
+#include "common/model/translation.h"
 #include "localizer/report/path_report.h"
 
 /* Each reason has its own share, so that routine paths do not push out the lost ones. */
@@ -14,6 +15,8 @@ struct path_log *path_log_new(void);
 void path_log_free(struct path_log *log);
 
 void path_log_add(struct path_log *log, const struct path_record *record);
+/* Moves them to another topology, and drops those of which it lacks a part. */
+void path_log_translate(struct path_log *log, const struct translation *translation);
 
 /* A page of them as JSON, the latest first. A reason of PATH_REASONS means any. */
 json_t *path_log_list(struct path_log *log, const struct reporter *reporter,

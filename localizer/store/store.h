@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 
+#include "common/model/translation.h"
 #include "localizer/jobs/version.h"
 #include "localizer/jobs/witness.h"
 #include "localizer/locate/ledger.h"
@@ -22,6 +23,12 @@ struct store *store_open(const struct reporter *reporter, const char *state_dir,
                          struct error *error);
 /* Saves and frees. Accepts NULL. */
 void store_close(struct store *store);
+/*
+ * To change the topology, while no other thread uses the store: suspend it, start its reporter
+ * anew, and resume it. Faults and jobs then carry over as in a restart. 0, or -ENOMEM unchanged.
+ */
+void store_suspend(struct store *store);
+int store_resume(struct store *store, const struct translation *translation);
 
 /* Until this is called, or with zeros, nothing is forgotten. */
 void store_set_retention(struct store *store, uint64_t keep_ns, uint64_t max_bytes);

@@ -276,6 +276,10 @@ static void inherit(struct store *store, json_t *published, const json_t *sketch
 	struct reporter reporter = *store->reporter;
 	struct fault fault;
 
+	/* In a reload, a closed one may still be waiting for the disk. */
+	if (json_is_string(json_object_get(published, "closed_at")))
+		return;
+
 	reporter.unix_offset_ns = (int64_t)clock_to_unix_ns(0);
 
 	bool placed = fault_revive(&reporter, published, sketch, &fault);

@@ -6,12 +6,18 @@
 _Static_assert(CONFIG_QUEUES_MAX <= SHARES_MAX, "each transmit queue needs a share");
 
 static void *create(void *context, const struct config *config, const struct plane *plane,
-                    struct port *port, struct batch_sink collector, struct batch_sink localizer)
+                    struct port *port, struct batch_sink collector, struct batch_sink localizer,
+                    const void *elder)
 {
 	struct prober_sinks sinks = {.collector = collector, .localizer = localizer};
 
 	(void)context;
-	return team_new(config, plane, port, sinks);
+	return team_new(config, plane, port, sinks, elder);
+}
+
+static void halt(void *team)
+{
+	team_halt(team);
 }
 
 static void destroy(void *team)
@@ -30,10 +36,11 @@ static int run(const struct config *config, struct error *error)
 	static const struct engine engine = {.self = BUS_PROBER,
 	                                     .peer = BUS_COLLECTOR,
 	                                     .create = create,
+	                                     .halt = halt,
 	                                     .destroy = destroy,
 	                                     .round = take_turn};
 
-	return engine_run(&engine, config, &config->prober, error);
+	return engine_run(&engine, config, error);
 }
 
 int main(int argc, char **argv)

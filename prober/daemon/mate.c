@@ -7,6 +7,7 @@
 #include "common/port/engine.h"
 #include "common/port/placement.h"
 #include "common/service/clock.h"
+#include "common/service/watchdog.h"
 
 #define ANSWERS_MAX 65536
 #define BATCHES_MAX 256
@@ -89,13 +90,15 @@ static void *work(void *context)
 
 	placement_settle(mate->dpdk, mate->numa_node, mate->number);
 	port_adopt_thread();
-	while (!mate->stopping)
+	while (!mate->stopping) {
+		watchdog_beat("worker");
 		engine_rest(&sleep_ns, take_turn(mate));
+	}
 	return NULL;
 }
 
 struct mate *mate_new(const struct config *config, const struct plane *plane, struct share share,
-                      struct port *port)
+                      struct port *port, const struct mate *elder)
 {
 	struct mate *mate = pages_new(1, sizeof(*mate));
 	struct error error;
@@ -114,6 +117,8 @@ struct mate *mate_new(const struct config *config, const struct plane *plane, st
 
 	mate->prober = prober_new_share(config->topology, plane, share, sinks, bus_new_epoch(),
 	                                mate->heard_ns);
+	if (mate->prober && elder)
+		prober_inherit(mate->prober, elder->prober);
 	mate->started = mate->to_collector && mate->prober &&
 	                !ring_init(&mate->answers, ANSWERS_MAX, sizeof(struct prober_answer)) &&
 	                !ring_init(&mate->batches, BATCHES_MAX, sizeof(struct batch)) &&
@@ -124,11 +129,17 @@ struct mate *mate_new(const struct config *config, const struct plane *plane, st
 	return NULL;
 }
 
-void mate_free(struct mate *mate)
+void mate_halt(struct mate *mate)
 {
 	mate->stopping = true;
 	if (mate->started)
 		pthread_join(mate->thread, NULL);
+	mate->started = false;
+}
+
+void mate_free(struct mate *mate)
+{
+	mate_halt(mate);
 	ring_fini(&mate->answers);
 	ring_fini(&mate->batches);
 	prober_free(mate->prober);

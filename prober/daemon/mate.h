@@ -5,9 +5,10 @@
 
 struct mate;
 
-/* The arguments must outlive it. NULL when out of memory. */
+/* It inherits from a halted elder, if given. The rest must outlive it. NULL when out of memory. */
 struct mate *mate_new(const struct config *config, const struct plane *plane, struct share share,
-                      struct port *port);
+                      struct port *port, const struct mate *elder);
+void mate_halt(struct mate *mate);
 void mate_free(struct mate *mate);
 
 /* An answer that finds no room voids the mate's probes in flight. */

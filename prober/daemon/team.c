@@ -39,7 +39,7 @@ static int send_report(void *context, const struct batch *batch, size_t bytes)
 }
 
 struct team *team_new(const struct config *config, const struct plane *plane, struct port *port,
-                      struct prober_sinks sinks)
+                      struct prober_sinks sinks, const struct team *elder)
 {
 	struct share share = {.count = config->prober.n_workers};
 	struct team *team = pages_new(1, sizeof(*team));
@@ -55,9 +55,12 @@ struct team *team_new(const struct config *config, const struct plane *plane, st
 	                               clock_now_ns());
 	if (!team->first)
 		goto fail;
+	if (elder)
+		prober_inherit(team->first, elder->first);
 	prober_pass_answers(team->first, pass_answer, team);
 	for (share.index = 1; share.index < share.count; share.index++, team->n_mates++) {
-		team->mates[team->n_mates] = mate_new(config, plane, share, port);
+		team->mates[team->n_mates] = mate_new(config, plane, share, port,
+		                                      elder ? elder->mates[team->n_mates] : NULL);
 		if (!team->mates[team->n_mates])
 			goto fail;
 	}
@@ -65,6 +68,12 @@ struct team *team_new(const struct config *config, const struct plane *plane, st
 fail:
 	team_free(team);
 	return NULL;
+}
+
+void team_halt(struct team *team)
+{
+	for (unsigned i = 0; i < team->n_mates; i++)
+		mate_halt(team->mates[i]);
 }
 
 void team_free(struct team *team)

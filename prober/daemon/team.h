@@ -12,7 +12,9 @@ struct team;
 
 /* The arguments must outlive it. NULL when out of memory. */
 struct team *team_new(const struct config *config, const struct plane *plane, struct port *port,
-                      struct prober_sinks sinks);
+                      struct prober_sinks sinks, const struct team *elder);
+/* Ends its threads, so that it can be a new team's elder. */
+void team_halt(struct team *team);
 /* Accepts NULL. */
 void team_free(struct team *team);
 

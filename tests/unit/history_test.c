@@ -535,6 +535,65 @@ START_TEST(a_link_has_a_past_with_gaps)
 }
 END_TEST
 
+/* The new one gains a cable at leaf0, which shifts most ids, and loses leaf3:swp1. */
+static void change_topology(void)
+{
+	struct topology *old = topology;
+	struct translation translation;
+	json_t *json = clos_topology(&CLOS_DEFAULT, &error),
+	       *links = json_object_get(json, "links");
+
+	json_array_insert_new(links, 0, json_from_text("{'a': 'leaf0:new', 'b': 'spine0:new'}"));
+	for (size_t i = 0; i < json_array_size(links); i++)
+		if (strcmp(json_string_value(json_object_get(json_array_get(links, i), "a")),
+		           "leaf3:swp1") == 0)
+			json_array_remove(links, i);
+	topology = topology_from_json(json, ADDRESSES_REQUIRED, &error);
+	ck_assert_msg(topology, "%s", error.text);
+	store_suspend(store);
+	reporter_fini(&reporter);
+	ck_assert(!reporter_init(&reporter, topology, (int64_t)clock_to_unix_ns(0)) &&
+	          !translation_init(&translation, old, topology) &&
+	          !store_resume(store, &translation));
+	translation_fini(&translation);
+	topology_free(old);
+	json_decref(json);
+}
+
+static void sample_healthy(unsigned times)
+{
+	struct snapshot snapshot;
+
+	ck_assert_int_eq(snapshot_init(&snapshot, topology), 0);
+	for (uint32_t link = 0; link < topology->n_links; link++)
+		snapshot.links[link].state = LINK_HEALTHY;
+	while (times--)
+		sample(&snapshot, LINK_HEALTHY, 0);
+	snapshot_fini(&snapshot);
+}
+
+START_TEST(another_topology_keeps_the_faults_and_the_past_of_what_stays)
+{
+	static struct fault open[OPEN_FAULTS_MAX];
+
+	declare("{" LLAMA "}");
+	ck_assert_int_eq(silence(NULL, "leaf2:swp1", 100 * NS_PER_S), 0);
+	put(1, "leaf2:swp1", true);
+	put(2, "leaf3:swp1", true);
+	sample_healthy(3);
+	change_topology();
+	sample_healthy(3);
+	ck_assert_uint_eq(store_recall(store, open), 1);
+	ck_assert(open[0].id == 1 && open[0].suspects.list[0].id == link_at("leaf2:swp1"));
+	ck_assert(json_is_object(json_object_get(find(1), "silenced")));
+	ck_assert_str_eq(json_string_value(json_object_get(find(2), "closed_reason")),
+	                 "topology-changed");
+	assert_each(store_jobs(store), "name", "['llama']");
+	assert_each(spells_of("leaf1:swp2", 0, 9), "state", "['healthy']");
+	assert_each(spells_of("leaf0:new", 0, 9), "state", "['healthy', 'unknown']");
+}
+END_TEST
+
 static int open_with(const char *const *steps, const char *question, int64_t *answer)
 {
 	static struct database database;
@@ -598,7 +657,7 @@ START_TEST(an_earlier_history_of_jobs_is_imported)
 {
 	json_t *past = json_from_text(
 		"{'version': 1, 'forgotten_ns': 5, 'versions': [{'number': 2, 'from_ns': 10, "
-	        "'until_ns': "
+		"'until_ns': "
 		"20, 'origin': 'declared', 'state': 'replaced', 'job': {" LLAMA "}}]}");
 	json_t *present = json_from_text("{'version': 1, 'jobs': [{" LLAMA
 	                                 "}], 'validity': [{'number': 3, 'from_ns': 20}]}");
@@ -634,6 +693,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_crash_on_a_failing_disk_reuses_no_number);
 	tcase_add_test(tests, what_cannot_be_written_is_served_from_memory_and_saved_later);
 	tcase_add_test(tests, a_link_has_a_past_with_gaps);
+	tcase_add_test(tests, another_topology_keeps_the_faults_and_the_past_of_what_stays);
 	tcase_add_test(tests, jobs_beyond_memory_are_read_from_the_disk);
 	tcase_add_test(tests, an_earlier_history_of_jobs_is_imported);
 	tcase_add_test(tests, a_migration_is_whole_or_not_at_all);
