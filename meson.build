@@ -34,9 +34,12 @@ subdir('lab')
 subdir('cli')
 
 # Declared here, so that the programs land side by side at the top of the build folder.
+executables = {}
 foreach name, program : programs
-  executable(name, program[0], dependencies: program[1], install: true)
+  executables += {name: executable(name, program[0], dependencies: program[1], install: true)}
 endforeach
+
+subdir('install')
 
 if get_option('tests')
   subdir('tests')

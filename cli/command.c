@@ -117,11 +117,12 @@ static size_t find_letter(const struct command *command, int letter)
 	return i;
 }
 
-static enum exit_status run(const struct command *command, int argc, char **argv)
+static enum exit_status run(const struct command *const *commands, const struct command *command,
+                            int argc, char **argv)
 {
 	struct option longs[COMMAND_OPTIONS_MAX + 2] = {{"help", no_argument, NULL, 'h'}};
 	char letters[2 * COMMAND_OPTIONS_MAX + 4] = "";
-	struct invocation invocation = {.command = command};
+	struct invocation invocation = {.command = command, .commands = commands};
 	int found;
 
 	text_append(letters, sizeof(letters), "%s:h", command->options_first ? "+" : "");
@@ -173,7 +174,7 @@ enum exit_status command_dispatch(const struct command *const *commands, int arg
 		int words = match(commands[i]->name, argc - 1, argv + 1);
 
 		if (words)
-			return run(commands[i], argc - words, argv + words);
+			return run(commands, commands[i], argc - words, argv + words);
 		if (in_group(commands[i], argv[1]))
 			group = argv[1];
 	}

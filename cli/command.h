@@ -1,4 +1,4 @@
-/* A subcommand of `faultline`: one table gives its parsing and its help. */
+/* A subcommand of `faultline`: one table gives its parsing, help, man page and completion. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,6 +24,7 @@ struct command_option {
 
 struct invocation {
 	const struct command *command;
+	const struct command *const *commands; /* all of them, ended by NULL */
 	const char *values[COMMAND_OPTIONS_MAX];
 	char **operands; /* ended by NULL */
 	size_t n_operands;

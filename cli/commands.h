@@ -4,6 +4,7 @@
 #include "cli/command.h"
 
 extern const struct command ack_command;
+extern const struct command completion_command;
 extern const struct command counters_command;
 extern const struct command decode_command;
 extern const struct command explain_command;
@@ -23,6 +24,7 @@ extern const struct command lab_repair_command;
 extern const struct command lab_up_command;
 extern const struct command links_command;
 extern const struct command localize_command;
+extern const struct command manual_command;
 extern const struct command paths_command;
 extern const struct command run_command;
 extern const struct command sim_command;

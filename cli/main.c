@@ -36,6 +36,7 @@ static const struct command *const commands[] = {
 	&lab_train_command,
 	&lab_exec_command,
 	&lab_down_command,
+	&completion_command, &manual_command,
 	NULL,
 };
 /* clang-format on */
