@@ -9,6 +9,7 @@
 /* In the order of the help. */
 /* clang-format off */
 static const struct command *const commands[] = {
+	&init_command, &switch_config_command,
 	&run_command,
 	&status_command,
 	&faults_command, &explain_command,

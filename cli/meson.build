@@ -4,6 +4,7 @@ capture_lib = static_library('capture', 'capture.c', 'capture_file.c', 'pcap_cla
 capture = declare_dependency(link_with: capture_lib, dependencies: [wire, dependency('zlib')])
 
 subdir('sources')
+subdir('switches')
 
 nccl_tests_lib = static_library('nccl_tests', 'nccl_tests.c', 'nccl_verdict.c', dependencies: report)
 nccl_tests = declare_dependency(link_with: nccl_tests_lib, dependencies: report)
@@ -25,11 +26,13 @@ programs += {'faultline': [
     'fault_list.c',
     'fault_watch.c',
     'faults.c',
+    'first_config.c',
     'flow_list.c',
     'flow_print.c',
     'flows.c',
     'gnmi_check.c',
     'gnmi_file.c',
+    'init.c',
     'job_file.c',
     'job_input.c',
     'job_show.c', 'job_versions.c',
@@ -51,13 +54,14 @@ programs += {'faultline': [
     'slurm_query.c',
     'status.c',
     'steps.c',
+    'switch_config.c',
     'table.c',
     'terminal.c',
     'trace.c',
     'traffic.c',
   ),
   [capture, counts, explain, flow_records, flows, infer, jobs, lab, model, nccl_tests, report, service, sim, telemetry, tracker, training,
-    job_sources, http],
+    job_sources, switches, http],
 ]}
 
 suites += {'capture': capture}

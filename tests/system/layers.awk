@@ -45,7 +45,8 @@ BEGIN {
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
 	edge("cli/sources", plain " localizer/jobs")
-	edge("cli", hosted " common/http cli/sources lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)
+	edge("cli/switches", hosted)
+	edge("cli", hosted " cli/switches common/http cli/sources lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
 	# malloc.h and mman.h for the pages of big tables. queue.h holds only macros for lists.
