@@ -6,6 +6,9 @@
 #define AUDIT_MAJORITY 0.6
 #define AUDIT_SPAN_NS NS_PER_S
 #define AUDIT_INTERVAL_MAX_NS (4 * NS_PER_S)
+/* So many losses give the share to about 7%, a third of what is worth a revision. */
+#define REFINE_LOSSES 200
+#define REFINE_FACTOR 1.25
 
 static bool outdates(const struct fault *fresh, enum readiness readiness, const struct fault *old)
 {
@@ -51,6 +54,33 @@ static void reconsider(struct inquiry *inquiry, struct open_fault *entry,
 		entry->audit_ns = hearing->now_ns;
 }
 
+/* A fault opens on a few losses, so a link's share is counted again over several audits. */
+static void refine_loss(struct ledger *ledger, struct open_fault *entry)
+{
+	struct fault *fault = &entry->fault;
+	struct component suspect = fault->suspects.list[0];
+
+	if (fault->diagnosis.kind != KIND_LOSS || fault->suspects.count > 1 ||
+	    (suspect.type != COMPONENT_LINK && suspect.type != COMPONENT_CABLE) ||
+	    entry->recounted_losses < REFINE_LOSSES)
+		return;
+
+	struct passes now = health_passes(ledger->health, suspect);
+	struct passes passed = passes_between(entry->passes_at_recount, now);
+	uint32_t lost = entry->recounted_losses;
+	double loss = lost / ((double)lost + passed.exact);
+
+	entry->passes_at_recount = now;
+	entry->recounted_losses = 0;
+	if (passed.shared > passed.exact / 10 ||
+	    (loss < REFINE_FACTOR * fault->loss && fault->loss < REFINE_FACTOR * loss))
+		return;
+	fault->loss = loss;
+	fault->proof.lost = lost;
+	fault->proof.passed = passed.exact;
+	ledger_announce(ledger, entry);
+}
+
 /* The losses that a fault took for its own may by now point elsewhere, or be of another kind. */
 static void audit(struct inquiry *inquiry, struct open_fault *entry, uint64_t now_ns)
 {
@@ -64,6 +94,7 @@ static void audit(struct inquiry *inquiry, struct open_fault *entry, uint64_t no
 		                entry->audit_first_loss, DEPTH_FULL, &inquiry->set);
 	evidence_finish(&inquiry->evidence, &inquiry->set);
 	inquiry_solve(inquiry, false, &solution);
+	refine_loss(inquiry->ledger, entry);
 	entry->audit_losses = 0;
 	entry->audit_interval_ns = MIN_OF(2 * entry->audit_interval_ns, AUDIT_INTERVAL_MAX_NS);
 	entry->audit_ns = now_ns + entry->audit_interval_ns;

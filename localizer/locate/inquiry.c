@@ -68,6 +68,7 @@ static void add_owned(struct inquiry *inquiry, struct open_fault *owner, struct 
 	    draft->explained < owner->rate + 0.01)
 		ledger_note_loss(inquiry->ledger, owner);
 	sizing_note_loss(inquiry->health, owner, &draft->record);
+	owner->recounted_losses++;
 	if (now_ns < owner->audit_ns)
 		return;
 	if (owner->audit_losses++ == 0) {

@@ -151,10 +151,11 @@ void ledger_revise(struct ledger *ledger, struct open_fault *entry, const struct
 	entry->rate = rate;
 	entry->audit_interval_ns = FIRST_AUDIT_NS;
 	entry->audit_ns = ledger->ticked_ns + FIRST_AUDIT_NS;
-	entry->audit_losses = 0;
+	entry->audit_losses = entry->recounted_losses = 0;
 	set_holder(ledger, entry, true);
 	if (ledger_is_from_probes(entry))
 		ledger_note_loss(ledger, entry);
+	entry->passes_at_recount = entry->passes_at_loss;
 	ledger_announce(ledger, entry);
 }
 

@@ -30,6 +30,8 @@ struct open_fault {
 	/* An audit keeps a run of the fault's losses, to check the verdict against. */
 	uint64_t audit_ns, audit_interval_ns;
 	uint64_t audit_first_loss;
+	struct passes passes_at_recount; /* when its share was last measured */
+	uint32_t recounted_losses;       /* since then */
 	uint32_t audit_losses;
 	struct suspects dissent; /* of the previous audit, if it found otherwise */
 };

@@ -91,6 +91,15 @@ check "a lossy NIC slows its job, and a slow GPU is only a straggler" tells trai
 	(.jobs | map([.job, .state, .cause, (.stragglers | map(.rank) | sort)])) ==
 	[["llama", "slowed", "network", []], ["alpaca", "slowed", "compute", [4, 5]]]'
 
+share_settles() {
+	jq '.duration_s = 90 | .faults[0].share = 0.1' "$scenarios/loss.json" |
+		"$faultline" sim - --seed "$1" --json | jq -e '.faults[0].loss | . > 0.075 and . < 0.133'
+}
+
+for seed in 1 2 3 4 5 6; do
+	check "a link's share of loss settles near the truth, seed $seed" share_settles $seed
+done
+
 run() {
 	"$faultline" sim "$scenarios/blackhole.json" "$@"
 }
