@@ -15,7 +15,7 @@ static json_t *revisions(void *store, uint64_t after, size_t limit)
 	struct error error;
 	json_t *answer;
 
-	return store_events(store, after, limit, &answer, &error) ? NULL : answer;
+	return store_events_first(store, after, limit, &answer, &error) ? NULL : answer;
 }
 
 struct fault_source fault_source_of(struct store *store)

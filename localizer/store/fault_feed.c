@@ -7,6 +7,7 @@
 #include "localizer/store/fault_rows.h"
 
 struct reading {
+	enum reader reader;
 	uint64_t seq; /* of the latest that was taken or passed over */
 	size_t limit, bytes;
 	json_t *faults;
@@ -25,6 +26,37 @@ static void take(struct reading *reading, uint64_t seq, json_t *fault)
 	reading->faults = report_append(reading->faults, fault);
 }
 
+static uint64_t seq_of(const json_t *entry)
+{
+	return json_integer_value(json_object_get(entry, "seq"));
+}
+
+/* Then a disk that cannot even be read holds up no news. */
+static bool memory_goes_on_from(const json_t *unsaved, uint64_t seq)
+{
+	return json_array_size(unsaved) && seq_of(json_array_get(unsaved, 0)) <= seq + 1;
+}
+
+static int read_disk(struct fault_log *log, struct reading *reading, uint64_t shown_seq,
+                     struct error *error)
+{
+	struct sql *sql = reader_begin(log->database, reading->reader);
+	sqlite3_stmt *row = sql_query(
+		sql,
+		"SELECT seq, document FROM revisions WHERE seq > ?1 AND seq <= ?2 ORDER BY seq",
+		SQL_INT(reading->seq), SQL_INT(shown_seq));
+
+	while (has_room(reading) && sql_row(sql, row)) {
+		json_t *fault = sql_object_at(sql, row, 1);
+
+		reading->bytes += sqlite3_column_bytes(row, 1);
+		if (fault)
+			take(reading, sqlite3_column_int64(row, 0), fault);
+	}
+	/* What a damaged file has lost must not hold up the news either. */
+	return reader_end(log->database, sql, error) && !log->database->damaged ? -EIO : 0;
+}
+
 /* Memory is copied first, since a revision leaves it only for the disk. */
 static int read_on(struct fault_log *log, struct reading *reading, struct error *error)
 {
@@ -38,26 +70,12 @@ static int read_on(struct fault_log *log, struct reading *reading, struct error 
 
 	pthread_mutex_unlock(&log->lock);
 
-	struct sql *sql = database_read(log->database);
-	sqlite3_stmt *row = sql_query(
-		sql,
-		"SELECT seq, document FROM revisions WHERE seq > ?1 AND seq <= ?2 ORDER BY seq",
-		SQL_INT(reading->seq), SQL_INT(shown_seq));
-
-	while (has_room(reading) && sql_row(sql, row)) {
-		json_t *fault = sql_object_at(sql, row, 1);
-
-		reading->bytes += sqlite3_column_bytes(row, 1);
-		if (fault)
-			take(reading, sqlite3_column_int64(row, 0), fault);
-	}
-
-	/* What a damaged file has lost must not hold up the news. */
-	int status =
-		database_end_read(log->database, sql, error) && !log->database->damaged ? -EIO : 0;
+	int status = memory_goes_on_from(unsaved, reading->seq)
+	                     ? 0
+	                     : read_disk(log, reading, shown_seq, error);
 
 	json_array_foreach(status ? NULL : unsaved, i, entry) {
-		uint64_t seq = json_integer_value(json_object_get(entry, "seq"));
+		uint64_t seq = seq_of(entry);
 
 		if (seq > reading->seq && seq <= shown_seq && has_room(reading))
 			take(reading, seq, json_incref(json_object_get(entry, "fault")));
@@ -82,11 +100,12 @@ uint64_t fault_feed_last(struct fault_log *log)
 	return shown_seq;
 }
 
-int fault_feed_events(struct fault_log *log, uint64_t after, size_t limit, json_t **answer,
-                      struct error *error)
+int fault_feed_events(struct fault_log *log, enum reader reader, uint64_t after, size_t limit,
+                      json_t **answer, struct error *error)
 {
 	uint64_t shown_seq = fault_feed_last(log);
-	struct reading reading = {.seq = MIN_OF(after, shown_seq),
+	struct reading reading = {.reader = reader,
+	                          .seq = MIN_OF(after, shown_seq),
 	                          .limit = limit,
 	                          .faults = json_array(),
 	                          .missed = after > shown_seq};
@@ -101,7 +120,10 @@ int fault_feed_events(struct fault_log *log, uint64_t after, size_t limit, json_
 
 json_t *fault_feed_outbox(struct fault_log *log, size_t limit)
 {
-	struct reading reading = {.seq = log->exported_seq, .limit = limit, .faults = json_array()};
+	struct reading reading = {.reader = READER_WRITER,
+	                          .seq = log->exported_seq,
+	                          .limit = limit,
+	                          .faults = json_array()};
 	struct error error;
 
 	if (reading.seq < log->shown_seq && read_on(log, &reading, &error) == 0 &&
@@ -124,9 +146,10 @@ static bool pass(struct fault_log *log, const json_t *revisions, uint64_t seq, u
 	return seq <= log->exported_seq;
 }
 
-void fault_feed_exported(struct fault_log *log, const json_t *revisions)
+/* Returns whether it got to the end of those on the disk. */
+static bool pass_saved(struct fault_log *log, const json_t *revisions)
 {
-	struct sql *sql = database_read(log->database);
+	struct sql *sql = reader_begin(log->database, READER_WRITER);
 	sqlite3_stmt *row = sql_query(
 		sql, "SELECT seq, fault, revision FROM revisions WHERE seq > ?1 ORDER BY seq",
 		SQL_INT(log->exported_seq));
@@ -135,13 +158,19 @@ void fault_feed_exported(struct fault_log *log, const json_t *revisions)
 	while (passing && sql_row(sql, row))
 		passing = pass(log, revisions, sqlite3_column_int64(row, 0),
 		               sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2));
-	if (database_end_read(log->database, sql, NULL) && !log->database->damaged)
-		return;
+	return (reader_end(log->database, sql, NULL) == 0 || log->database->damaged) && passing;
+}
+
+void fault_feed_exported(struct fault_log *log, const json_t *revisions)
+{
+	bool passing =
+		memory_goes_on_from(log->unsaved, log->exported_seq) || pass_saved(log, revisions);
+
 	for (size_t i = 0; passing && i < json_array_size(log->unsaved); i++) {
 		const json_t *entry = json_array_get(log->unsaved, i);
 		const json_t *fault = json_object_get(entry, "fault");
 
-		passing = pass(log, revisions, json_integer_value(json_object_get(entry, "seq")),
-		               fault_number(fault, "id"), fault_number(fault, "revision"));
+		passing = pass(log, revisions, seq_of(entry), fault_number(fault, "id"),
+		               fault_number(fault, "revision"));
 	}
 }

@@ -5,8 +5,8 @@
 
 /* As store_last_event() and store_events(). */
 uint64_t fault_feed_last(struct fault_log *log);
-int fault_feed_events(struct fault_log *log, uint64_t after, size_t limit, json_t **answer,
-                      struct error *error);
+int fault_feed_events(struct fault_log *log, enum reader reader, uint64_t after, size_t limit,
+                      json_t **answer, struct error *error);
 
 /* The oldest revisions that have not been exported. NULL when out of memory. */
 json_t *fault_feed_outbox(struct fault_log *log, size_t limit);

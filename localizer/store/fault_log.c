@@ -13,8 +13,8 @@
 #define ID_TEXT_SIZE 16
 
 /*
- * How far ids and revisions got while the disk failed. Overwriting a file takes no new room, so
- * this outlasts a crash on a full disk, and no number is then used twice.
+ * How far ids and revisions have got, so that no number is used twice after the history was lost or
+ * restored. Overwriting a file takes no new room, so this also outlasts a crash on a full disk.
  */
 struct marks {
 	uint64_t next_id, last_seq;
@@ -181,8 +181,7 @@ static void show(struct fault_log *log, bool saved)
 	size_t count = json_array_size(log->unsaved), first = count, i;
 	json_t *entry;
 
-	if (!saved)
-		write_marks(log);
+	write_marks(log);
 	pthread_mutex_lock(&log->lock);
 	while (first && seq_of(json_array_get(log->unsaved, first - 1)) > log->shown_seq)
 		first--;
@@ -288,7 +287,8 @@ json_t *fault_log_live(struct fault_log *log)
 	return list;
 }
 
-int fault_log_find(struct fault_log *log, uint32_t id, json_t **fault, struct error *error)
+int fault_log_find(struct fault_log *log, enum reader reader, uint32_t id, json_t **fault,
+                   struct error *error)
 {
 	char key[ID_TEXT_SIZE];
 
@@ -298,14 +298,14 @@ int fault_log_find(struct fault_log *log, uint32_t id, json_t **fault, struct er
 	if (*fault)
 		return 0;
 
-	struct sql *sql = database_read(log->database);
+	struct sql *sql = reader_begin(log->database, reader);
 	sqlite3_stmt *row = sql_query(
 		sql, "SELECT document FROM faults WHERE id = ?1 AND closed_ns IS NOT NULL",
 		SQL_INT(id));
 
 	if (sql_row(sql, row))
 		*fault = sql_object_at(sql, row, 0);
-	if (database_end_read(log->database, sql, error)) {
+	if (reader_end(log->database, sql, error)) {
 		json_decref(*fault);
 		*fault = NULL;
 		return -EIO;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "common/model/topology.h"
-#include "localizer/store/database.h"
+#include "localizer/store/reader.h"
 
 /* While the disk fails. Beyond either, revisions are dropped and counted, superseded ones first. */
 #define UNSAVED_MAX 8192
@@ -21,7 +21,7 @@ struct fault_log {
 	int marks_fd; /* of history.db-marks, or -1 */
 	uint32_t next_id;
 	uint64_t last_seq, exported_seq, saved_exported_seq;
-	uint64_t lost_in_crash; /* revisions that an earlier run published and never saved */
+	uint64_t lost_in_crash; /* revisions that an earlier run published, and the file lacks */
 	uint64_t dropped;
 	size_t unsaved_ranks;
 
@@ -49,4 +49,5 @@ int fault_log_add_durably(struct fault_log *log, json_t *fault, json_t *sketch,
 /* The live entries in a new array. */
 json_t *fault_log_live(struct fault_log *log);
 /* Returns 0, -ENOENT or -EIO. */
-int fault_log_find(struct fault_log *log, uint32_t id, json_t **fault, struct error *error);
+int fault_log_find(struct fault_log *log, enum reader reader, uint32_t id, json_t **fault,
+                   struct error *error);

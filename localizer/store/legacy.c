@@ -5,12 +5,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/document.h"
+#include "common/base/text.h"
 #include "common/service/log.h"
 #include "localizer/store/fault_rows.h"
 #include "localizer/store/job_rows.h"
-#include "localizer/store/state_file.h"
 
 #define FAULTS_MAX 4096
+#define FILE_MAX_BYTES (1u << 30)
 #define PATH_SIZE (PATH_MAX + NAME_MAX)
 
 struct import {
@@ -137,19 +139,27 @@ static const struct file {
 static int import_file(const struct import *import, const struct file *file, const char *folder,
                        struct error *error)
 {
-	struct state_file source = {folder, file->name};
-	json_t *document;
-	int status = state_file_load(source, &document, error);
+	char path[PATH_SIZE];
 
-	if (status || !document)
-		return status;
+	snprintf(path, sizeof(path), "%s/%s", folder, file->name);
+	if (access(path, F_OK) != 0 && errno == ENOENT)
+		return 0;
 
-	struct field root = field_root(document, error);
+	json_t *document = document_load(path, FILE_MAX_BYTES, error);
 
-	field_check_version(&root, 1);
-	file->import(import, &root);
-	json_decref(document);
-	return field_failed(&root) ? state_file_refuse(source, error) : 0;
+	if (document) {
+		struct field root = field_root(document, error);
+
+		field_check_version(&root, 1);
+		file->import(import, &root);
+		json_decref(document);
+		if (!field_failed(&root))
+			return 0;
+		error_prefix(error, "%s", path);
+	}
+	text_append(error->text, sizeof(error->text),
+	            "; repair the file, or move it away to start without what it holds");
+	return -EINVAL;
 }
 
 int legacy_import(void *context, struct sql *sql, struct error *error)

@@ -106,13 +106,13 @@ static void forget_until(struct sql *sql, uint64_t until_ns)
 
 bool retention_step(struct retention *retention, struct fault_log *log, uint64_t unix_ns)
 {
-	struct sql *sql = database_read(log->database);
+	struct sql *sql = reader_begin(log->database, READER_WRITER);
 
 	retention->bytes = bytes_in_use(sql);
 
 	struct plan plan = make_plan(retention, log, sql, unix_ns);
 
-	if (database_end_read(log->database, sql, NULL) || (!plan.last_seq && !plan.until_ns) ||
+	if (reader_end(log->database, sql, NULL) || (!plan.last_seq && !plan.until_ns) ||
 	    database_is_resting(log->database))
 		return false;
 	sql = database_begin(log->database, false);

@@ -74,6 +74,9 @@ uint64_t store_last_event(struct store *store);
  */
 int store_events(struct store *store, uint64_t after, size_t limit, json_t **answer,
                  struct error *error);
+/* Likewise for paging, which waits for a change in hand but not for clients' queries. */
+int store_events_first(struct store *store, uint64_t after, size_t limit, json_t **answer,
+                       struct error *error);
 
 /* These three are on the disk before they return 0. Else -ENOENT, -EINVAL, -E2BIG, -ENOMEM, -EIO.
  */

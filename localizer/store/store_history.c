@@ -1,4 +1,5 @@
-/* Questions about faults and links, which wait for no change, and the samples behind the latter. */
+/* Questions about faults and links, most of which wait for no change, and the samples behind the
+ * latter. */
 #include <stdlib.h>
 
 #include "common/service/clock.h"
@@ -58,7 +59,7 @@ bool store_matches(struct store *store, const struct fault_query *query, json_t 
 
 int store_find_fault(struct store *store, uint32_t id, json_t **fault, struct error *error)
 {
-	return fault_log_find(&store->log, id, fault, error);
+	return fault_log_find(&store->log, READER_ANY, id, fault, error);
 }
 
 uint64_t store_last_event(struct store *store)
@@ -69,7 +70,18 @@ uint64_t store_last_event(struct store *store)
 int store_events(struct store *store, uint64_t after, size_t limit, json_t **answer,
                  struct error *error)
 {
-	return fault_feed_events(&store->log, after, limit, answer, error);
+	return fault_feed_events(&store->log, READER_ANY, after, limit, answer, error);
+}
+
+int store_events_first(struct store *store, uint64_t after, size_t limit, json_t **answer,
+                       struct error *error)
+{
+	pthread_mutex_lock(&store->change_lock);
+
+	int status = fault_feed_events(&store->log, READER_WRITER, after, limit, answer, error);
+
+	pthread_mutex_unlock(&store->change_lock);
+	return status;
 }
 
 uint64_t store_forgotten_ns(struct store *store)

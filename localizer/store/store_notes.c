@@ -12,7 +12,7 @@ static int acknowledge(struct store *store, uint32_t id, json_t *acknowledgement
 {
 	struct tracked_fault *tracked = tracked_find(store, id);
 	json_t *latest;
-	int status = fault_log_find(&store->log, id, &latest, error);
+	int status = fault_log_find(&store->log, READER_WRITER, id, &latest, error);
 
 	if (status)
 		return status;

@@ -10,6 +10,7 @@
 #include "localizer/store/database.h"
 #include "localizer/store/fault_rows.h"
 #include "localizer/store/schema.h"
+#include "localizer/store/store_parts.h"
 #include "tests/unit/explain_rig.h"
 
 #define MANY 2600
@@ -480,6 +481,67 @@ START_TEST(what_cannot_be_written_is_served_from_memory_and_saved_later)
 }
 END_TEST
 
+START_TEST(a_lost_history_reuses_no_number)
+{
+	put(1, "gpu01:eth0", true);
+	put(2, "gpu02:eth0", false);
+	close_store();
+	ck_assert_int_eq(unlink(DATABASE_NAME), 0);
+	open_store();
+	ck_assert_uint_eq(store_next_fault_id(store), 3);
+	put(3, "gpu03:eth0", true);
+	assert_each(events_after(2, 3, false), "id", "[3]");
+	assert_each(store_outbox(store, 9), "id", "[3]");
+}
+END_TEST
+
+/* It would hang if any of these waited for a reader. */
+START_TEST(news_does_not_wait_for_queries)
+{
+	struct sql *busy[DATABASE_READERS];
+	json_t *answer;
+
+	for (unsigned i = 0; i < DATABASE_READERS; i++)
+		busy[i] = database_read(&store->database);
+	put(1, "gpu01:eth0", false);
+	store_tick(store);
+	ck_assert_int_eq(acknowledge(1, "ops"), 0);
+	ck_assert_int_eq(store_events_first(store, 0, 9, &answer, &error), 0);
+	assert_each(json_incref(json_object_get(answer, "events")), "revision", "[1, 2]");
+	json_decref(answer);
+	answer = store_outbox(store, 1);
+	store_exported(store, answer);
+	json_decref(answer);
+	assert_each(store_outbox(store, 9), "revision", "[2]");
+	for (unsigned i = 0; i < DATABASE_READERS; i++)
+		database_end_read(&store->database, busy[i], NULL);
+}
+END_TEST
+
+static int deny(void *context, int action, const char *table, const char *column,
+                const char *schema, const char *trigger)
+{
+	(void)context, (void)action, (void)table, (void)column, (void)schema, (void)trigger;
+	return SQLITE_DENY;
+}
+
+START_TEST(news_goes_on_while_the_disk_cannot_even_be_read)
+{
+	json_t *answer;
+
+	sqlite3_set_authorizer(store->database.writer.connection, deny, NULL);
+	put(1, "gpu01:eth0", true);
+	put(2, "gpu02:eth0", true);
+	ck_assert_int_eq(store_events_first(store, 0, 9, &answer, &error), 0);
+	assert_each(json_incref(json_object_get(answer, "events")), "id", "[1, 2]");
+	json_decref(answer);
+	answer = store_outbox(store, 1);
+	store_exported(store, answer);
+	json_decref(answer);
+	assert_each(store_outbox(store, 9), "id", "[2]");
+}
+END_TEST
+
 static uint64_t sample(struct snapshot *snapshot, enum link_state state, uint32_t fault)
 {
 	snapshot->links[link_at("leaf1:swp1")] =
@@ -692,6 +754,9 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, events_go_on_across_a_restart);
 	tcase_add_test(tests, a_crash_on_a_failing_disk_reuses_no_number);
 	tcase_add_test(tests, what_cannot_be_written_is_served_from_memory_and_saved_later);
+	tcase_add_test(tests, a_lost_history_reuses_no_number);
+	tcase_add_test(tests, news_does_not_wait_for_queries);
+	tcase_add_test(tests, news_goes_on_while_the_disk_cannot_even_be_read);
 	tcase_add_test(tests, a_link_has_a_past_with_gaps);
 	tcase_add_test(tests, another_topology_keeps_the_faults_and_the_past_of_what_stays);
 	tcase_add_test(tests, jobs_beyond_memory_are_read_from_the_disk);

@@ -5,7 +5,6 @@
 #include "localizer/daemon/handoff.h"
 #include "localizer/store/job_table.h"
 #include "localizer/store/path_log.h"
-#include "localizer/store/state_file.h"
 #include "localizer/store/store.h"
 #include "tests/unit/fabric.h"
 #include "tests/unit/state_folder.h"
@@ -155,9 +154,13 @@ START_TEST(a_full_job_table_refuses_new_names)
 		                                      "hosts", "gpu01", "gpus_per_host", 1));
 	store_close(store);
 	state_folder_empty(folder);
-	ck_assert_int_eq(state_file_save((struct state_file){folder, "jobs.json"},
-	                                 json_pack("{si so}", "version", 1, "jobs", jobs), &error),
-	                 0);
+
+	json_t *earlier = json_pack("{si so}", "version", 1, "jobs", jobs);
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/jobs.json", folder);
+	ck_assert_int_eq(json_dump_file(earlier, path, 0), 0);
+	json_decref(earlier);
 	store = open_store();
 	ck_assert_int_eq(add_job("another", "gpu01"), -E2BIG);
 	ck_assert_int_eq(add_job("j7", "gpu02"), 1);
