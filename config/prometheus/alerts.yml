@@ -4,10 +4,16 @@ groups:
   - name: faultline-faults
     rules:
       - alert: FaultlineFaults
-        expr: faultline_faults_alerting > 0
+        expr: faultline_faults_alerting{kind!="telemetry"} > 0
         annotations:
           summary: "Open {{ $labels.kind }} faults in the fabric: {{ $value }}"
           description: "`faultline faults` names the places and the next steps."
+      - alert: FaultlineBlindSpot
+        expr: faultline_faults_alerting{kind="telemetry"} > 0
+        for: 1m
+        annotations:
+          summary: Faultline cannot see a part of the fabric
+          description: "`faultline faults` says which, and why."
 
   - name: faultline-itself
     rules:

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "localizer/report/reporter.h"
 
 struct key {
@@ -178,13 +179,35 @@ static bool fire(struct agenda *agenda, const json_t *told, json_t *brief, uint6
 	return json_object_set(agenda->firing, key_of(brief).text, brief) == 0;
 }
 
+/* Services that start or restart leave a blind spot, which nobody should be woken for. */
+static bool hold(struct agenda *agenda, const json_t *fault, uint64_t unix_ns)
+{
+	uint64_t located_ns = report_read_time(fault, "located_at");
+	uint64_t due_ns = located_ns + agenda->hold_ns;
+
+	/* The second test is for a date that was set back. */
+	if (strcmp(notice_text(fault, "kind"), "telemetry") != 0 ||
+	    located_ns > unix_ns + agenda->hold_ns || unix_ns >= due_ns)
+		return false;
+	agenda->held_ns = agenda->held_ns ? MIN_OF(agenda->held_ns, due_ns) : due_ns;
+	/* A later run must not read this revision again, and find it old enough. */
+	agenda->changed = true;
+	return true;
+}
+
+bool agenda_is_due(const struct agenda *agenda, uint64_t unix_ns)
+{
+	return (agenda->behind || (agenda->held_ns && unix_ns >= agenda->held_ns)) &&
+	       json_array_size(agenda->queue) < AGENDA_QUEUE_MAX / 2;
+}
+
 /* Returns false if it has to leave the change for later. */
 static bool apply(struct agenda *agenda, const json_t *fault, uint64_t unix_ns)
 {
 	const json_t *told = json_object_get(agenda->firing, key_of(fault).text);
 	const char *reason = reason_to_rest(agenda, fault);
 
-	if (!told && reason)
+	if (!told && (reason || hold(agenda, fault, unix_ns)))
 		return true;
 
 	json_t *brief = abridge(fault);
@@ -227,6 +250,9 @@ void agenda_reconcile(struct agenda *agenda, const json_t *open, const json_t *s
 
 	/* One of the newer ones may have found the queue full. */
 	agenda->behind = !vanished || !newer || json_array_size(agenda->queue) >= AGENDA_QUEUE_MAX;
+	/* Those that are held come up again below, unless they are among the newer ones. */
+	if (!json_array_size(seen_since))
+		agenda->held_ns = 0;
 	json_array_foreach(seen_since, i, fault) {
 		json_object_del(vanished, key_of(fault).text);
 		json_object_set_new(newer, key_of(fault).text, json_true());

@@ -17,7 +17,9 @@
 
 struct agenda {
 	enum severity least;
-	json_t *firing; /* by id: the faults that fire once the queue has been delivered */
+	uint64_t hold_ns; /* a telemetry fault fires only once it has been open so long */
+	uint64_t held_ns; /* the Unix time when the next of those is due, or 0 */
+	json_t *firing;   /* by id: the faults that fire once the queue has been delivered */
 	json_t *queue;
 	uint64_t cursor;  /* of the feed of revisions */
 	bool behind;      /* it has missed a change, so it needs agenda_reconcile() */
@@ -28,6 +30,9 @@ struct agenda {
 /* Returns 0 or -ENOMEM; agenda_fini() is due either way. */
 int agenda_init(struct agenda *agenda, enum severity least);
 void agenda_fini(struct agenda *agenda);
+
+/* Whether agenda_reconcile() has work to do, and room for it. */
+bool agenda_is_due(const struct agenda *agenda, uint64_t unix_ns);
 
 /* A revision that comes twice, or after a later one of a fault that still fires, does nothing. */
 void agenda_see(struct agenda *agenda, const json_t *fault, uint64_t unix_ns);

@@ -17,6 +17,8 @@
 #define SAVE_INTERVAL_NS (250 * NS_PER_MS)
 #define REVISIONS_PER_TURN 128
 #define ALERTS_PER_POST 64
+/* A briefer blind spot pages nobody. Its fault stays open for clear_after_s longer. */
+#define BLIND_HOLD_NS (20 * NS_PER_S)
 /* An alert outlasts this many resends, and a restart of the localizer. */
 #define LEASE_RESENDS 10
 #define LEASE_MIN_NS (600 * NS_PER_S)
@@ -52,7 +54,7 @@ static bool follow(struct notifier *notifier)
 {
 	const struct fault_source *source = &notifier->all->source;
 	struct agenda *agenda = &notifier->agenda;
-	bool reconciles = agenda->behind && json_array_size(agenda->queue) < AGENDA_QUEUE_MAX / 2;
+	bool reconciles = agenda_is_due(agenda, unix_now_ns());
 	/* Taken first, so that whatever is newer than this list is among the revisions. */
 	json_t *open = reconciles ? source->open_faults(source->context) : NULL;
 	json_t *answer = source->revisions(source->context, agenda->cursor, REVISIONS_PER_TURN);
@@ -182,6 +184,7 @@ static int start(struct notifier *notifier, const struct config *config, struct 
 	if (agenda_init(&notifier->agenda,
 	                own->critical_only ? SEVERITY_CRITICAL : SEVERITY_WARNING))
 		return error_set(error, ENOMEM, "out of memory");
+	notifier->agenda.hold_ns = BLIND_HOLD_NS + config->clear_after_ns;
 	/* Without a file it leaves the past alone, and begins with the faults that are open. */
 	notifier->agenda.cursor = notifier->all->source.latest(notifier->all->source.context);
 	notifier->agenda.changed = true;

@@ -17,6 +17,21 @@ tests:
             exp_annotations:
               summary: "Open loss faults in the fabric: 2"
               description: "`faultline faults` names the places and the next steps."
+  - name: a blind spot pages only if it lasts
+    interval: 1m
+    input_series:
+      - {series: 'faultline_faults_alerting{kind="telemetry",severity="warning"}', values: 1 0 1 1 0}
+    alert_rule_test:
+      - {alertname: FaultlineFaults, eval_time: 0m}
+      - {alertname: FaultlineBlindSpot, eval_time: 0m}
+      - {alertname: FaultlineBlindSpot, eval_time: 4m}
+      - alertname: FaultlineBlindSpot
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {kind: telemetry, severity: warning}
+            exp_annotations:
+              summary: "Faultline cannot see a part of the fabric"
+              description: "`faultline faults` says which, and why."
   - name: a restart does not page, and an outage does
     interval: 1m
     input_series:

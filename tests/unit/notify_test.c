@@ -114,6 +114,29 @@ START_TEST(reconciling_trusts_newer_revisions)
 	json_decref(newer);
 }
 
+START_TEST(only_a_blind_spot_that_lasts_pages)
+{
+	json_t *open = json_pack("[o]", new_fault(2, 1, "{'kind': 'telemetry'}"));
+
+	agenda.hold_ns = 30 * NS_PER_S;
+	agenda_reconcile(&agenda, NULL, NULL, NOW_NS);
+	see(1, 1, "{'kind': 'telemetry'}");
+	see(2, 1, "{'kind': 'telemetry'}");
+	see(3, 1, "{'kind': 'telemetry', 'located_at': '2027-01-01T00:00:00.000Z'}");
+	see(1, 2, CLOSED);
+	see(4, 1, "{}");
+	ck_assert_str_eq(queued(), "firing 3, firing 4");
+	see(3, 2, CLOSED);
+	see(4, 2, CLOSED);
+	agenda_done(&agenda, 4);
+	ck_assert(!agenda_is_due(&agenda, NOW_NS + 28 * NS_PER_S));
+	ck_assert(agenda_is_due(&agenda, NOW_NS + 29 * NS_PER_S));
+	agenda_reconcile(&agenda, open, NULL, NOW_NS + 29 * NS_PER_S);
+	ck_assert_str_eq(queued(), "firing 2");
+	ck_assert(!agenda_is_due(&agenda, NOW_NS + 99 * NS_PER_S));
+	json_decref(open);
+}
+
 /* Plays Alertmanager: keeps the alerts that have not ended, by their labels. */
 static void receive(json_t *active, size_t count)
 {
@@ -243,6 +266,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_silenced_fault_does_not_page);
 	tcase_add_test(tests, a_receiver_can_take_only_critical_faults);
 	tcase_add_test(tests, reconciling_trusts_newer_revisions);
+	tcase_add_test(tests, only_a_blind_spot_that_lasts_pages);
 	tcase_add_loop_test(tests, a_receiver_ends_up_right, 0, 3);
 	tcase_add_loop_test(tests, a_damaged_file_is_refused_or_harmless, 0, 40);
 	tcase_add_test(tests, pauses_double_up_to_a_limit);
