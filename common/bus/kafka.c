@@ -186,6 +186,8 @@ int kafka_offer(struct kafka *kafka, const char *topic, const char *key, const c
 	}
 	if (status == RD_KAFKA_RESP_ERR__QUEUE_FULL)
 		return -EAGAIN;
+	if (status == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
+		return -EMSGSIZE;
 	if (status)
 		note_drop(kafka, topic, status);
 	return status ? -ENOBUFS : 0;
@@ -198,6 +200,8 @@ int kafka_send(struct kafka *kafka, const char *topic, const char *key, const ch
 
 	if (status == -EAGAIN)
 		note_drop(kafka, topic, RD_KAFKA_RESP_ERR__QUEUE_FULL);
+	if (status == -EMSGSIZE)
+		note_drop(kafka, topic, RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE);
 	return status ? -ENOBUFS : 0;
 }
 

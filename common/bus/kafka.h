@@ -32,7 +32,10 @@ void kafka_close(struct kafka *kafka, int timeout_ms);
 int kafka_send(struct kafka *kafka, const char *topic, const char *key, const char *value,
                size_t value_bytes);
 
-/* Likewise for a caller that will try again: a full queue gives -EAGAIN, and counts no drop. */
+/*
+ * Likewise for a caller that will try again. A full queue gives -EAGAIN, and a message above
+ * message.max.bytes -EMSGSIZE; neither counts as a drop.
+ */
 int kafka_offer(struct kafka *kafka, const char *topic, const char *key, const char *value,
                 size_t value_bytes);
 

@@ -29,6 +29,11 @@ static uint64_t mark_of(void *context, uint32_t link)
 	return (uint64_t)coverage->fault << 32 | coverage->warning << 8 | (coverage->state + 1);
 }
 
+static bool is_troubled(uint64_t mark)
+{
+	return mark != LINK_UNKNOWN + 1 && mark != LINK_HEALTHY + 1;
+}
+
 static json_t *describe(void *context, uint32_t link, bool refresh)
 {
 	const struct link_rows *rows = context;
@@ -55,5 +60,6 @@ struct table link_rows_table(struct link_rows *rows)
 	return (struct table){.keys = {topology_of(rows)->n_links, key_of, has, rows},
 	                      .mark = mark_of,
 	                      .message = describe,
+	                      .is_urgent = is_troubled,
 	                      .refresh_ns = link_rows_refresh_ns(topology_of(rows))};
 }

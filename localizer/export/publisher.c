@@ -133,7 +133,7 @@ static int offer(struct publisher *publisher, const char *key, const char *text,
 	int status = kafka_offer(publisher->kafka, publisher->topic, key, text, length);
 
 	share_counts(publisher);
-	return status ? -EAGAIN : 0;
+	return status == -ENOBUFS ? -EAGAIN : status;
 }
 
 int publisher_offer(struct publisher *publisher, const char *key, json_t *message)

@@ -7,11 +7,16 @@
 
 #define RETRY_NS (5 * NS_PER_S)
 
+/* Goes round the rows, and resumes where it had to wait. */
+struct sweep {
+	uint32_t next, left;
+};
+
 struct table_export {
 	struct publisher *publisher;
 	struct table table;
 	uint64_t *sent; /* by row: the mark that was sent, or 0 */
-	uint32_t next_changed, unchecked;
+	struct sweep changed, urgent;
 	uint32_t next_refreshed;
 	uint64_t refresh_due_ns;
 	uint64_t dropped, retry_ns;
@@ -34,7 +39,7 @@ struct table_export *table_export_new(struct publisher *publisher, const char *s
 	*export = (struct table_export){.publisher = publisher,
 	                                .table = table,
 	                                .sent = calloc(table.keys.count + 1, sizeof(*export->sent)),
-	                                .unchecked = table.keys.count,
+	                                .changed.left = table.keys.count,
 	                                .reshaped = true,
 	                                .gone = json_array()};
 	if (asprintf(&export->ledger, "%s/%s.keys", state_dir, publisher_topic(publisher)) < 0)
@@ -57,7 +62,9 @@ void table_export_free(struct table_export *export)
 
 void table_export_touch(struct table_export *export)
 {
-	export->unchecked = export->table.keys.count;
+	if (export->changed.left && export->table.is_urgent)
+		export->urgent.left = export->table.keys.count;
+	export->changed.left = export->table.keys.count;
 }
 
 int table_export_reshape(struct table_export *export, uint32_t count, const uint32_t *was)
@@ -74,7 +81,7 @@ int table_export_reshape(struct table_export *export, uint32_t count, const uint
 	export->sent = sent;
 	export->reshaped |= count != export->table.keys.count;
 	export->table.keys.count = count;
-	export->next_changed = 0;
+	export->changed = export->urgent = (struct sweep){0};
 	table_export_touch(export);
 	return 0;
 }
@@ -153,18 +160,27 @@ static bool send_row(struct table_export *export, uint32_t row, uint64_t mark)
 	return true;
 }
 
-static void send_changes(struct table_export *export)
+static bool is_due(const struct table_export *export, const struct sweep *sweep, uint64_t mark)
+{
+	uint64_t sent = export->sent[sweep->next];
+
+	return mark != sent && (sweep != &export->urgent || export->table.is_urgent(mark) ||
+	                        (sent && export->table.is_urgent(sent)));
+}
+
+/* Returns false if a row must wait. */
+static bool send_changes(struct table_export *export, struct sweep *sweep)
 {
 	const struct table *table = &export->table;
 
-	for (; export->unchecked; export->unchecked--) {
-		uint32_t row = export->next_changed;
-		uint64_t mark = table->mark(table->keys.context, row);
+	for (; sweep->left; sweep->left--) {
+		uint64_t mark = table->mark(table->keys.context, sweep->next);
 
-		if (mark != export->sent[row] && !send_row(export, row, mark))
-			return;
-		export->next_changed = row + 1 < table->keys.count ? row + 1 : 0;
+		if (is_due(export, sweep, mark) && !send_row(export, sweep->next, mark))
+			return false;
+		sweep->next = sweep->next + 1 < table->keys.count ? sweep->next + 1 : 0;
 	}
+	return true;
 }
 
 /* The rows are spread over the period. Time that was lost is not made up for in a burst. */
@@ -201,7 +217,7 @@ void table_export_tick(struct table_export *export, uint64_t now_ns)
 	}
 	if (now_ns < export->retry_ns || !bury(export))
 		return;
-	send_changes(export);
-	if (!export->unchecked && export->table.keys.count)
+	if (send_changes(export, &export->urgent) && send_changes(export, &export->changed) &&
+	    export->table.keys.count)
 		refresh(export, now_ns);
 }

@@ -20,6 +20,8 @@ struct table {
 	uint64_t (*mark)(void *context, uint32_t row);
 	/* A new reference. */
 	json_t *(*message)(void *context, uint32_t row, bool refresh);
+	/* Optional. A change to or from such a mark overtakes the rows that wait. */
+	bool (*is_urgent)(uint64_t mark);
 	uint64_t refresh_ns; /* for one pass over all rows */
 };
 

@@ -164,17 +164,19 @@ START_TEST(a_huge_fault_sheds_what_is_huge)
 	json_t *outbox = json_from_text(
 		"[{'id': 1, 'jobs': [{'ranks': [], 'nics': ['a:b'], 'groups': []}]}]");
 	json_t *job = json_array_get(json_object_get(json_array_get(outbox, 0), "jobs"), 0);
+	bool limited = _i >= 3;
+	int list = _i % 3;
 
-	memset(huge, 'x', sizeof(huge) - 1);
-	json_array_append_new(json_object_get(job, lists[_i]), json_string(huge));
-	begin(TOPIC_FAULTS, "{}");
+	memset(huge, 'x', limited ? 5000 : sizeof(huge) - 1);
+	json_array_append_new(json_object_get(job, lists[list]), json_string(huge));
+	begin(TOPIC_FAULTS, limited ? "{'message.max.bytes': '2000'}" : "{}");
 	drain(outbox);
 
 	json_t *messages = broker_read(&broker, topic_name);
 
 	job = json_array_get(value_at(messages, 0, "jobs"), 0);
-	ck_assert_uint_eq(json_array_size(json_object_get(job, "nics")), _i == 0);
-	ck_assert_int_eq(json_integer_value(value_at(messages, 0, "job_count")), _i == 2);
+	ck_assert_uint_eq(json_array_size(json_object_get(job, "nics")), list == 0);
+	ck_assert_int_eq(json_integer_value(value_at(messages, 0, "job_count")), list == 2);
 	json_decref(messages);
 	end();
 }
@@ -208,11 +210,17 @@ static json_t *describe_letter(void *letters, uint32_t row, bool refresh)
 	return json_pack("{si}", "n", refresh ? -value : value);
 }
 
+static bool is_high(uint64_t mark)
+{
+	return mark > 10;
+}
+
 static struct table_export *export_letters(struct letters *letters)
 {
 	struct table table = {{strlen(letters->word), letter_at, has_letter, letters},
 	                      letter_value,
 	                      describe_letter,
+	                      is_high,
 	                      REFRESH_NS};
 
 	return table_export_new(publisher, folder, table);
@@ -266,6 +274,26 @@ START_TEST(a_table_waits_out_an_outage_and_sends_what_is_current)
 	settle(export);
 	assert_topic("n", "a:1 b:1 c:1 d:9 a:9");
 	ck_assert_uint_eq(publisher_counts(publisher).dropped, 0);
+	table_export_free(export);
+	end();
+}
+
+START_TEST(trouble_and_its_end_overtake_the_rows_that_wait)
+{
+	struct letters letters = {.word = "abcdef", .values[0] = 20};
+
+	begin(TOPIC_LINKS, "{'queue.buffering.max.messages': '2'}");
+	rd_kafka_mock_broker_set_down(broker.cluster, 1);
+
+	struct table_export *export = export_letters(&letters);
+
+	table_export_tick(export, now_ns);
+	letters.values[0] = 0;
+	letters.values[5] = 30;
+	table_export_touch(export);
+	rd_kafka_mock_broker_set_up(broker.cluster, 1);
+	settle(export);
+	assert_topic("n", "a:21 b:1 a:1 f:31 c:1 d:1 e:1");
 	table_export_free(export);
 	end();
 }
@@ -426,9 +454,10 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_refused_revision_is_not_overtaken);
 	tcase_add_test(tests, faults_outlast_a_fatal_error_of_the_producer);
 	tcase_add_test(tests, a_revision_keeps_its_id_across_runs);
-	tcase_add_loop_test(tests, a_huge_fault_sheds_what_is_huge, 0, 3);
+	tcase_add_loop_test(tests, a_huge_fault_sheds_what_is_huge, 0, 6);
 	tcase_add_test(tests, a_table_sends_changes_and_spreads_its_refresh);
 	tcase_add_test(tests, a_table_waits_out_an_outage_and_sends_what_is_current);
+	tcase_add_test(tests, trouble_and_its_end_overtake_the_rows_that_wait);
 	tcase_add_test(tests, a_tombstone_outlasts_runs_and_refusals_and_is_sent_once);
 	tcase_add_test(tests, a_row_that_goes_while_running_gets_a_tombstone);
 	tcase_add_test(tests, a_job_is_its_latest_version_until_it_is_forgotten);
