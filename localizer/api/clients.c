@@ -106,7 +106,8 @@ void clients_leave(struct clients *clients, struct client *client)
 	if (client->state == CLIENT_CONNECTED)
 		cut_off(clients, client);
 	clients->counts.leaving--;
-	clients->body_bytes -= client->body_bytes;
+	for (enum holding holding = 0; holding < HOLDINGS; holding++)
+		clients->held_bytes[holding] -= client->held_bytes[holding];
 	client->state = CLIENT_ABSENT;
 	pthread_mutex_unlock(&clients->lock);
 }
@@ -122,20 +123,25 @@ void clients_set_deadline(struct clients *clients, struct client *client, uint64
 	pthread_mutex_unlock(&clients->lock);
 }
 
-bool clients_hold_body(struct clients *clients, struct client *client, size_t bytes)
+bool clients_hold(struct clients *clients, struct client *client, enum holding holding,
+                  size_t bytes)
 {
-	size_t charge = bytes > CLIENT_SMALL_BODY_BYTES ? bytes : 0;
+	static const struct {
+		size_t small, budget;
+	} bounds[HOLDINGS] = {{CLIENT_SMALL_BODY_BYTES, CLIENTS_BODY_BUDGET_BYTES},
+	                      {CLIENT_SMALL_ANSWER_BYTES, CLIENTS_ANSWER_BUDGET_BYTES}};
+	size_t charge = bytes > bounds[holding].small ? bytes : 0;
 
 	if (!client)
 		return false;
 	pthread_mutex_lock(&clients->lock);
 
-	size_t total = clients->body_bytes - client->body_bytes + charge;
-	bool fits = total <= CLIENTS_BODY_BUDGET_BYTES;
+	size_t total = clients->held_bytes[holding] - client->held_bytes[holding] + charge;
+	bool fits = total <= bounds[holding].budget;
 
 	if (fits) {
-		clients->body_bytes = total;
-		client->body_bytes = charge;
+		clients->held_bytes[holding] = total;
+		client->held_bytes[holding] = charge;
 	}
 	pthread_mutex_unlock(&clients->lock);
 	return fits;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/base/moment.h"
@@ -31,6 +32,13 @@ FILE *exchange_open(struct exchange *exchange, const char *content_type)
 	exchange->status = MHD_HTTP_OK;
 	exchange->content_type = content_type;
 	return open_memstream(&exchange->answer, &exchange->answer_bytes);
+}
+
+void exchange_withdraw(struct exchange *exchange)
+{
+	free(exchange->answer);
+	exchange->answer = NULL;
+	exchange->status = 0;
 }
 
 void exchange_content(struct exchange *exchange, const char *content_type, const void *bytes,

@@ -36,6 +36,8 @@ unsigned exchange_status_for(int code);
 
 /* For an answer that is not JSON: write to the stream, unless it is NULL, and close it. */
 FILE *exchange_open(struct exchange *exchange, const char *content_type);
+/* Takes the answer back, so that another may be given. */
+void exchange_withdraw(struct exchange *exchange);
 
 /* Answers with a copy of the bytes. The type must outlive the exchange. */
 void exchange_content(struct exchange *exchange, const char *content_type, const void *bytes,

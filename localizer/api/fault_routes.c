@@ -123,11 +123,8 @@ void fault_routes_answer(struct api_routes *routes, struct exchange *exchange,
 	json_decref(beside);
 	if (status == 0)
 		return;
-	if (out) {
-		free(exchange->answer);
-		exchange->answer = NULL;
-		exchange->status = 0;
-	}
+	if (out)
+		exchange_withdraw(exchange);
 	exchange_fail(exchange, exchange_status_for(status), "%s", error.text);
 }
 

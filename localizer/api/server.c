@@ -150,7 +150,8 @@ static bool add_body(struct api_server *server, struct MHD_Connection *connectio
 	if (total > BODY_MAX_BYTES)
 		refuse_size(exchange);
 	if (!exchange->status && strcmp(exchange->method, MHD_HTTP_METHOD_POST) == 0) {
-		if (clients_hold_body(&server->routes.clients, client_of(connection), total))
+		if (clients_hold(&server->routes.clients, client_of(connection), HOLDING_BODY,
+		                 total))
 			keep_body(exchange, data, bytes);
 		else
 			exchange_busy(exchange, "too many large bodies are on their way");
@@ -195,6 +196,18 @@ static enum MHD_Result respond(struct api_server *server, struct MHD_Connection 
 	return result;
 }
 
+/* A write has been done by now, so its answer stands. */
+static void bound_answer(struct api_server *server, struct MHD_Connection *connection,
+                         struct exchange *exchange)
+{
+	if (clients_hold(&server->routes.clients, client_of(connection), HOLDING_ANSWER,
+	                 exchange->answer_bytes) ||
+	    strcmp(exchange->method, MHD_HTTP_METHOD_GET) != 0)
+		return;
+	exchange_withdraw(exchange);
+	exchange_busy(exchange, "too many large answers are on their way");
+}
+
 /* Called with the headers, with each piece of the body, and once more at its end. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *url,
                                   const char *method, const char *version, const char *data,
@@ -230,6 +243,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	allow_time(server, connection, CLIENT_BEING_SERVED);
 	if (!exchange->status)
 		dispatch(&server->routes, exchange);
+	bound_answer(server, connection, exchange);
 	allow_time(server, connection, TRANSFER_NS);
 	return respond(server, connection, exchange);
 }
@@ -242,7 +256,8 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 
 	(void)code;
 	allow_time(server, connection, HEADERS_NS);
-	clients_hold_body(&server->routes.clients, client_of(connection), 0);
+	for (enum holding holding = 0; holding < HOLDINGS; holding++)
+		clients_hold(&server->routes.clients, client_of(connection), holding, 0);
 	if (!exchange)
 		return;
 	json_decref(exchange->query);

@@ -152,12 +152,26 @@ START_TEST(large_bodies_share_a_budget_and_small_ones_always_fit)
 
 	struct client *first = enter(1, 0), *second = enter(1, 0);
 
-	ck_assert(clients_hold_body(&clients, first, CLIENTS_BODY_BUDGET_BYTES / 2));
-	ck_assert(clients_hold_body(&clients, first, CLIENTS_BODY_BUDGET_BYTES));
-	ck_assert(clients_hold_body(&clients, second, CLIENT_SMALL_BODY_BYTES));
-	ck_assert(!clients_hold_body(&clients, second, CLIENT_SMALL_BODY_BYTES + 1));
+	ck_assert(clients_hold(&clients, first, HOLDING_BODY, CLIENTS_BODY_BUDGET_BYTES / 2));
+	ck_assert(clients_hold(&clients, first, HOLDING_BODY, CLIENTS_BODY_BUDGET_BYTES));
+	ck_assert(clients_hold(&clients, second, HOLDING_BODY, CLIENT_SMALL_BODY_BYTES));
+	ck_assert(!clients_hold(&clients, second, HOLDING_BODY, CLIENT_SMALL_BODY_BYTES + 1));
 	clients_leave(&clients, first);
-	ck_assert(clients_hold_body(&clients, second, CLIENTS_BODY_BUDGET_BYTES));
+	ck_assert(clients_hold(&clients, second, HOLDING_BODY, CLIENTS_BODY_BUDGET_BYTES));
+}
+
+START_TEST(large_answers_share_a_budget_of_their_own)
+{
+	clients_init(&clients);
+
+	struct client *first = enter(1, 0), *second = enter(1, 0);
+
+	ck_assert(clients_hold(&clients, first, HOLDING_ANSWER, CLIENTS_ANSWER_BUDGET_BYTES));
+	ck_assert(clients_hold(&clients, second, HOLDING_BODY, CLIENTS_BODY_BUDGET_BYTES));
+	ck_assert(clients_hold(&clients, second, HOLDING_ANSWER, CLIENT_SMALL_ANSWER_BYTES));
+	ck_assert(!clients_hold(&clients, second, HOLDING_ANSWER, CLIENT_SMALL_ANSWER_BYTES + 1));
+	clients_leave(&clients, first);
+	ck_assert(clients_hold(&clients, second, HOLDING_ANSWER, CLIENTS_ANSWER_BUDGET_BYTES));
 }
 
 void unit_add_tests(TCase *tests)
@@ -167,4 +181,5 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_crowd_displaces_only_its_own);
 	tcase_add_test(tests, only_the_late_are_cut_off);
 	tcase_add_test(tests, large_bodies_share_a_budget_and_small_ones_always_fit);
+	tcase_add_test(tests, large_answers_share_a_budget_of_their_own);
 }
