@@ -96,6 +96,13 @@ static const struct {
 	{KIND_DOWN, FAULT("'at': 'leaf1:swp1', 'effect': 'dead', 'reroute_ms': 50")},
 	{KIND_MTU, FAULT("'at': 'leaf1:swp1', 'larger_than': 1400")},
 	{KIND_LATENCY, FAULT("'at': 'leaf1:swp1', 'effect': 'delay', 'delay_ms': 2")},
+	{KIND_FLAP,
+         FAULT("'at': 'leaf2:swp1', 'effect': 'dead', 'period_s': 1.5, 'outage_s': 0.7")},
+	{KIND_LOOP, FAULT("'at': 'spine2:swp1', 'effect': 'loop'")},
+	{KIND_MISCABLED, FAULT("'at': 'leaf2:swp1', 'effect': 'swap', 'with': 'leaf3:swp3'")},
+	{KIND_CORRUPTION, FAULT("'at': 'leaf1:swp1', 'effect': 'corrupt', 'share': 0.1")},
+	{KIND_CONGESTION,
+         COUNTED FAULT("'at': 'spine2:swp1', 'effect': 'congest', 'share': 0.1, 'delay_ms': 0.2")},
 	{KIND_TELEMETRY, FAULT("'at': 'leaf3', 'effect': 'mute'")},
 	{KIND_PFC_STORM, COUNTED FAULT("'at': 'gpu04:eth0', 'effect': 'storm', 'dscp': 26")},
 };
