@@ -192,7 +192,7 @@ static bool follow(struct trace *trace, uint32_t link, unsigned length)
 	storms->nodes[to].traced = storms->review;
 	/* The stalled links go first, so that the first cycle found is one of theirs. */
 	for (uint32_t i = 0; i < 2 * node->n_links; i++) {
-		uint32_t out = node->first_link + i % node->n_links;
+		uint32_t out = node->first_link + (i < node->n_links ? i : i - node->n_links);
 
 		if (!was_held(trace, out) || is_stalled(storms, out) != (i < node->n_links))
 			continue;

@@ -93,7 +93,7 @@ check "a lossy NIC slows its job, and a slow GPU is only a straggler" tells trai
 
 share_settles() {
 	jq '.duration_s = 90 | .faults[0].share = 0.1' "$scenarios/loss.json" |
-		"$faultline" sim - --seed "$1" --json | jq -e '.faults[0].loss | . > 0.075 and . < 0.133'
+		"$faultline" sim - --seed "$1" --json | jq -e '.faults[0].loss | . > 0.075 and . < 0.133' >/dev/null
 }
 
 for seed in 1 2 3 4 5 6; do
