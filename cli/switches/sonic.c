@@ -149,6 +149,8 @@ static void unload(json_t *entries)
 
 static void load_probes(const struct setup *setup, bool nvidia)
 {
+	if (!setup->wishes->table)
+		puts("# SONiC allows one mirror table of a type and stage. If `show acl table` lists one, use --table.");
 	if (setup->sessions[0].cap_per_s)
 		puts("# For shadow_dscp the session has a policer. If it stays inactive, the ASIC "
 		     "has "
