@@ -1,8 +1,8 @@
 #!/bin/bash
-# systemd_boot.sh WORK BUILD UNITS: becomes systemd, with Faultline installed and no other unit.
+# systemd_boot.sh WORK HIDDEN...: becomes systemd, with no unit and without the hidden folders.
 # It must be process 1 of new PID, mount, cgroup, IPC and UTS namespaces. Only WORK is written to.
 set -eu
-work=$1 build=$2 units=$3
+work=$1
 test $$ = 1
 
 overlay() {
@@ -15,19 +15,18 @@ mount --bind -o ro /proc/sys /proc/sys
 mount -t sysfs -o ro sysfs /sys 2>/dev/null || mount -o remount,bind,ro /sys
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mount -t tmpfs -o mode=755 tmpfs /run
+mkdir -p /run/dev/{pts,shm} /run/units/service.d /run/work
+mount --bind "$work" /run/work
 overlay /etc
-overlay /usr/bin
+overlay /usr
+overlay /var
+# Container images forbid packages to start services.
+rm -rf /etc/faultline /var/lib/faultline /usr/sbin/policy-rc.d
 
-mkdir -p /run/dev/{pts,shm} /run/units/service.d /run/work /etc/faultline
 for device in null zero full random urandom tty; do
 	cp -a "/dev/$device" /run/dev
 done
 ln -s pts/ptmx /run/dev/ptmx
-mount --bind "$work" /run/work
-mount --bind "$work/lab" /etc/faultline
-cp "$build"/faultline-{prober,collector,localizer} /usr/bin
-cp "$units"/faultline{.target,-*.service} /run/units
-systemd-sysusers "$units/faultline.sysusers"
 for target in sysinit basic; do
 	echo '[Unit]' >"/run/units/$target.target"
 done
@@ -37,10 +36,11 @@ printf '[Service]\nStandardOutput=append:/run/work/services.log\nWatchdogSec=6\n
 
 mount --bind /run/dev /dev
 mount -t devpts devpts /dev/pts
-for folder in /tmp /var/tmp /var/lib /var/log; do
-	mount -t tmpfs tmpfs "$folder"
+for folder in "${@:2}" /etc/systemd/system /lib/systemd/system; do
+	[[ ! -d $folder ]] || mount -t tmpfs -o mode=755 tmpfs "$folder"
 done
-chmod 755 /var/lib
+mount -t tmpfs tmpfs /tmp
 cd /
-exec env -i container=other SYSTEMD_UNIT_PATH=/run/units SYSTEMD_GENERATOR_PATH=/run/none \
+exec env -i container=other SYSTEMD_GENERATOR_PATH=/run/none \
+	SYSTEMD_UNIT_PATH=/run/units:/etc/systemd/system:/lib/systemd/system \
 	/lib/systemd/systemd --unit=basic.target --log-target=null --show-status=no

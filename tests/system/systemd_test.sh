@@ -1,52 +1,29 @@
 #!/bin/bash
 # The real units, in their sandbox, under a systemd that is the init of private namespaces.
 set -u
-# shellcheck source=tests/system/watch_lib.sh
-source "$(dirname "$0")/watch_lib.sh"
-need /lib/systemd/systemd systemctl nsenter findmnt pgrep python3
-
-# Never without the namespaces, where it would reach the machine's own systemd.
-ctl() {
-	nsenter --target "${init:?}" --all systemctl "$@"
-}
-
-has_booted() {
-	init=$(pgrep -x -P "$keeper" systemd) && ctl is-active --quiet basic.target 2>/dev/null
-}
-
-# shows SERVICE PROPERTY PATTERN
-shows() {
-	ctl show --value -p "$2" "faultline-$1" | grep -q "$3"
-}
+# shellcheck source=tests/system/systemd_lib.sh
+source "$(dirname "$0")/systemd_lib.sh"
+need python3
 
 refuses() {
 	! ctl "$@" 2>/dev/null
 }
-
-remove_group() {
-	find "$group" -depth -type d -delete 2>/dev/null
-}
-
-group=$(findmnt -n -t cgroup2 -o TARGET | head -1)$(sed -n 's/^0:://p' /proc/self/cgroup)/faultline-test-$$
-if ! findmnt -t cgroup2 >/dev/null || ! mkdir "$group" 2>/dev/null; then
-	skip "systemd needs a control group of its own"
-fi
-defer wait_for 10 remove_group
-grep -qw overlay /proc/filesystems || skip "installing out of sight needs overlayfs"
 
 lab_up --rate 1000
 configure '.state_dir = "/var/lib/faultline" | .kafka.properties["bootstrap.servers"] = "localhost:9"
 	| .collector += {workers: 2, queues: 2} | .prober.workers = 2 | .telemetry.listen = ["127.0.0.1:6343"]'
 configure ".prober.cpu = $(awk '/^Cpus_allowed_list/ {print $2 + 0}' /proc/self/status)"
 chmod -R a+rX "$lab"
-(
-	echo "$BASHPID" >"$group/cgroup.procs"
-	exec "${inside[@]}" unshare --pid --kill-child --mount-proc --cgroup --ipc --uts \
-		"$checkout/tests/system/systemd_boot.sh" "$work" "$build" "$checkout/systemd"
-) >>"$log" 2>&1 &
-keeper=$!
-defer crash "$keeper"
-wait_for 30 has_booted || give_up "systemd boots"
+cp "$build"/faultline-{prober,collector,localizer} "$work"
+cp -r "$checkout/systemd" "$work"
+boot
+on_server bash -ec 'cd /run/work
+	cp faultline-* /usr/bin
+	cp systemd/faultline{.target,-*.service} /lib/systemd/system
+	systemd-sysusers /run/work/systemd/faultline.sysusers
+	mkdir /etc/faultline
+	mount --bind lab /etc/faultline
+	systemctl daemon-reload' || give_up "the units are installed"
 
 ctl start faultline.target || give_up "the target starts"
 covered
