@@ -7,6 +7,7 @@
 #include "cli/table.h"
 #include "common/base/text.h"
 
+#define KAFKA_PATIENCE_S 5
 #define NAMES_PER_LINE 6
 
 static void add_percent(struct table *table, const json_t *object, const char *key)
@@ -241,6 +242,16 @@ static void print_notifiers(const json_t *notifiers)
 	}
 }
 
+static void print_kafka(const json_t *services)
+{
+	const json_t *localizer = json_array_get(services, json_array_size(services) - 1);
+	const json_t *counters = json_object_get(localizer, "counters");
+
+	if (member_count(counters, "kafka_silent_seconds") >= KAFKA_PATIENCE_S)
+		client_say("No Kafka broker has answered for %lld s; the localizer's log says why",
+		           member_count(counters, "kafka_silent_seconds"));
+}
+
 static int print_status(json_t *status)
 {
 	json_t *links = json_object_get(status, "links"), *nics = json_object_get(status, "nics");
@@ -254,6 +265,7 @@ static int print_status(json_t *status)
 		client_say("The last reload was refused, and the old configuration stays: %s",
 		           member_text(json_object_get(status, "reload"), "problem"));
 	print_notifiers(json_object_get(status, "notifiers"));
+	print_kafka(json_object_get(status, "services"));
 	printf("Faults  %lld open\n", member_count(json_object_get(status, "faults"), "open"));
 	printf("Links   %lld of %lld covered\n", member_count(links, "covered"),
 	       member_count(links, "total"));

@@ -370,7 +370,7 @@ double field_get_real(const struct field *object, const char *key, double min, d
 		return fallback;
 	if (json_is_number(member.value) && value >= min && value <= max)
 		return value;
-	field_fail(&member, "expected a number from %g to %g%s", min, max,
+	field_fail(&member, "expected a number from %.10g to %.10g%s", min, max,
 	           json_is_string(member.value) ? ", without quotes" : "");
 	return fallback;
 }

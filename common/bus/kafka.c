@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,7 @@ struct kafka {
 	bool broken;             /* the handle met a fatal error */
 	uint64_t renew_ns;
 	struct kafka_counts counts;
-	struct log_limit broker_trouble, drops;
+	struct log_limit drops;
 };
 
 /* The operator's properties override these. */
@@ -31,6 +32,17 @@ static const char *const defaults[][2] = {
 	{"max.in.flight", "1"},            /* so that a retry keeps a key's messages in order */
 	{"reconnect.backoff.max.ms", "2000"},
 };
+
+/* All producers of a process have the same brokers, so one of them speaks for all. */
+static void note_trouble(const char *prefix, const char *text)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct log_limit limit;
+
+	pthread_mutex_lock(&lock);
+	log_limited(&limit, "%s%s", prefix, text);
+	pthread_mutex_unlock(&lock);
+}
 
 static void note_drop(struct kafka *kafka, const char *topic, rd_kafka_resp_err_t cause)
 {
@@ -60,7 +72,7 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *con
 	kafka->broken |= code == RD_KAFKA_RESP_ERR__FATAL;
 	/* That follows each failure, whose cause is the better message. */
 	if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
-		log_limited(&kafka->broker_trouble, "kafka: %s", kafka_conf_redact(reason, text));
+		note_trouble("kafka: ", kafka_conf_redact(reason, text));
 }
 
 /* Properties that contradict each other show only when a handle is made. */
@@ -138,7 +150,7 @@ static void renew_handle(struct kafka *kafka)
 
 	kafka->renew_ns = clock_now_ns() + RENEW_NS;
 	if (!handle) {
-		log_limited(&kafka->broker_trouble, "%s", error.text);
+		note_trouble("", error.text);
 		return;
 	}
 	destroy_handle(kafka);

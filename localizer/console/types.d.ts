@@ -20,6 +20,7 @@ interface Paged { total: number; offset: number }
 
 interface Service {
   name: string; up: boolean; plane?: number; server?: string; age_s?: number | null; port?: string;
+  counters?: Record<string, number> | null;
 }
 interface Status {
   time: string;
@@ -30,6 +31,7 @@ interface Status {
   services: Service[];
   servers: { name: string; plane: number; state: string; links: number }[];
   mirrors: { total: number; live: number; silent: number; streams: { switch: string; state: string }[] };
+  notifiers: { name: string; counters: { failing: number } }[];
   history?: { ok: boolean; problem: string | null };
 }
 

@@ -34,6 +34,8 @@ def drill(tab: Browser) -> None:
         tab.shows("Not reporting: prober, collector", within=".alarm")
         assert tab.value("$$('.tile.unknown').length > 0 && !$('.tile.healthy')")
         picture(tab, "large-verdict")
+    with check(tab, "it says that nobody is being told"):
+        tab.shows("Pages are not reaching alertmanager", "No Kafka broker", within="#delivery")
     with check(tab, "the map has 32 pods and a core"):
         tab.press("g", "m")
         tab.wait("$$('.tile').length == 33")

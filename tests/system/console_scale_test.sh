@@ -10,7 +10,9 @@ url=http://127.0.0.1:$port/
 token=0123456789abcdef0123456789abcdef
 (umask 077 && echo $token >"$work/token")
 "$build/tests/clos_file" 32 64 >"$work/topology.json" || fail "the topology is written"
-jq -n --arg listen "127.0.0.1:$port" '{topology: "topology.json", state_dir: "state",
+jq -n --arg listen "127.0.0.1:$port" --arg dead "127.0.0.1:$(free_port)" '{
+	topology: "topology.json", state_dir: "state", kafka: {properties: {"bootstrap.servers": $dead}},
+	notifiers: [{type: "alertmanager", url: "http://\($dead)"}],
 	api: {listen: $listen, token_file: "token"},
 	prober: {port: "probe0", address: "198.19.200.2/30", gateway: "198.19.200.1", dscp: 5},
 	collector: {port: "mirror0", address: "198.19.201.2/30", gateway: "198.19.201.1"}}' >"$work/faultline.json"

@@ -40,4 +40,5 @@ end_mock
 locates leaf2:swp2 "is dead"
 expect "no change of a fault was missed" "$counters |
 	.fault_events_missed == 0 and .revisions_dropped == 0 and .kafka_faults_waiting >= 2" status
+check "the status says so to people" wait_for 30 says "No Kafka broker has answered" ask status
 check "the localizer stops cleanly without a broker" stop "$pid"

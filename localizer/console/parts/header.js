@@ -10,6 +10,8 @@ import {SECTIONS, showKeys} from './keys.js';
 import {mark} from './marks.js';
 import {searchBox} from './search_box.js';
 
+const KAFKA_PATIENCE_S = 5;
+
 /** @param {Service} service */
 export function serviceName(service) {
   const server = service.server ? ` on ${service.server}` : '';
@@ -46,6 +48,18 @@ function alarm() {
     ' The others take over. ', h('a', {href: href('coverage')}, 'See the coverage'));
 }
 
+/** The console is right then, but those who rely on pages or on Kafka hear nothing. */
+function deliveryAlarm() {
+  if (!live.status || outOfTouch()) return false;
+  const failing = live.status.notifiers.filter(one => one.counters.failing).map(one => one.name);
+  const silent = live.status.services.some(({counters}) =>
+    counters && counters.kafka_silent_seconds >= KAFKA_PATIENCE_S);
+  const news = [failing.length > 0 && `Pages are not reaching ${failing.join(', ')}.`,
+    silent && 'No Kafka broker answers.'].filter(Boolean).join(' ');
+  return news && h('div.alarm.suspect', {key: 'delivery', id: 'delivery'},
+    h('strong', {role: 'alert'}, news), " Faults wait to be sent. The localizer's log says why.");
+}
+
 function pulse() {
   const age = live.status && dataAge(live.status);
   /** @type {[State, string]} */
@@ -80,7 +94,7 @@ export function drawHeader() {
       h('button.plain', {id: 'theme', onclick: switchTheme},
         theme() === 'dark' ? 'Light' : 'Dark'),
       h('button.plain', {onclick: showKeys, 'aria-label': 'Keyboard shortcuts'}, '?')),
-    alarm()]);
+    alarm(), deliveryAlarm()]);
   document.body.classList.toggle('stale', outOfTouch());
   setTitle();
 }
