@@ -59,6 +59,13 @@ groups:
         annotations:
           summary: The history is not being written; detection goes on
           description: "`faultline status` names the cause, such as a full disk."
+      - alert: FaultlineReloadRefused
+        expr: faultline_localizer_reload_ok == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A reload was refused, so the files differ from what is running
+          description: "`faultline status` names the cause. Mend it before the next restart."
       - alert: FaultlineKafkaSilent
         expr: faultline_localizer_kafka_silent_seconds > 300
         labels: {severity: warning}

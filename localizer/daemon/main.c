@@ -195,6 +195,8 @@ static size_t list_counters(void *context, const struct snapshot *snapshot,
 		{"history_bytes", "Bytes that the history takes", history.bytes, true},
 		{"history_unsaved", "Revisions of faults that only memory holds", history.unsaved,
 	         true},
+		{"reload_ok", "0 while the latest reload stands refused, and otherwise 1",
+	         !reload_outcome().problem.text[0], true},
 		{"kafka_faults_waiting", "Revisions of faults that no broker has yet", store.outbox,
 	         true},
 	};

@@ -178,3 +178,17 @@ tests:
             exp_annotations:
               summary: "Notifier pager has dropped notices"
               description: "Its receiver rejected them, or its queue was full."
+  - name: a reload stays refused
+    interval: 5m
+    input_series:
+      - {series: 'faultline_localizer_reload_ok', values: 1 0 0 0 1}
+    alert_rule_test:
+      - {alertname: FaultlineReloadRefused, eval_time: 10m}
+      - {alertname: FaultlineReloadRefused, eval_time: 20m}
+      - alertname: FaultlineReloadRefused
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A reload was refused, so the files differ from what is running
+              description: "`faultline status` names the cause. Mend it before the next restart."

@@ -196,5 +196,12 @@ eventually "every datagram of a flood is counted, read or dropped" \
 check "  also in the metrics" says \
 	"faultline_telemetry_socket_drops_total $(jq .telemetry.counters.socket_drops "$work/answer.json")" \
 	curl -s --noproxy '*' "http://$(jq -r .api.listen "$config")/metrics"
+jq '.switches |= reverse | .hosts |= reverse' "$lab/topology.json" >"$work/reversed.json"
+mv "$work/reversed.json" "$lab/topology.json"
+check "the collector reloads a topology with other ids" "$build/faultline-collector" --reload "$collector"
+check "so does the localizer" "$build/faultline-localizer" --reload "$pid"
+send_roce 150 40
+eventually "a flow goes on through that, with its totals" \
+	'.flows[0] | [.packets, .src_nic, .path[0].switch] == [200, "gpu01:eth0", "leaf0"]' flows --qp 77
 check "the collector stops cleanly" stop "$collector"
 check "the localizer stops cleanly" stop "$pid"

@@ -84,6 +84,7 @@ for service in prober collector localizer; do
 done
 expect "the status gives the cause, and the old one stays" \
 	'(.reload | .ok == false and (.problem | test("leaf9"))) and .links.total == 48' status
+expect "a counter says so" '.services[-1].counters.reload_ok == 0' status
 check "so does the log" grep -q "prober: error: reload refused.*leaf9" "$log"
 rewire .
 configure '.prober.workers = 1'

@@ -68,6 +68,18 @@ eventually "with it they are covered again" "$all_covered" status
 expect "only the three black holes were ever accused" \
 	"$accused"' | map(.[1]) == ["leaf1:swp1", "leaf2:swp3", "leaf3:swp2"]' faults --state all
 
+jq '.switches |= reverse | .hosts |= reverse' "$lab/topology.json" >"$work/reversed.json"
+mv "$work/reversed.json" "$lab/topology.json"
+kill -HUP "$localizer" "$first" "$second"
+reloaded() {
+	test "$(grep -c ': reloaded$' "$log")" = 5
+}
+check "all reload a topology with other ids" wait_for 30 reloaded
+lab break leaf3:swp2
+eventually "and go on to locate a black hole" "$accused"' == [["blackhole", "leaf3:swp2"]]' faults
+lab repair
+no_open_faults "it closes"
+
 crash "$localizer"
 start faultline run --localizer
 eventually "a new localizer finds both servers" "($both) and $all_covered" status
