@@ -19,9 +19,7 @@ struct decoder {
 
 static uint32_t find_exporter(const struct topology *topology, const struct ip_address *address)
 {
-	if (!topology || address->version != 4)
-		return NONE;
-	return intmap_get(&topology->switch_by_address, load_be32(address->bytes));
+	return topology ? topology_switch_at(topology, address->version, address->bytes) : NONE;
 }
 
 /* index is that of the port that the line is about, if has_index. */

@@ -120,17 +120,17 @@ static int print_trace(json_t *answer)
 }
 
 /* Moves an option from the invocation, where it would become a parameter, into the body. */
-static int move_number(struct invocation *invocation, const char *name, uint32_t max, json_t *body,
-                       struct error *error)
+static int move_number(struct invocation *invocation, const char *name, const char *key,
+                       uint32_t min, uint32_t max, json_t *body, struct error *error)
 {
 	uint32_t value = 0;
-	int status = command_uint(invocation, name, 1, max, &value, error);
+	int status = command_uint(invocation, name, min, max, &value, error);
 
 	for (size_t i = 0; invocation->command->options[i].name; i++)
 		if (strcmp(invocation->command->options[i].name, name) == 0)
 			invocation->values[i] = NULL;
 	if (value)
-		json_object_set_new(body, name, json_integer(value));
+		json_object_set_new(body, key, json_integer(value));
 	return status;
 }
 
@@ -143,9 +143,10 @@ static enum exit_status run_trace(const struct invocation *given)
 
 	if (!body)
 		return command_fail(EXIT_USAGE, "SRC and DST must be valid UTF-8");
-	if (move_number(&invocation, "sport", UINT16_MAX, body, &error) ||
-	    move_number(&invocation, "dport", UINT16_MAX, body, &error) ||
-	    move_number(&invocation, "limit", TRACE_LINKS_MAX, body, &error))
+	if (move_number(&invocation, "sport", "sport", 1, UINT16_MAX, body, &error) ||
+	    move_number(&invocation, "dport", "dport", 1, UINT16_MAX, body, &error) ||
+	    move_number(&invocation, "flow-label", "flow_label", 0, FLOW_LABEL_MAX, body, &error) ||
+	    move_number(&invocation, "limit", "limit", 1, TRACE_LINKS_MAX, body, &error))
 		status = command_fail(EXIT_USAGE, "%s", error.text);
 	else
 		status = client_run(
@@ -159,6 +160,7 @@ static const struct command_option options[] = {
 	CLIENT_OPTIONS,
 	{"sport", 0, "N", "The flow's UDP source port; shadow probes need it"},
 	{"dport", 0, "N", "Its destination port (default 4791, RoCEv2)"},
+	{"flow-label", 0, "N", "Its IPv6 flow label, where switches hash that (default 0)"},
 	{"limit", 0, "N", "List at most this many links for a hop (default 16)"},
 	{0},
 };

@@ -205,7 +205,7 @@ static void note_details(struct tallies *tallies, const struct outcome *outcome,
 
 		tally->presumed += !(recalled->witnessed >> i & 1);
 		tally->untimely += !timely;
-		if (bytes <= SMALL_PROBE_BYTES)
+		if (!outcome_is_large_at(outcome, bytes))
 			continue;
 
 		uint8_t *large = &tally->large[outcome->variant.pattern % PROBE_PATTERNS];
@@ -222,8 +222,7 @@ static void credit(struct collector *collector, const struct outcome *outcome,
 	const struct path *path = &recalled->resolved->path;
 	bool answered = outcome->result == RESULT_ANSWERED;
 	bool fresh = recalled->news == NEWS_FIRST || collector->memory.resolver.unstable;
-	unsigned n_large =
-		outcome->variant.ip_bytes > SMALL_PROBE_BYTES ? path->leg_starts[LEG_REPLY] : 0;
+	unsigned n_large = outcome_is_large(outcome) ? path->leg_starts[LEG_REPLY] : 0;
 	unsigned n_proven = answered ? path->n_hops : hops_through_last(recalled->seen);
 	uint32_t detailed = (timely ? ~recalled->witnessed : UINT32_MAX) | ((1U << n_large) - 1);
 
@@ -294,8 +293,8 @@ static void retire_unanswered(struct collector *collector, const struct outcome 
                               const struct joined *joined, struct recollection *recalled)
 {
 	/* Copies that were cut short look intact whatever happened to the rest of the probe. */
-	bool unplaced = outcome->result == RESULT_DAMAGED && !joined->damaged &&
-	                outcome->variant.ip_bytes > SMALL_PROBE_BYTES;
+	bool unplaced =
+		outcome->result == RESULT_DAMAGED && !joined->damaged && outcome_is_large(outcome);
 	struct path_record *record;
 
 	if (unplaced)

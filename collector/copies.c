@@ -33,9 +33,7 @@ enum drop copies_find_exporter(const struct topology *topology, struct cursor *c
 		return DROP_NOT_GRE;
 	if (outer.later_fragment)
 		return DROP_IP_FRAGMENT;
-	*node = outer.version == 4
-	                ? intmap_get(&topology->switch_by_address, load_be32(outer.source))
-	                : NONE;
+	*node = topology_switch_at(topology, outer.version, outer.source);
 	return *node == NONE ? DROP_UNKNOWN_EXPORTER : DROP_NONE;
 }
 
@@ -46,8 +44,9 @@ static enum drop find_probe(const struct probe_identity *identity, struct cursor
 	enum drop drop = mirror_read_link_layer(cursor, mirror, &ethernet);
 
 	if (!drop)
-		drop = ethernet.type == ETHER_IPV4 ? probe_read(cursor, identity, view)
-		                                   : DROP_NOT_PROBE;
+		drop = ethernet.type == packet_ether_type(identity->address)
+		               ? probe_read_copy(cursor, identity, view)
+		               : DROP_NOT_PROBE;
 	if (drop == DROP_NOT_PROBE || drop == DROP_NOT_IP || drop == DROP_IP_FRAGMENT)
 		return DROP_NOT_PROBE;
 	if (drop)

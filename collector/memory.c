@@ -210,8 +210,7 @@ struct recollection memory_update(struct memory *memory, const struct outcome *o
 	}
 	flow->renewed |= matched;
 	/* A large probe proves nothing about silence: its copies may be too large. */
-	if (answered && flow->repeats < SETTLED_REPEATS &&
-	    outcome->variant.ip_bytes <= SMALL_PROBE_BYTES)
+	if (answered && flow->repeats < SETTLED_REPEATS && !outcome_is_large(outcome))
 		stale |= ++flow->repeats == SETTLED_REPEATS && flow->resolved.partial;
 	if (stale && resolve(memory, flow, now_ns))
 		news = agreement == CONTRADICTS ? NEWS_CHANGED : NEWS_REFINED;

@@ -1,6 +1,7 @@
 /*
- * A short cut for nearly all copies: an intact probe of the smallest size, or its reply, with no
- * tags, options or fragments. It accepts nothing that the general readers would read differently.
+ * A short cut for nearly all copies: an intact IPv4 probe of the smallest size, or its reply, with
+ * no tags, options or fragments. It accepts nothing that the general readers would read
+ * differently.
  */
 #pragma once
 

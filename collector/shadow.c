@@ -34,8 +34,8 @@ bool shadow_copies_receive(struct shadow_copies *copies, struct cursor frame)
 
 	if (!copies->enabled || copies_find_exporter(topology, &frame, &node) ||
 	    mirror_read(&frame, &topology->nodes[node].mirror, &mirror) ||
-	    mirror_read_link_layer(&frame, &mirror, &ethernet) || ethernet.type != ETHER_IPV4 ||
-	    !shadow_read(&frame, &view))
+	    mirror_read_link_layer(&frame, &mirror, &ethernet) ||
+	    !shadow_read(&frame, ethernet.type, &view))
 		return false;
 	if (view.bounce || view.tunnelled)
 		return true;

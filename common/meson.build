@@ -9,7 +9,7 @@ base = declare_dependency(link_with: base_lib, include_directories: top,
 
 wire_lib = static_library('wire',
   'wire/arp.c', 'wire/drop.c', 'wire/mirror.c', 'wire/packet.c', 'wire/probe.c', 'wire/shadow.c',
-  'wire/roce.c', 'wire/tunnel.c', 'wire/uet.c',
+  'wire/ndp.c', 'wire/neighbour.c', 'wire/roce.c', 'wire/tunnel.c', 'wire/uet.c',
   dependencies: base)
 wire = declare_dependency(link_with: wire_lib, dependencies: base)
 

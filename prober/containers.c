@@ -63,11 +63,15 @@ void containers_set(struct containers *containers, const struct batch *batch, ui
 		struct container_visit *visit = &containers->visits[targets[i].position];
 		struct container_result wanted = {.address = targets[i].address,
 		                                  .nic = targets[i].nic};
+		uint32_t address = address_is_ipv6(wanted.address)
+		                           ? address_add(6, targets[i].bytes)
+		                           : wanted.address;
 
-		if (!plane_allows_container(schedule->plane, schedule->topology, wanted.address))
-			wanted.address = 0;
-		if (visit->result.address != wanted.address || visit->result.nic != wanted.nic)
-			*visit = (struct container_visit){.result = wanted};
+		if (!plane_allows_container(schedule->plane, schedule->topology, address))
+			address = 0;
+		if (visit->address != address || visit->result.address != wanted.address ||
+		    visit->result.nic != wanted.nic)
+			*visit = (struct container_visit){.result = wanted, .address = address};
 	}
 }
 
@@ -84,7 +88,7 @@ static bool admit(const struct containers *containers, const struct container_vi
 	const struct targets *targets = containers->schedule->targets;
 	uint64_t *cap = &targets->nic_caps[visit->result.nic];
 
-	if (!visit->result.address || visit->in_flight || now_ns < visit->due_ns ||
+	if (!visit->address || visit->in_flight || now_ns < visit->due_ns ||
 	    !cap_allows(*cap, now_ns))
 		return false;
 	cap_charge(cap, VISIT_PROBES * targets->nic_interval_ns, now_ns);
@@ -117,7 +121,7 @@ static void write_visit(const struct containers *containers, const struct contai
 {
 	struct probe_variant variant = {.dscp = containers->schedule->plane->dscps[0]};
 	struct probe_template template = {.source = containers->identity.address,
-	                                  .destination = visit->result.address,
+	                                  .destination = visit->address,
 	                                  .source_port = visit->port,
 	                                  .destination_port = containers->identity.port};
 
@@ -170,7 +174,7 @@ bool containers_receive(struct containers *containers, struct cursor packet,
 	if (!visit->in_flight || (view->id | PAYLOAD_MASK) != visit->id ||
 	    view->flow_port != visit->port)
 		return false;
-	if (view->peer == visit->result.address)
+	if (view->peer == visit->address)
 		visit->result.answered = true;
 	else if (view->peer == nic_address(containers, visit))
 		visit->result.nic_answered = true;

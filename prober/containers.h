@@ -10,8 +10,9 @@
 #include "prober/schedule.h"
 
 struct container_visit {
-	struct container_result result; /* its address is 0 in an entry that has not come */
-	uint32_t id;                    /* of both probes */
+	struct container_result result;
+	uint32_t address; /* as this process knows it; 0 in an entry that has not come */
+	uint32_t id;      /* of both probes */
 	uint16_t port;
 	uint8_t hurried; /* visits in a row at which only the NIC answered */
 	bool in_flight;

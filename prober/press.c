@@ -9,7 +9,6 @@ int press_init(struct press *press, const struct topology *topology, const struc
 	press->plane = plane;
 	press->id_step = id_step;
 	press->own_address = topology->nics[plane->prober_nic].address;
-	press->collector_address = topology->nics[plane->collector_nic].address;
 	press->switch_addresses = calloc(topology->n_switches, sizeof(uint32_t));
 	if (!press->switch_addresses)
 		return -ENOMEM;
@@ -23,11 +22,10 @@ void press_fini(struct press *press)
 	free(press->switch_addresses);
 }
 
-/* A bounce claims to come from the collector: switches drop a packet from and to one address. */
 static inline struct probe_template template_of_shape(const struct press *press, enum shape shape)
 {
 	return (struct probe_template){
-		.source = shape >= SHAPE_BOUNCE ? press->collector_address : press->own_address,
+		.source = shape >= SHAPE_BOUNCE ? press->plane->bounce_source : press->own_address,
 		.destination_port = press->plane->target_port,
 		.n_tunnels = (shape != SHAPE_DIRECT) +
 	                     (shape == SHAPE_CROSSING || shape == SHAPE_DOUBLE_BOUNCE)};
@@ -40,7 +38,8 @@ template_of(const struct press *press, enum shape shape, const struct course *co
 
 	template.destination = course->destination;
 	template.source_port = course->key.port;
-	template.tunnel_source = press->plane->first_source + course->key.source;
+	template.tunnel_source = press->plane->first_source;
+	template.source_offset = course->key.source;
 	if (template.n_tunnels > 0)
 		template.tunnel_ends[0] = press->switch_addresses[course->key.via[0]];
 	if (template.n_tunnels > 1)
@@ -50,7 +49,9 @@ template_of(const struct press *press, enum shape shape, const struct course *co
 
 void press_set_addresses(struct press *press, const struct mac *own, const struct mac *gateway)
 {
-	packet_write_ethernet(press->ethernet, gateway, own, ETHER_IPV4);
+	packet_write_ethernet(press->ethernet, gateway, own, packet_ether_type(press->own_address));
+	if (press->plane->ipv6)
+		return;
 	for (enum shape shape = 0; shape < SHAPES; shape++) {
 		struct probe_template template = template_of_shape(press, shape);
 
@@ -102,12 +103,27 @@ static unsigned write_smallest(const struct press *press, const struct choice *c
 	}
 }
 
+static uint16_t write_whole(const struct press *press, const struct choice *choice, uint32_t id,
+                            uint8_t *frame)
+{
+	const struct course *course = &choice->course;
+	struct probe_template template = template_of(press, shape_of(&course->key), course);
+
+	return probe_write(frame, press->ethernet, &template, choice->variant, id);
+}
+
 /* The few larger probes are written over again, which is cheaper than a branch on each size. */
 void press_write(const struct press *press, const struct choice *choices, unsigned count,
                  uint32_t first_id, uint8_t *const frames[], uint16_t lengths[])
 {
 	uint64_t larger = 0;
 
+	if (press->plane->ipv6) {
+		for (unsigned i = 0; i < count; i++)
+			lengths[i] = write_whole(press, &choices[i], first_id + i * press->id_step,
+			                         frames[i]);
+		return;
+	}
 	for (unsigned i = 0; i < count;)
 		i += write_smallest(press, choices + i, count - i, first_id + i * press->id_step,
 		                    frames + i, lengths + i);
@@ -115,10 +131,8 @@ void press_write(const struct press *press, const struct choice *choices, unsign
 		larger = 2 * larger + (choices[i].variant.ip_bytes != 0);
 	for (; larger; larger &= larger - 1) {
 		unsigned i = __builtin_ctzll(larger);
-		const struct course *course = &choices[i].course;
-		struct probe_template template = template_of(press, shape_of(&course->key), course);
 
-		lengths[i] = probe_write(frames[i], press->ethernet, &template, choices[i].variant,
-		                         first_id + i * press->id_step);
+		lengths[i] =
+			write_whole(press, &choices[i], first_id + i * press->id_step, frames[i]);
 	}
 }

@@ -8,7 +8,7 @@
 
 struct press {
 	const struct plane *plane;
-	uint32_t own_address, collector_address, id_step;
+	uint32_t own_address, id_step;
 	uint32_t *switch_addresses; /* denser than the topology's */
 	uint8_t ethernet[ETHERNET_BYTES];
 	struct stencil stencils[SHAPES][PRESS_DSCPS][PROBE_PATTERNS]; /* for the plane's DSCPs */

@@ -168,6 +168,7 @@ static void record(struct prober *prober, const struct choice *restrict choices,
 	struct outcome *restrict in_flight = prober->in_flight;
 	uint32_t next = prober->next, mask = prober->mask, held_up_ns = prober->held_up_ns;
 	uint32_t id = id_of(prober, next), id_step = prober->share.count;
+	uint8_t marks = prober->plane->ipv6 * MARK_IPV6;
 	uint32_t retiring = prober->oldest + 2 * RETIRE_RUN_MAX;
 
 	for (unsigned i = 0; i < count; i++, id += id_step) {
@@ -185,7 +186,7 @@ static void record(struct prober *prober, const struct choice *restrict choices,
 		outcome->round_trip_ns = held_up_ns;
 		outcome->result = RESULT_UNANSWERED;
 		outcome->retries = choices[i].retries;
-		outcome->marks = choices[i].wants_path * MARK_WANTS_PATH;
+		outcome->marks = marks | choices[i].wants_path * MARK_WANTS_PATH;
 		outcome->own_share = 0;
 	}
 	prober->next += count;
@@ -269,7 +270,7 @@ static enum drop match(struct prober *prober, const struct probe_view *view, uin
 
 	bool bounce = outcome->key.nic == NONE;
 	uint32_t peer =
-		topology->nics[bounce ? prober->plane->collector_nic : outcome->key.nic].address;
+		bounce ? prober->plane->bounce_source : topology->nics[outcome->key.nic].address;
 
 	if (view->leg != (bounce ? LEG_BARE : LEG_REPLY) || view->peer != peer ||
 	    view->flow_port != outcome->key.port)
@@ -329,17 +330,17 @@ void prober_take_answer(struct prober *prober, const struct prober_answer *answe
 		prober->report.port.drops[drop]++;
 }
 
-static void write_reset(struct prober *prober, const struct probe_identity *identity,
-                        struct probe_view *syn_ack, uint8_t *reset)
+static size_t write_reset(struct prober *prober, const struct probe_identity *identity,
+                          struct probe_view *syn_ack, uint8_t *reset)
 {
 	syn_ack->dscp = prober->plane->dscps[0];
-	probe_write_reset(reset, prober->press.ethernet, identity, syn_ack);
 	prober->report.resets++;
+	return probe_write_reset(reset, prober->press.ethernet, identity, syn_ack);
 }
 
-/* Of a frame that answers no ordinary probe. Returns true if it wrote an RST. */
-static __attribute__((noinline)) bool receive_other(struct prober *prober, const uint8_t *frame,
-                                                    size_t length, enum drop drop, uint8_t *reset)
+/* Of a frame that answers no ordinary probe. Returns the length of an RST, or 0. */
+static __attribute__((noinline)) size_t receive_other(struct prober *prober, const uint8_t *frame,
+                                                      size_t length, enum drop drop, uint8_t *reset)
 {
 	struct cursor cursor = cursor_over(frame, length);
 	struct ethernet ethernet;
@@ -347,20 +348,20 @@ static __attribute__((noinline)) bool receive_other(struct prober *prober, const
 
 	if (drop != DROP_CONTAINER_PROBE) {
 		prober->report.port.drops[drop] += !shadows_receive(&prober->shadows, cursor);
-		return false;
+		return 0;
 	}
 	if (packet_read_ethernet(&cursor, &ethernet) ||
 	    !containers_receive(&prober->containers, cursor, &view)) {
 		prober->report.port.drops[DROP_LATE]++;
-		return false;
+		return 0;
 	}
 	if (view.tcp_flags & TCP_FLAG_SYN)
-		write_reset(prober, &prober->containers.identity, &view, reset);
-	return view.tcp_flags & TCP_FLAG_SYN;
+		return write_reset(prober, &prober->containers.identity, &view, reset);
+	return 0;
 }
 
-bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, uint64_t now_ns,
-                    uint8_t reset[ETHERNET_MIN_BYTES])
+size_t prober_receive(struct prober *prober, const uint8_t *frame, size_t length, uint64_t now_ns,
+                      uint8_t reset[PROBE_RESET_MAX])
 {
 	struct cursor cursor = cursor_over(frame, length);
 	struct ethernet ethernet;
@@ -369,15 +370,14 @@ bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, 
 
 	prober->report.port.received++;
 	if (!drop)
-		drop = ethernet.type == ETHER_IPV4 ? probe_read(&cursor, &prober->identity, &view)
-		                                   : DROP_NOT_PROBE;
+		drop = ethernet.type == packet_ether_type(prober->identity.address)
+		               ? probe_read(&cursor, &prober->identity, &view)
+		               : DROP_NOT_PROBE;
 	if (!drop)
 		drop = take_view(prober, &view, now_ns);
-	if (!drop && is_syn_ack(prober, &view)) {
-		write_reset(prober, &prober->identity, &view, reset);
-		return true;
-	}
-	return drop && receive_other(prober, frame, length, drop, reset);
+	if (!drop && is_syn_ack(prober, &view))
+		return write_reset(prober, &prober->identity, &view, reset);
+	return drop ? receive_other(prober, frame, length, drop, reset) : 0;
 }
 
 /* Of a probe whose flow may never have been answered. */

@@ -48,9 +48,9 @@ void prober_set_port(struct prober *prober, enum port_state state, const struct 
 unsigned prober_send(struct prober *prober, uint64_t now_ns, uint8_t *const frames[],
                      uint16_t lengths[], unsigned max);
 
-/* Returns true if the frame calls for the RST that was written to reset. */
-bool prober_receive(struct prober *prober, const uint8_t *frame, size_t length, uint64_t now_ns,
-                    uint8_t reset[ETHERNET_MIN_BYTES]);
+/* If the frame calls for an RST, writes it and returns its length. Otherwise 0. */
+size_t prober_receive(struct prober *prober, const uint8_t *frame, size_t length, uint64_t now_ns,
+                      uint8_t reset[PROBE_RESET_MAX]);
 
 /* What one share has received for another. */
 struct prober_answer {

@@ -28,7 +28,7 @@ static inline struct probe_variant vary(struct schedule *schedule, enum large_od
 		.pattern = (bits >> 16) % PROBE_PATTERNS};
 
 	if (large_odds != LARGE_NEVER && (bits >> 24 & (large_odds - 1)) == 0) {
-		uint32_t spare = plane->mtu - SMALL_PROBE_BYTES;
+		uint32_t spare = plane->mtu - small_probe_bytes(plane->ipv6);
 
 		variant.ip_bytes = plane->mtu - (bits >> 32 & 1 ? (bits >> 48) * spare >> 16 : 0);
 	}
@@ -197,8 +197,9 @@ static bool choose_watched(struct schedule *schedule, struct choice *choice)
 		choice->variant.ip_bytes =
 			size_between(schedule, watch->min_bytes, watch->max_bytes);
 
-	uint32_t flow =
-		known_flow_through(schedule, link, choice->variant.ip_bytes > SMALL_PROBE_BYTES);
+	uint32_t flow = known_flow_through(schedule, link,
+	                                   choice->variant.ip_bytes >
+	                                           small_probe_bytes(schedule->plane->ipv6));
 	uint32_t roll = random_below(&schedule->random, 4);
 	bool anew = flow == NONE || (watch->explores ? roll != 0 : roll == 0);
 	bool pin = watch->explores ? roll == 0 : flow != NONE || roll != 0;
@@ -215,8 +216,9 @@ bool schedule_choose_through(struct schedule *schedule, uint32_t link, struct ch
 
 	*choice = (struct choice){.variant = vary(schedule, LARGE_SELDOM)};
 
-	uint32_t flow =
-		known_flow_through(schedule, link, choice->variant.ip_bytes > SMALL_PROBE_BYTES);
+	uint32_t flow = known_flow_through(schedule, link,
+	                                   choice->variant.ip_bytes >
+	                                           small_probe_bytes(schedule->plane->ipv6));
 
 	if (flow == NONE &&
 	    ((random_below(&schedule->random, 2) && pin_flow(schedule, link, &key)) ||

@@ -136,18 +136,20 @@ static struct shadow_packet next_packet(const struct shadows *shadows, struct sh
 		.bounce = !is_verified(trace)};
 
 	if (packet.bounce) {
-		packet.source = topology->nics[plane->collector_nic].address;
+		packet.source = plane->bounce_source;
 		packet.destination = packet.tunnel_source;
 		packet.id = trace->bounce_id;
 		/* Each try may then go another way, around a fault. */
 		packet.source_port += trace->bounces;
-		packet.tunnel_source = plane->first_source + trace->bounces % plane->n_sources;
+		packet.tunnel_source = plane->first_source;
+		packet.source_offset = trace->bounces % plane->n_sources;
 		packet.ttl = BOUNCE_TTL;
 		trace->bounces++;
 		trace->notice.status = SHADOW_NO_BOUNCE;
 	} else {
 		packet.source = topology->nics[flow->source].address;
 		packet.destination = topology->nics[flow->destination].address;
+		packet.flow_label = flow->flow_label;
 		packet.id = trace->notice.first_id + trace->notice.sent++;
 		/* Each switch before the last takes one, so the last one finds 1. */
 		packet.ttl = flow->hops + 1;
@@ -166,9 +168,8 @@ uint16_t shadows_send(struct shadows *shadows, uint8_t *frame,
 
 		struct shadow_packet packet = next_packet(shadows, trace);
 
-		shadow_write(frame, ethernet, &packet);
 		trace->quiet_ns = now_ns + shadows->schedule->plane->timeout_ns;
-		return SHADOW_FRAME_BYTES;
+		return shadow_write(frame, ethernet, &packet);
 	}
 	return 0;
 }
@@ -192,8 +193,8 @@ bool shadows_receive(struct shadows *shadows, struct cursor frame)
 	struct ethernet ethernet;
 	struct shadow_view view;
 
-	if (packet_read_ethernet(&frame, &ethernet) || ethernet.type != ETHER_IPV4 ||
-	    !shadow_read(&frame, &view) || !view.bounce || view.tunnelled)
+	if (packet_read_ethernet(&frame, &ethernet) || !shadow_read(&frame, ethernet.type, &view) ||
+	    !view.bounce || view.tunnelled)
 		return false;
 	for (unsigned i = 0; i < shadows->n_traces; i++) {
 		struct shadow_trace *trace = &shadows->traces[i];

@@ -96,18 +96,24 @@ static int compare_pods(const void *left, const void *right)
 	return order ? order : strverscmp(a->name, b->name);
 }
 
-static const char *first_ipv4(const json_t *network)
+/* Of a network with both versions, the IPv4 one. */
+static const char *first_address(const json_t *network)
 {
 	const json_t *addresses = json_object_get(network, "ips");
+	const char *ipv6 = NULL;
 	uint32_t address;
 
 	for (size_t i = 0; i < json_array_size(addresses); i++) {
 		const char *text = json_string_value(json_array_get(addresses, i));
 
-		if (text && text_to_ipv4(text, &address) == 0)
+		if (!text || address_parse(text, &address))
+			continue;
+		if (!address_is_ipv6(address))
 			return text;
+		if (!ipv6 && address_is_routable(address))
+			ipv6 = text;
 	}
-	return NULL;
+	return ipv6;
 }
 
 /* The annotation names no port of the host, so the n-th further network is taken for rail n. */
@@ -131,14 +137,14 @@ static void add_containers(struct findings *findings, json_t *job, const struct 
 
 		json_t *named = json_array_get(rails, rail);
 
-		if (first_ipv4(network))
+		if (first_address(network))
 			json_array_append_new(source_member(job, "containers", JSON_ARRAY),
 			                      json_pack("{so ss so ss}", "name",
 			                                source_name(pod->name, NULL), "host",
 			                                pod->node, "nic",
 			                                named ? json_incref(named)
 			                                      : json_integer((json_int_t)rail),
-			                                "address", first_ipv4(network)));
+			                                "address", first_address(network)));
 		rail++;
 	}
 	json_decref(networks);

@@ -202,13 +202,12 @@ uint32_t names_device_at(const struct names *names, const struct ip_address *add
 	const struct topology *topology = names->topology;
 	uint32_t node = find(names, address_key(address));
 
-	if (node != NONE || address->version != 4)
+	if (node != NONE)
 		return node;
 
-	uint32_t ipv4 = load_be32(address->bytes);
-	uint32_t nic = intmap_get(&topology->nic_by_address, ipv4);
+	uint32_t nic = topology_nic_at(topology, address->version, address->bytes);
 
-	return nic == NONE ? intmap_get(&topology->switch_by_address, ipv4)
+	return nic == NONE ? topology_switch_at(topology, address->version, address->bytes)
 	                   : topology->nics[nic].host;
 }
 

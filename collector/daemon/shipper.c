@@ -24,19 +24,18 @@ void shipper_init(struct shipper *shipper, const struct config *config, struct b
 }
 
 static bool is_port_of(const struct config *config, const struct dpdk_config *process,
-                       const uint8_t *address)
+                       uint32_t address)
 {
 	for (unsigned i = 0; i < config->n_planes; i++)
-		if (process->ports[i].address == load_be32(address))
+		if (process->ports[i].address == address)
 			return true;
 	return false;
 }
 
-static bool is_prober(const struct config *config, const uint8_t *address)
+static bool is_prober(const struct config *config, uint32_t address)
 {
 	for (unsigned i = 0; i < config->n_fleet; i++)
-		if (config->topology->nics[config->fleet[i].prober_nic].address ==
-		    load_be32(address))
+		if (config->topology->nics[config->fleet[i].prober_nic].address == address)
 			return true;
 	return is_port_of(config, &config->prober, address);
 }
@@ -46,21 +45,21 @@ static bool is_probe(const struct config *config, const struct flow_id *key)
 {
 	if (key->transport == FLOW_ROCE)
 		return key->selector == SHADOW_QUEUE_PAIR;
-	return key->version == 4 && key->protocol == IPPROTO_TCP &&
-	       (is_prober(config, key->source) || is_prober(config, key->destination));
+	return key->protocol == IPPROTO_TCP &&
+	       (is_prober(config, address_find(key->version, key->source)) ||
+	        is_prober(config, address_find(key->version, key->destination)));
 }
 
 /* Such as the telemetry itself, and the chatter of the port's neighbours. */
 static bool is_for_the_port(const struct config *config, const struct flow_record *record)
 {
 	const uint8_t *destination = record->key.destination;
+	unsigned version = record->key.version;
 
 	if (record->feed != FEED_DIRECT)
 		return false;
-	if (record->key.version == 6)
-		return destination[0] == IPV6_MULTICAST;
-	return destination[0] >= IPV4_MULTICAST_MIN ||
-	       is_port_of(config, &config->collector, destination);
+	return destination[0] >= (version == 6 ? IPV6_MULTICAST : IPV4_MULTICAST_MIN) ||
+	       is_port_of(config, &config->collector, address_find(version, destination));
 }
 
 void shipper_take(void *context, const struct flow_record *record)

@@ -35,7 +35,7 @@ static uint32_t hash_of(const uint8_t *bytes)
 	return random_mix(random_mix(le64toh(words[0])) + le64toh(words[1]));
 }
 
-static uint32_t find_ipv6(const uint8_t *bytes)
+uint32_t address_find_ipv6(const uint8_t *bytes)
 {
 	const struct index *index = table.index;
 
@@ -81,16 +81,6 @@ static bool make_room(void)
 	return true;
 }
 
-uint32_t address_find(unsigned version, const uint8_t *bytes)
-{
-	uint32_t wire;
-
-	if (version == 6)
-		return find_ipv6(bytes);
-	memcpy(&wire, bytes, sizeof(wire));
-	return version == 4 && bytes[0] ? ntohl(wire) : 0;
-}
-
 uint32_t address_add(unsigned version, const uint8_t *bytes)
 {
 	uint32_t number = address_find(version, bytes);
@@ -98,7 +88,7 @@ uint32_t address_add(unsigned version, const uint8_t *bytes)
 	if (number || version != 6)
 		return number;
 	pthread_mutex_lock(&table.adding);
-	number = find_ipv6(bytes);
+	number = address_find_ipv6(bytes);
 	if (!number && make_room()) {
 		number = table.count + 1;
 		memcpy(table.bytes[number], bytes, IPV6_ADDRESS_BYTES);

@@ -39,7 +39,15 @@ int address_parse_prefix(const char *text, uint32_t *address, unsigned *length);
 uint32_t address_add(unsigned version, const uint8_t *bytes);
 
 /* For packets and queries, which must not fill the table: an IPv6 address not in it is 0. */
-uint32_t address_find(unsigned version, const uint8_t *bytes);
+uint32_t address_find_ipv6(const uint8_t *bytes);
+
+static inline uint32_t address_find(unsigned version, const uint8_t *bytes)
+{
+	if (version == 4 && bytes[0])
+		return (uint32_t)bytes[0] << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
+	return version == 6 ? address_find_ipv6(bytes) : 0;
+}
+
 /* Returns 0 or -EINVAL. */
 int address_find_text(const char *text, uint32_t *address);
 

@@ -24,16 +24,15 @@ static inline uint32_t flow_find_switch(const struct topology *topology,
 
 	if (topology && topology->switch_by_alias.entries)
 		node = intmap_get(&topology->switch_by_alias, flow_alias_key(exporter));
-	if (topology && node == NONE && exporter->version == 4)
-		node = intmap_get(&topology->switch_by_address, load_be32(exporter->bytes));
+	if (topology && node == NONE)
+		node = topology_switch_at(topology, exporter->version, exporter->bytes);
 	return node;
 }
 
 static inline uint32_t flow_find_nic(const struct topology *topology, uint8_t version,
                                      const uint8_t *address)
 {
-	return topology && version == 4 ? intmap_get(&topology->nic_by_address, load_be32(address))
-	                                : NONE;
+	return topology ? topology_nic_at(topology, version, address) : NONE;
 }
 
 struct flow_nics {

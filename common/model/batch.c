@@ -129,7 +129,8 @@ static bool path_valid(const struct path_record *record, const struct topology *
 
 static bool shadow_flow_valid(const struct shadow_flow *flow, const struct topology *topology)
 {
-	return is_cabled(topology, flow->source) && is_cabled(topology, flow->destination);
+	return is_cabled(topology, flow->source) && is_cabled(topology, flow->destination) &&
+	       flow->flow_label <= FLOW_LABEL_MAX;
 }
 
 static bool shadow_notice_valid(const struct shadow_notice *notice, const struct topology *topology)

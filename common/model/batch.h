@@ -6,7 +6,7 @@
 #include "common/model/records.h"
 #include "common/model/topology.h"
 
-#define BATCH_VERSION 4
+#define BATCH_VERSION 5
 #define BATCH_BYTES_MAX 32768
 
 enum record_type {

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/base/address.h"
 #include "common/base/units.h"
 
 #define FOCUS_REFRESH_NS NS_PER_S
@@ -38,6 +39,8 @@ struct focus_page {
 struct container_target {
 	uint32_t position, total;
 	uint32_t address, nic;
+	/* An IPv6 address is a number of the localizer's, which the prober only hands back. */
+	uint8_t bytes[IPV6_ADDRESS_BYTES];
 };
 
 /* Prober to localizer: a container and its host NIC were probed at the same moment. */

@@ -50,6 +50,8 @@ void plane_init(struct plane *plane, const struct topology *topology, unsigned i
 	                        .n_seats = 1,
 	                        .prober_nic = prober_nic,
 	                        .collector_nic = collector_nic,
+	                        .bounce_source = topology->nics[collector_nic].address,
+	                        .ipv6 = address_is_ipv6(topology->nics[prober_nic].address),
 	                        .target_port = 19470,
 	                        .mtu = 1500,
 	                        .first_source = topology->nics[prober_nic].address,
@@ -95,7 +97,16 @@ void plane_count_seats(struct plane *fleet, unsigned n_fleet)
 bool plane_probes_alike(const struct plane *a, const struct plane *b)
 {
 	return a->target_port == b->target_port && a->n_sources == b->n_sources &&
-	       memcmp(&a->first_source, &b->first_source, sizeof(a->first_source)) == 0;
+	       a->first_source == b->first_source && a->bounce_source == b->bounce_source;
+}
+
+bool plane_has_source(const struct plane *plane, uint32_t address)
+{
+	if (!plane->ipv6)
+		return address - plane->first_source < plane->n_sources;
+	return address_same_prefix(address, plane->first_source, 128 - 16) &&
+	       (uint16_t)(load_be16(address_ipv6(address) + 14) -
+	                  load_be16(address_ipv6(plane->first_source) + 14)) < plane->n_sources;
 }
 
 bool plane_has_dscp(const struct plane *plane, unsigned dscp)
@@ -111,10 +122,11 @@ bool plane_allows_container(const struct plane *plane, const struct topology *to
 {
 	if (intmap_get(&topology->nic_by_address, address) != NONE ||
 	    intmap_get(&topology->switch_by_address, address) != NONE ||
-	    address - plane->first_source < plane->n_sources)
+	    plane_has_source(plane, address))
 		return false;
 	for (unsigned i = 0; i < plane->n_overlays; i++)
-		if (address - plane->overlays[i].first <= plane->overlays[i].host_bits)
+		if (address_same_prefix(address, plane->overlays[i].first,
+		                        plane->overlays[i].length))
 			return true;
 	return false;
 }

@@ -15,7 +15,7 @@
 #define PLANE_OVERLAYS_MAX 16
 
 struct prefix {
-	uint32_t first, host_bits;
+	uint32_t first, length;
 };
 
 struct plane {
@@ -24,6 +24,8 @@ struct plane {
 	uint32_t server;        /* its host if it is a named server; else 0, which is a switch */
 	unsigned seat, n_seats; /* among the plane's servers */
 	uint32_t prober_nic, collector_nic; /* both cabled */
+	uint32_t bounce_source;             /* switches drop a packet from and to one address */
+	bool ipv6;                          /* its probes are; its mirror copies may be either */
 	uint16_t target_port;               /* closed on every host */
 	uint16_t mtu;                       /* the largest probe, in IP bytes */
 	uint8_t dscps[PLANE_DSCPS_MAX];
@@ -63,6 +65,7 @@ bool *plane_switches(const struct plane *plane, const struct topology *topology)
 /* Whether a flow's key gives the same headers in both, and so the same path. */
 bool plane_probes_alike(const struct plane *a, const struct plane *b);
 
+bool plane_has_source(const struct plane *plane, uint32_t address);
 bool plane_has_dscp(const struct plane *plane, unsigned dscp);
 /* Whether an address lies in an allowed prefix, and is not the fabric's or the prober's own. */
 bool plane_allows_container(const struct plane *plane, const struct topology *topology,

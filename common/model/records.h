@@ -14,6 +14,8 @@
 #define NO_SWITCH UINT16_MAX
 /* A larger probe counts as large: its copy may not fit the way to the collector. */
 #define SMALL_PROBE_BYTES 128
+#define SMALL_IPV6_PROBE_BYTES \
+	(SMALL_PROBE_BYTES + (PROBE_TUNNELS_MAX + 1) * (IPV6_BYTES - IPV4_BYTES))
 /* Twice the prober's idle sleep. A longer gap between its looks at the port is a hold-up. */
 #define PROBER_GAP_MAX_NS NS_PER_MS
 
@@ -47,6 +49,7 @@ enum probe_result {
 enum probe_mark {
 	MARK_WANTS_PATH = 1, /* the prober does not know this flow's path */
 	MARK_IN_CLASS = 2,   /* its DSCP is a job's, and was not drawn at random */
+	MARK_IPV6 = 4,
 };
 
 /* Prober to collector: one probe and its fate, in the order of sending. */
@@ -98,13 +101,31 @@ static inline enum leg path_leg_of(const struct path *path, unsigned hop)
 	return leg;
 }
 
+static inline unsigned small_probe_bytes(bool ipv6)
+{
+	return ipv6 ? SMALL_IPV6_PROBE_BYTES : SMALL_PROBE_BYTES;
+}
+
+/* Whether a probe like this one counts as large when it has so many IP bytes. */
+static inline bool outcome_is_large_at(const struct outcome *probe, unsigned bytes)
+{
+	return bytes > SMALL_PROBE_BYTES && bytes > small_probe_bytes(probe->marks & MARK_IPV6);
+}
+
+static inline bool outcome_is_large(const struct outcome *probe)
+{
+	return outcome_is_large_at(probe, probe->variant.ip_bytes);
+}
+
 /* The IP bytes of a probe on one leg: each decapsulation shortens it, and a reply is bare. */
 static inline unsigned outcome_bytes_on(const struct outcome *probe, enum leg leg)
 {
+	unsigned header_bytes = probe->marks & MARK_IPV6 ? IPV6_BYTES : IPV4_BYTES;
+
 	if (leg == LEG_REPLY)
-		return IPV4_BYTES + TCP_BYTES;
+		return header_bytes + TCP_BYTES;
 	return probe->variant.ip_bytes -
-	       IPV4_BYTES * (leg + flow_key_tunnels(&probe->key) - LEG_BARE);
+	       header_bytes * (leg + flow_key_tunnels(&probe->key) - LEG_BARE);
 }
 
 enum path_reason {
@@ -143,7 +164,7 @@ struct tally {
 	uint32_t untimely; /* of those: not known to have come back in the usual time */
 	uint32_t presumed; /* of those: by memory or topology, without copies of their own there */
 	uint16_t fresh;    /* of those: free to take any way, since their five-tuple was new */
-	uint16_t largest;  /* in IP bytes, of those above SMALL_PROBE_BYTES; or 0 */
+	uint16_t largest;  /* in IP bytes, of the large ones; or 0 */
 	uint8_t large[PROBE_PATTERNS]; /* how many such there were with each pattern, at least */
 };
 

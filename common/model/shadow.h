@@ -19,7 +19,8 @@ struct shadow_flow {
 	uint32_t source, destination; /* cabled NICs */
 	uint16_t source_port, destination_port;
 	uint8_t hops; /* between their leaves, by the shortest way */
-	uint8_t unused[7];
+	uint8_t unused[3];
+	uint32_t flow_label; /* IPv6 */
 };
 
 /* Why shadow probes show a path, or do not. */

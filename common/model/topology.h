@@ -31,6 +31,7 @@ struct node {
 	uint32_t first_link, n_links;
 	uint32_t first_nic, n_nics; /* hosts; in rail order */
 	uint32_t address;           /* switches; 0 if not given */
+	uint32_t mirror_source;     /* of its copies: its address, unless the file gives another */
 	bool decap;
 	bool probe_server;
 	struct mirror_profile mirror;
@@ -65,7 +66,7 @@ struct topology {
 	/* Equal for files that number everything alike, so that their services may talk. */
 	uint64_t fingerprint;
 
-	struct intmap switch_by_address;
+	struct intmap switch_by_address; /* and by the source of its copies */
 	struct intmap nic_by_address;
 	struct intmap link_by_index; /* see topology_link_by_index() */
 	/* What else exporters of flows call switches and ports. Zeroed unless a service's file
@@ -107,6 +108,19 @@ const char *topology_nic_name(const struct topology *topology, uint32_t nic,
 static inline bool topology_is_switch(const struct topology *topology, uint32_t node)
 {
 	return node < topology->n_switches;
+}
+
+/* Both take an address as a packet holds it. */
+static inline uint32_t topology_switch_at(const struct topology *topology, unsigned version,
+                                          const uint8_t *address)
+{
+	return intmap_get(&topology->switch_by_address, address_find(version, address));
+}
+
+static inline uint32_t topology_nic_at(const struct topology *topology, unsigned version,
+                                       const uint8_t *address)
+{
+	return intmap_get(&topology->nic_by_address, address_find(version, address));
 }
 
 static inline uint64_t topology_index_key(uint32_t node, uint32_t index)

@@ -59,29 +59,31 @@ static uint64_t port_key(uint32_t node, const char *name)
 	return hash;
 }
 
-static uint32_t read_address(const struct loader *loader, const struct field *object,
-                             struct intmap *owners, uint32_t owner)
+static void claim_address(const struct topology *topology, const struct field *object,
+                          const char *key, uint32_t address, struct intmap *owners, uint32_t owner)
 {
-	const struct topology *topology = loader->topology;
-	uint32_t address = field_get_address(object, "address");
-	char text[ADDRESS_TEXT_SIZE];
-
-	if (!address) {
-		if (loader->addresses == ADDRESSES_REQUIRED)
-			field_fail(object, "\"address\" is missing; probing needs one, so add it");
-		return 0;
-	}
-
 	uint32_t node = intmap_get(&topology->switch_by_address, address);
 	uint32_t nic = intmap_get(&topology->nic_by_address, address);
+	char text[ADDRESS_TEXT_SIZE];
 
 	if (nic != NONE)
 		node = topology->nics[nic].host;
 	if (node != NONE)
-		field_fail_at(object, "address", "%s already belongs to %s; give each its own",
+		field_fail_at(object, key, "%s already belongs to %s; give each its own",
 		              address_text(address, text), topology->nodes[node].name);
 	else
 		intmap_add(owners, address, owner);
+}
+
+static uint32_t read_address(const struct loader *loader, const struct field *object,
+                             struct intmap *owners, uint32_t owner)
+{
+	uint32_t address = field_get_address(object, "address");
+
+	if (address)
+		claim_address(loader->topology, object, "address", address, owners, owner);
+	else if (loader->addresses == ADDRESSES_REQUIRED)
+		field_fail(object, "\"address\" is missing; probing needs one, so add it");
 	return address;
 }
 
@@ -99,7 +101,7 @@ static void read_identity(const struct loader *loader, const struct field *objec
 
 static void read_profile(const struct field *object, struct mirror_profile *profile)
 {
-	static const char *const keys[] = {"format", "skip", "direction", NULL};
+	static const char *const keys[] = {"format", "skip", "direction", "source", NULL};
 	static const char *const formats[] = {
 		[MIRROR_AUTO] = "auto",       [MIRROR_ERSPAN1] = "erspan1",
 		[MIRROR_ERSPAN2] = "erspan2", [MIRROR_ERSPAN3] = "erspan3",
@@ -116,6 +118,18 @@ static void read_profile(const struct field *object, struct mirror_profile *prof
 	profile->egress = field_get_choice(&mirror, "direction", directions, 0);
 }
 
+static void read_mirror_source(struct topology *topology, const struct field *object, uint32_t id)
+{
+	struct field mirror = field_member(object, "mirror");
+	struct node *node = &topology->nodes[id];
+	uint32_t source = field_get_address(&mirror, "source");
+
+	node->mirror_source = source ? source : node->address;
+	if (node->mirror_source != node->address)
+		claim_address(topology, &mirror, "source", source, &topology->switch_by_address,
+		              id);
+}
+
 static void read_switch(const struct loader *loader, uint32_t id)
 {
 	static const char *const keys[] = {"name",  "role",   "address", "decap",
@@ -129,6 +143,7 @@ static void read_switch(const struct loader *loader, uint32_t id)
 	node->address = read_address(loader, &object, &loader->topology->switch_by_address, id);
 	node->decap = field_get_bool(&object, "decap", false);
 	read_profile(&object, &node->mirror);
+	read_mirror_source(loader->topology, &object, id);
 }
 
 static void read_nic(const struct loader *loader, const struct field *object, uint32_t host)
@@ -357,15 +372,25 @@ static uint64_t fingerprint(const struct topology *topology)
 	uint64_t hash = topology->n_switches;
 
 	for (uint32_t id = 0; id < topology->n_nodes; id++)
-		hash = random_mix(hash ^
-		                  port_key(topology->nodes[id].address, topology->nodes[id].name));
+		hash = random_mix(hash ^ port_key(address_hash(topology->nodes[id].address),
+		                                  topology->nodes[id].name));
 	for (uint32_t id = 0; id < topology->n_nics; id++)
-		hash = random_mix(hash ^
-		                  port_key(topology->nics[id].address, topology->nics[id].name));
+		hash = random_mix(hash ^ port_key(address_hash(topology->nics[id].address),
+		                                  topology->nics[id].name));
 	for (uint32_t id = 0; id < topology->n_links; id++)
 		hash = random_mix(hash ^ topology->links[id].reverse ^
 		                  port_key(topology->links[id].from, topology->links[id].port));
 	return hash;
+}
+
+static size_t count_switch_addresses(const json_t *switches)
+{
+	size_t count = json_array_size(switches), i;
+	json_t *object;
+
+	json_array_foreach(switches, i, object)
+		count += json_object_get(json_object_get(object, "mirror"), "source") != NULL;
+	return count;
 }
 
 static bool allocate(struct loader *loader)
@@ -389,7 +414,9 @@ static bool allocate(struct loader *loader)
 	topology->links = pages_new(topology->n_links + 1, sizeof(*topology->links));
 	topology->bundles = calloc(topology->n_links / 2 + 1, sizeof(*topology->bundles));
 	if (!topology->nodes || !topology->nodes_by_name || !topology->nics || !topology->links ||
-	    !topology->bundles || intmap_init(&topology->switch_by_address, topology->n_switches) ||
+	    !topology->bundles ||
+	    intmap_init(&topology->switch_by_address,
+	                count_switch_addresses(loader->switches.value)) ||
 	    intmap_init(&topology->nic_by_address, n_nics) ||
 	    intmap_init(&topology->link_by_index, topology->n_links) ||
 	    intmap_init(&loader->ports, topology->n_links)) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/service/log.h"
+#include "common/wire/neighbour.h"
 #include <rte_ethdev.h>
 
 #define TRANSMIT_RING_FRAMES 1024
@@ -219,6 +220,21 @@ static int check_limits(const struct device *device, const struct rte_eth_dev_in
 	return 0;
 }
 
+/* A NIC passes on no multicast unless asked. Virtual drivers have no filter to ask. */
+static int hear_solicitations(struct device *device)
+{
+	struct mac group = neighbour_solicited_mac(device->config->address);
+	struct rte_ether_addr listed;
+
+	if (device->interface.index)
+		return interface_join(&device->interface, &group);
+	memcpy(listed.addr_bytes, group.bytes, MAC_BYTES);
+	if (device->config->kind != PORT_PCI ||
+	    rte_eth_dev_set_mc_addr_list(device->id, &listed, 1) == 0)
+		return 0;
+	return rte_eth_allmulticast_enable(device->id);
+}
+
 static int start(struct device *device, struct error *error)
 {
 	struct rte_eth_dev_info info;
@@ -242,6 +258,8 @@ static int start(struct device *device, struct error *error)
 	if (!status && info.if_index && device->config->kind != PORT_PCI)
 		status = interface_attach(&device->interface, info.if_index,
 		                          device_inlets(device->config));
+	if (!status && address_is_ipv6(device->config->address))
+		status = hear_solicitations(device);
 	if (status)
 		return error_set(error, EIO, "cannot start it: %s; see DPDK's messages above",
 		                 strerror(abs(status)));

@@ -6,13 +6,13 @@
 #include "common/port/device.h"
 #include <rte_ethdev.h>
 
-struct arp_frame {
+struct neighbour_frame {
 	uint16_t length;
-	uint8_t bytes[ARP_FRAME_BYTES];
+	uint8_t bytes[NEIGHBOUR_FRAME_MAX];
 };
 
 struct inlet {
-	struct ring arp_frames; /* to the port's thread */
+	struct ring neighbour_frames; /* to the port's thread */
 	const struct device *device;
 	struct rte_mbuf *received[PORT_BURST_MAX];
 	uint8_t buffer_of[PORT_BURST_MAX]; /* by frame of the burst: its place among the received */
@@ -31,7 +31,8 @@ struct inlet *inlet_new(const struct device *device, unsigned queue)
 	inlet->device = device;
 	inlet->queue = queue;
 	pthread_mutex_init(&inlet->lock, NULL);
-	if (ring_init(&inlet->arp_frames, INLET_ARP_FRAMES, sizeof(struct arp_frame)) == 0)
+	if (ring_init(&inlet->neighbour_frames, INLET_NEIGHBOUR_FRAMES,
+	              sizeof(struct neighbour_frame)) == 0)
 		return inlet;
 	inlet_free(inlet);
 	return NULL;
@@ -41,7 +42,7 @@ void inlet_free(struct inlet *inlet)
 {
 	if (!inlet)
 		return;
-	ring_fini(&inlet->arp_frames);
+	ring_fini(&inlet->neighbour_frames);
 	pthread_mutex_destroy(&inlet->lock);
 	pages_free(inlet);
 }
@@ -53,20 +54,20 @@ void inlet_set_open(struct inlet *inlet, bool open)
 	pthread_mutex_unlock(&inlet->lock);
 }
 
-static void keep_arp(struct inlet *inlet, const uint8_t *frame, uint16_t length)
+static void keep_neighbour_frame(struct inlet *inlet, const uint8_t *frame, uint16_t length)
 {
-	struct arp_frame *kept = ring_claim(&inlet->arp_frames);
+	struct neighbour_frame *kept = ring_claim(&inlet->neighbour_frames);
 
 	if (!kept)
 		return;
 	kept->length = MIN_OF(length, sizeof(kept->bytes));
 	memcpy(kept->bytes, frame, kept->length);
-	ring_publish(&inlet->arp_frames);
+	ring_publish(&inlet->neighbour_frames);
 }
 
-uint16_t inlet_take_arp(struct inlet *inlet, uint8_t frame[ARP_FRAME_BYTES])
+uint16_t inlet_take_neighbour_frame(struct inlet *inlet, uint8_t frame[NEIGHBOUR_FRAME_MAX])
 {
-	const struct arp_frame *kept = ring_take(&inlet->arp_frames);
+	const struct neighbour_frame *kept = ring_take(&inlet->neighbour_frames);
 
 	if (!kept)
 		return 0;
@@ -74,7 +75,7 @@ uint16_t inlet_take_arp(struct inlet *inlet, uint8_t frame[ARP_FRAME_BYTES])
 	uint16_t length = kept->length;
 
 	memcpy(frame, kept->bytes, length);
-	ring_release(&inlet->arp_frames);
+	ring_release(&inlet->neighbour_frames);
 	return length;
 }
 
@@ -104,8 +105,8 @@ bool inlet_receive(struct inlet *inlet, struct port_burst *burst)
 		const uint8_t *frame = rte_pktmbuf_mtod(inlet->received[i], const uint8_t *);
 		uint16_t length = inlet->received[i]->data_len;
 
-		if (arp_is_frame(frame, length)) {
-			keep_arp(inlet, frame, length);
+		if (neighbour_is_frame(frame, length)) {
+			keep_neighbour_frame(inlet, frame, length);
 			continue;
 		}
 		inlet->buffer_of[count] = i;

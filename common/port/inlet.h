@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/port/outlet.h"
-#include "common/wire/arp.h"
+#include "common/wire/neighbour.h"
 
 struct inlet;
 
@@ -15,8 +15,9 @@ struct port_burst {
 };
 
 /*
- * Replaces the burst with the next frames other than ARP. Call it until it returns false: by then
- * it has given all that were waiting when the run began, and a flood cannot keep it going.
+ * Replaces the burst with the next frames other than ARP and neighbour discovery. Call it until it
+ * returns false: by then it has given all that were waiting when the run began, and a flood cannot
+ * keep it going.
  */
 bool inlet_receive(struct inlet *inlet, struct port_burst *burst);
 /* The NIC's timestamp on a frame of the latest burst. Returns false if there is none. */
@@ -30,7 +31,7 @@ void inlet_free(struct inlet *inlet);
 void inlet_set_open(struct inlet *inlet, bool open);
 
 /* Further ones are dropped while so many wait; their senders ask again. */
-#define INLET_ARP_FRAMES 256
+#define INLET_NEIGHBOUR_FRAMES 256
 
-/* Copies the next ARP frame that arrived, and returns its length; or 0. */
-uint16_t inlet_take_arp(struct inlet *inlet, uint8_t frame[ARP_FRAME_BYTES]);
+/* Copies the next frame of those two that arrived, and returns its length; or 0. */
+uint16_t inlet_take_neighbour_frame(struct inlet *inlet, uint8_t frame[NEIGHBOUR_FRAME_MAX]);

@@ -118,10 +118,25 @@ int interface_attach(struct interface *interface, unsigned index, unsigned n_que
 	if (interface->control < 0)
 		return -errno;
 	interface->counters = open("/proc/net/dev", O_RDONLY | O_CLOEXEC);
+	interface->member = -1;
 	interface->index = index;
 	find_rings(interface, n_queues);
 	interface_dropped(interface, &(uint64_t){0});
 	return n_queues > 1 ? fan_out(interface) : 0;
+}
+
+int interface_join(struct interface *interface, const struct mac *group)
+{
+	struct packet_mreq request = {.mr_ifindex = (int)interface->index,
+	                              .mr_type = PACKET_MR_MULTICAST,
+	                              .mr_alen = MAC_BYTES};
+
+	memcpy(request.mr_address, group->bytes, MAC_BYTES);
+	interface->member = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
+	if (interface->member < 0 || setsockopt(interface->member, SOL_PACKET,
+	                                        PACKET_ADD_MEMBERSHIP, &request, sizeof(request)))
+		return -errno;
+	return 0;
 }
 
 void interface_detach(struct interface *interface)
@@ -131,6 +146,8 @@ void interface_detach(struct interface *interface)
 	close(interface->control);
 	if (interface->counters >= 0)
 		close(interface->counters);
+	if (interface->member >= 0)
+		close(interface->member);
 	interface->index = 0;
 }
 

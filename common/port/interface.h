@@ -11,6 +11,7 @@ struct interface {
 	char name[IF_NAMESIZE];
 	unsigned index;
 	int control, counters;        /* a socket for questions, and /proc/net/dev */
+	int member;                   /* a socket that keeps it in a multicast group, or -1 */
 	int rings[CONFIG_QUEUES_MAX]; /* the af_packet driver's own sockets, by receive queue */
 	unsigned n_rings;             /* 0 with any other driver */
 	uint64_t drops;
@@ -32,6 +33,8 @@ int interface_check(const char *name, unsigned mtu, struct error *error);
  * so many of af_packet's queues. Returns 0 or -errno.
  */
 int interface_attach(struct interface *interface, unsigned index, unsigned n_queues);
+/* Has the NIC receive one multicast address until it is detached. Returns 0 or -errno. */
+int interface_join(struct interface *interface, const struct mac *group);
 void interface_detach(struct interface *interface);
 
 enum interface_state interface_state(const struct interface *interface, unsigned mtu);

@@ -8,7 +8,7 @@
 #include "common/port/stamps.h"
 #include "common/service/clock.h"
 #include "common/service/log.h"
-#include "common/wire/arp.h"
+#include "common/wire/neighbour.h"
 #include <rte_ethdev.h>
 
 #define INSPECT_INTERVAL_NS (5 * NS_PER_MS)
@@ -17,7 +17,7 @@
 
 struct port {
 	struct device device;
-	struct arp arp;
+	struct neighbour neighbour;
 	struct stamps stamps;
 	struct port_status status;
 	bool link_up;
@@ -168,14 +168,25 @@ static unsigned jammed_outlets(const struct port *port)
 	return jammed;
 }
 
-static void take_arp(struct port *port, struct inlet *inlet)
+static void answer_neighbours(struct port *port, struct inlet *inlet)
 {
-	uint8_t frame[ARP_FRAME_BYTES], answer[ARP_FRAME_BYTES];
+	uint8_t frame[NEIGHBOUR_FRAME_MAX], answer[NEIGHBOUR_FRAME_MAX];
 	uint16_t length;
 
-	for (unsigned i = 0; i < INLET_ARP_FRAMES && (length = inlet_take_arp(inlet, frame)); i++)
-		if (port->link_up && arp_receive(&port->arp, frame, length, answer))
-			port_send_copy(port, answer, sizeof(answer));
+	for (unsigned i = 0;
+	     i < INLET_NEIGHBOUR_FRAMES && (length = inlet_take_neighbour_frame(inlet, frame)); i++)
+		if (port->link_up &&
+		    (length = neighbour_receive(&port->neighbour, frame, length, answer)))
+			port_send_copy(port, answer, length);
+}
+
+static void ask_neighbours(struct port *port, uint64_t now_ns)
+{
+	uint8_t frame[NEIGHBOUR_FRAME_MAX];
+	uint16_t length = neighbour_poll(&port->neighbour, now_ns, frame);
+
+	if (length)
+		port_send_copy(port, frame, length);
 }
 
 uint64_t port_arrival_ns(const struct port *port, unsigned frame, uint64_t now_ns)
@@ -290,20 +301,24 @@ static void inspect(struct port *port, uint64_t now_ns)
 		port->status.dropped = true;
 	/* The cable may lead elsewhere now. */
 	if (!trouble && !port->link_up) {
-		port->arp = (struct arp){.mac = port->device.mac,
-		                         .address = config->address,
-		                         .gateway = config->gateway};
+		port->neighbour = (struct neighbour){.mac = port->device.mac,
+		                                     .address = config->address,
+		                                     .gateway = config->gateway};
 		port->link_up_ns = now_ns;
 	}
 	port->link_up = !trouble;
 	if (port->outlets_open != port->link_up)
 		set_outlets_open(port, port->link_up);
-	if (!trouble && !port->arp.resolved && now_ns > port->link_up_ns + GATEWAY_PATIENCE_NS)
-		trouble =
-			"the gateway does not answer ARP; check \"gateway\" and the switch's port";
+	if (!trouble && !port->neighbour.resolved &&
+	    now_ns > port->link_up_ns + GATEWAY_PATIENCE_NS)
+		trouble = address_is_ipv6(config->address)
+		                  ? "the gateway does not answer neighbour solicitations; check "
+		                    "\"gateway\" and the switch's port"
+		                  : "the gateway does not answer ARP; check \"gateway\" and the "
+		                    "switch's port";
 	if (trouble && trouble != port->trouble)
 		log_warning("port %s: %s", config->device, trouble);
-	if (trouble || port->arp.resolved)
+	if (trouble || port->neighbour.resolved)
 		port->trouble = trouble;
 	inspect_counters(port);
 	if (port->device.handle && port->device.stamp_flag)
@@ -314,36 +329,34 @@ static void update_status(struct port *port)
 {
 	struct port_status *status = &port->status;
 	char gateway[ADDRESS_TEXT_SIZE];
-	enum port_state state = !port->link_up       ? PORT_NO_LINK
-	                        : port->arp.resolved ? PORT_READY
-	                                             : PORT_NO_GATEWAY;
+	enum port_state state = !port->link_up             ? PORT_NO_LINK
+	                        : port->neighbour.resolved ? PORT_READY
+	                                                   : PORT_NO_GATEWAY;
 
 	if (state == status->state &&
-	    memcmp(&status->gateway, &port->arp.gateway_mac, MAC_BYTES) == 0)
+	    memcmp(&status->gateway, &port->neighbour.gateway_mac, MAC_BYTES) == 0)
 		return;
 	if (state == PORT_READY && status->state != PORT_READY)
 		log_info("port %s: up, with gateway %s", port->device.config->device,
-		         address_text(port->arp.gateway, gateway));
+		         address_text(port->neighbour.gateway, gateway));
 	status->state = state;
-	status->own = port->arp.mac;
-	status->gateway = port->arp.gateway_mac;
+	status->own = port->neighbour.mac;
+	status->gateway = port->neighbour.gateway_mac;
 	status->changed = true;
 }
 
 struct port_status port_poll(struct port *port, uint64_t now_ns)
 {
-	uint8_t request[ARP_FRAME_BYTES];
-
 	for (unsigned i = 0; i < port->n_inlets; i++)
-		take_arp(port, port->inlets[i]);
+		answer_neighbours(port, port->inlets[i]);
 	for (unsigned i = 0; i < port->n_outlets; i++)
 		if (outlet_take_dropped(port->outlets[i]))
 			note_drop(port, "it could not send a frame");
 	if (now_ns >= port->inspect_ns || jammed_outlets(port)) {
 		port->inspect_ns = now_ns + INSPECT_INTERVAL_NS;
 		inspect(port, now_ns);
-		if (port->link_up && arp_poll(&port->arp, now_ns, request))
-			port_send_copy(port, request, sizeof(request));
+		if (port->link_up)
+			ask_neighbours(port, now_ns);
 	}
 	update_status(port);
 

@@ -1,5 +1,5 @@
 /*
- * A DPDK port that owns an IPv4 address: it answers ARP, keeps its gateway resolved, and owns up
+ * A DPDK port that owns an IP address: it answers for it, keeps its gateway resolved, and owns up
  * to every frame that it may have dropped. It belongs to the thread that called eal_start().
  */
 #pragma once

@@ -6,19 +6,13 @@
 #include <stdlib.h>
 
 #include "common/base/text.h"
+#include "common/service/config_addresses.h"
 
 #define RATE_MAX 100000000
 #define MTU_MIN 256
 #define DSCP_MAX 63
-#define SOURCES_PREFIX_MIN 16
-#define OVERLAY_PREFIX_MIN 8
-/* What a switch may put around a mirrored packet: IP, GRE, ERSPAN III, Ethernet and tags. */
-#define MIRROR_OVERHEAD_BYTES 100
-
-static uint32_t host_bits(unsigned prefix_length)
-{
-	return (UINT64_C(1) << (32 - prefix_length)) - 1;
-}
+/* What a switch may put around a mirrored packet besides IP: GRE, ERSPAN III, Ethernet and tags. */
+#define MIRROR_OVERHEAD_BYTES 80
 
 static bool is_pci_address(const char *text)
 {
@@ -50,29 +44,6 @@ static void read_device(const struct field *entry, struct port_config *port)
 		field_fail_at(entry, "port", "holds a control character; remove it");
 }
 
-static void read_addresses(const struct field *entry, struct port_config *port)
-{
-	const char *text = field_get_string(entry, "address");
-	char gateway[ADDRESS_TEXT_SIZE];
-	unsigned length;
-
-	if (!text)
-		return;
-	if (text_to_ipv4_prefix(text, &port->address, &length) || length < 1 || length > 31) {
-		field_fail_at(entry, "address",
-		              "\"%.64s\" is not an IPv4 address with a prefix length from 1 to 31; "
-		              "write it like 198.19.250.2/24",
-		              text);
-		return;
-	}
-	port->gateway = field_get_address(entry, "gateway");
-	if (port->gateway == port->address || (port->gateway ^ port->address) > host_bits(length))
-		field_fail_at(entry, "gateway",
-		              "%s is not another address inside %s; give the switch's address on "
-		              "this port's subnet",
-		              address_text(port->gateway, gateway), text);
-}
-
 /* Returns the port's NIC, which is valid unless the entry has failed. */
 static uint32_t read_port(const struct field *entry, const struct topology *topology,
                           struct port_config *port)
@@ -80,7 +51,7 @@ static uint32_t read_port(const struct field *entry, const struct topology *topo
 	char address[ADDRESS_TEXT_SIZE], name[PORT_TEXT_SIZE];
 
 	read_device(entry, port);
-	read_addresses(entry, port);
+	config_read_port_addresses(entry, port);
 
 	uint32_t nic = intmap_get(&topology->nic_by_address, port->address);
 
@@ -131,76 +102,6 @@ static void read_shadow_dscp(const struct field *entry, struct plane *plane)
 		              plane->shadow_dscp);
 }
 
-/* A device other than the prober whose address is among the plane's sources, or NONE. */
-static uint32_t device_among_sources(const struct topology *topology, const struct plane *plane)
-{
-	for (uint32_t i = 0; i < plane->n_sources; i++) {
-		uint32_t node = intmap_get(&topology->switch_by_address, plane->first_source + i);
-		uint32_t nic = intmap_get(&topology->nic_by_address, plane->first_source + i);
-
-		if (nic != NONE && nic != plane->prober_nic)
-			return topology->nics[nic].host;
-		if (node != NONE)
-			return node;
-	}
-	return NONE;
-}
-
-/* Returns false if the field is absent or has failed. */
-static bool read_prefix(const struct field *field, unsigned shortest, const char *example,
-                        struct prefix *prefix)
-{
-	const char *text = field_string(field);
-	unsigned length;
-	uint32_t first;
-
-	if (!text)
-		return false;
-	if (text_to_ipv4_prefix(text, &first, &length) || length < shortest ||
-	    first & host_bits(length) || first >> 24 == 0 || first >> 24 == IN_LOOPBACKNET ||
-	    IN_MULTICAST(first)) {
-		field_fail(
-			field,
-			"\"%.64s\" is not a unicast prefix of length %u to 32 with its host bits "
-			"zero; write it like %s",
-			text, shortest, example);
-		return false;
-	}
-	*prefix = (struct prefix){first, host_bits(length)};
-	return true;
-}
-
-static void read_overlays(const struct field *entry, struct plane *plane)
-{
-	struct field list = field_member(entry, "overlay_prefixes");
-
-	for (size_t i = 0; i < field_array(&list, PLANE_OVERLAYS_MAX); i++) {
-		struct field element = field_element(&list, i);
-
-		plane->n_overlays += read_prefix(&element, OVERLAY_PREFIX_MIN, "10.244.0.0/16",
-		                                 &plane->overlays[i]);
-	}
-}
-
-static void read_sources(const struct field *entry, const struct topology *topology,
-                         struct plane *plane)
-{
-	struct field field = field_member(entry, "sources");
-	struct prefix prefix;
-
-	if (!read_prefix(&field, SOURCES_PREFIX_MIN, "198.19.252.0/27", &prefix))
-		return;
-	plane->first_source = prefix.first;
-	plane->n_sources = prefix.host_bits + 1;
-
-	uint32_t node = device_among_sources(topology, plane);
-
-	if (node != NONE)
-		field_fail_at(entry, "sources",
-		              "%s holds an address of %s; give a prefix that only the prober uses",
-		              field_string(&field), topology->nodes[node].name);
-}
-
 static void read_rates(const struct field *entry, struct plane *plane)
 {
 	uint32_t max_rate = field_get_uint(entry, "max_rate", 2, 2 * RATE_MAX, NONE);
@@ -222,8 +123,7 @@ static void read_probing(const struct field *entry, const struct topology *topol
 {
 	read_dscps(entry, plane);
 	read_shadow_dscp(entry, plane);
-	read_sources(entry, topology, plane);
-	read_overlays(entry, plane);
+	config_read_probe_addresses(entry, topology, plane);
 	read_rates(entry, plane);
 	plane->mtu = field_get_uint(entry, "mtu", MTU_MIN, PROBE_MTU_MAX, plane->mtu);
 	plane->target_port =
@@ -361,6 +261,7 @@ static void read_plane(const struct field *prober, const struct field *collector
 	                                          "workers",
 	                                          "worker_cpus",
 	                                          "overlay_prefixes",
+	                                          "bounce_source",
 	                                          NULL};
 	static const char *const collector_keys[] = {"port",        "address", "gateway",
 	                                             "cpu",         "eal",     "workers",
@@ -383,6 +284,7 @@ static void read_plane(const struct field *prober, const struct field *collector
 		return;
 	plane_init(plane, config->topology, index, prober_nic, collector_nic);
 	check_connected(collector, config->topology, plane);
+	config_check_versions(prober, collector, config->topology, plane);
 	read_probing(prober, config->topology, plane);
 	read_process(prober, index, &config->prober);
 	read_process(collector, index, &config->collector);
@@ -390,7 +292,8 @@ static void read_plane(const struct field *prober, const struct field *collector
 	probe_port->sends = true;
 	probe_port->n_queues = config->prober.n_workers;
 	check_shares(prober, plane, config->prober.n_workers);
-	mirror_port->mtu = plane->mtu + MIRROR_OVERHEAD_BYTES;
+	mirror_port->mtu =
+		plane->mtu + MIRROR_OVERHEAD_BYTES + packet_ip_bytes(mirror_port->address);
 	mirror_port->n_queues = read_queues(collector, config->collector.n_workers);
 }
 

@@ -72,8 +72,7 @@ static const char *disagreement(const struct plane *a, const struct plane *b)
 
 static bool share_sources(const struct plane *a, const struct plane *b)
 {
-	return a->first_source - b->first_source < b->n_sources ||
-	       b->first_source - a->first_source < a->n_sources;
+	return plane_has_source(a, b->first_source) || plane_has_source(b, a->first_source);
 }
 
 static void check_fellows(const struct field *entry, const struct config *config,

@@ -3,7 +3,6 @@
 #include "common/wire/checksum.h"
 
 #define TAGS_MAX 4
-#define IPV6_BYTES 40
 #define IPV6_EXTENSIONS_MAX 8
 
 /* Arista's timestamp header holds 64 bits of time in format 1, and 48 in format 2. */
@@ -101,7 +100,7 @@ uint8_t *packet_write_ethernet(uint8_t *at, const struct mac *to, const struct m
 	return at + ETHERNET_BYTES;
 }
 
-uint8_t *packet_write_ipv4(uint8_t *at, const struct ipv4_fields *fields)
+uint8_t *packet_write_ipv4(uint8_t *at, const struct packet_fields *fields)
 {
 	at[0] = 0x45;
 	at[1] = fields->dscp << 2 | fields->ecn;
@@ -110,8 +109,53 @@ uint8_t *packet_write_ipv4(uint8_t *at, const struct ipv4_fields *fields)
 	at[8] = fields->ttl;
 	at[9] = fields->protocol;
 	store_be16(at + 10, 0);
-	store_be32(at + 12, fields->source);
+	store_be32(at + 12, fields->source + fields->source_offset);
 	store_be32(at + 16, fields->destination);
 	store_be16(at + 10, checksum_finish(checksum_add(0, at, IPV4_BYTES)));
 	return at + IPV4_BYTES;
+}
+
+uint8_t *packet_write_ipv6(uint8_t *at, const struct packet_fields *fields, const uint8_t *source,
+                           const uint8_t *destination)
+{
+	store_be32(at, 6U << 28 | (uint32_t)(fields->dscp << 2 | fields->ecn) << 20 |
+	                       fields->flow_label);
+	store_be16(at + 4, fields->payload_bytes);
+	at[6] = fields->protocol;
+	at[7] = fields->ttl;
+	memcpy(at + 8, source, IPV6_ADDRESS_BYTES);
+	store_be16(at + 22, load_be16(source + 14) + fields->source_offset);
+	memcpy(at + 24, destination, IPV6_ADDRESS_BYTES);
+	return at + IPV6_BYTES;
+}
+
+uint8_t *packet_write_ip(uint8_t *at, const struct packet_fields *fields)
+{
+	if (!address_is_ipv6(fields->destination))
+		return packet_write_ipv4(at, fields);
+	return packet_write_ipv6(at, fields, address_ipv6(fields->source),
+	                         address_ipv6(fields->destination));
+}
+
+uint64_t packet_sum_addresses(const uint8_t *ip)
+{
+	uint64_t sum = 0;
+
+	if (ip[0] >> 4 != 6)
+		return (uint64_t)load_be32(ip + 12) + load_be32(ip + 16);
+	for (unsigned at = 8; at < IPV6_BYTES; at += 4)
+		sum += load_be32(ip + at);
+	return sum;
+}
+
+void packet_finish_udp(const uint8_t *ip, uint8_t *udp)
+{
+	if (ip[0] >> 4 != 6)
+		return;
+
+	uint16_t bytes = load_be16(udp + 4);
+	uint16_t checksum = checksum_finish(
+		checksum_add(packet_sum_addresses(ip) + IPPROTO_UDP + bytes, udp, bytes));
+
+	store_be16(udp + 6, checksum ? checksum : UINT16_MAX);
 }

@@ -3,6 +3,7 @@
 
 #include <netinet/in.h>
 
+#include "common/base/address.h"
 #include "common/wire/cursor.h"
 #include "common/wire/drop.h"
 
@@ -10,6 +11,8 @@
 #define ETHERNET_BYTES 14
 #define ETHERNET_MIN_BYTES 60
 #define IPV4_BYTES 20
+#define IPV6_BYTES 40
+#define FLOW_LABEL_MAX 0xfffffU
 #define TCP_BYTES 20
 #define UDP_BYTES 8
 #define NO_VLAN UINT16_MAX
@@ -44,6 +47,22 @@ struct ip_header {
 	bool later_fragment; /* so the payload starts with no header */
 	bool more_fragments;
 };
+
+/* These three are of the IP version that an address has. */
+static inline uint16_t packet_ether_type(uint32_t address)
+{
+	return address_is_ipv6(address) ? ETHER_IPV6 : ETHER_IPV4;
+}
+
+static inline unsigned packet_ip_bytes(uint32_t address)
+{
+	return address_is_ipv6(address) ? IPV6_BYTES : IPV4_BYTES;
+}
+
+static inline uint8_t packet_tunnel_protocol(uint32_t address)
+{
+	return address_is_ipv6(address) ? IPPROTO_IPV6 : IPPROTO_IPIP;
+}
 
 /* The slow halves of the readers below. */
 enum drop packet_read_tags(struct cursor *cursor, struct ethernet *ethernet);
@@ -112,11 +131,25 @@ static inline enum drop packet_read_frame(struct cursor *cursor, struct ip_heade
 uint8_t *packet_write_ethernet(uint8_t *at, const struct mac *to, const struct mac *from,
                                uint16_t type);
 
-struct ipv4_fields {
+struct packet_fields {
 	uint32_t source, destination;
-	uint16_t payload_bytes, id;
+	uint32_t flow_label;    /* IPv6 */
+	uint16_t source_offset; /* into the prefix that begins at the source */
+	uint16_t payload_bytes;
+	uint16_t id; /* IPv4 */
 	uint8_t protocol, ttl, dscp, ecn;
 };
 
 /* With "don't fragment" and a checksum. */
-uint8_t *packet_write_ipv4(uint8_t *at, const struct ipv4_fields *fields);
+uint8_t *packet_write_ipv4(uint8_t *at, const struct packet_fields *fields);
+/* Between these addresses, in place of those of the fields. */
+uint8_t *packet_write_ipv6(uint8_t *at, const struct packet_fields *fields, const uint8_t *source,
+                           const uint8_t *destination);
+/* Of the destination's version. */
+uint8_t *packet_write_ip(uint8_t *at, const struct packet_fields *fields);
+
+/* What the addresses of a whole IP header add to the checksum of its payload. */
+uint64_t packet_sum_addresses(const uint8_t *ip);
+/* Sets the checksum of a finished datagram whose field is zero, if it is in IPv6, which needs one.
+ */
+void packet_finish_udp(const uint8_t *ip, uint8_t *udp);

@@ -27,15 +27,42 @@ static inline uint8_t *write_ipv4(uint8_t *at, uint32_t source, uint32_t destina
 	return at + IPV4_BYTES;
 }
 
+/* `ipv6` is a constant wherever it is passed, so that each version gets code of its own. */
+#define PER_VERSION static inline __attribute__((always_inline))
+
+/* The innermost header is number n_tunnels. */
+PER_VERSION uint8_t *write_ip(uint8_t *at, const struct probe_template *template, unsigned number,
+                              uint8_t dscp, uint32_t total_bytes, bool ipv6)
+{
+	bool tunnel = number < template->n_tunnels;
+	uint32_t source = tunnel ? template->tunnel_source : template->source;
+	uint32_t destination = tunnel ? template->tunnel_ends[number] : template->destination;
+	uint16_t offset = tunnel ? template->source_offset : 0;
+
+	if (!ipv6)
+		return write_ipv4(at, source + offset, destination,
+		                  tunnel ? IPPROTO_IPIP : IPPROTO_TCP, dscp, total_bytes);
+
+	struct packet_fields fields = {.flow_label = probe_flow_label(template->source_port),
+	                               .source_offset = offset,
+	                               .payload_bytes = total_bytes - IPV6_BYTES,
+	                               .protocol = tunnel ? IPPROTO_IPV6 : IPPROTO_TCP,
+	                               .ttl = PROBE_TTL,
+	                               .dscp = dscp};
+
+	return packet_write_ipv6(at, &fields, address_ipv6(source), address_ipv6(destination));
+}
+
 /* The header alone. The payload is one repeated byte, so its sum needs no pass over it. */
-static inline void write_tcp(uint8_t *at, const struct probe_template *template, uint32_t sequence,
-                             uint8_t flags, uint32_t payload_bytes, uint8_t fill)
+PER_VERSION void write_tcp(uint8_t *at, const struct probe_template *template, uint32_t sequence,
+                           uint8_t flags, uint32_t payload_bytes, uint8_t fill, bool ipv6)
 {
 	uint32_t ports = (uint32_t) template->source_port << 16 | template->destination_port;
 	uint32_t control = 0x50000000U | (uint32_t)flags << 16 | TCP_WINDOW;
-	uint64_t sum = (uint64_t) template->source + template->destination + IPPROTO_TCP +
-	               TCP_BYTES + payload_bytes + ports + sequence + control +
-	               sum_of_fill(fill, payload_bytes);
+	uint64_t addresses = ipv6 ? packet_sum_addresses(at - IPV6_BYTES)
+	                          : (uint64_t) template->source + template->destination;
+	uint64_t sum = addresses + IPPROTO_TCP + TCP_BYTES + payload_bytes + ports + sequence +
+	               control + sum_of_fill(fill, payload_bytes);
 
 	store_be32(at, ports);
 	store_be32(at + 4, sequence);
@@ -44,43 +71,53 @@ static inline void write_tcp(uint8_t *at, const struct probe_template *template,
 	store_be32(at + 16, (uint32_t)checksum_finish(sum) << 16);
 }
 
-size_t probe_write(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
-                   const struct probe_template *template, struct probe_variant variant, uint32_t id)
+/* Returns the length of the IP packet. */
+PER_VERSION size_t write_packet(uint8_t *at, const struct probe_template *template,
+                                struct probe_variant variant, uint32_t id, bool ipv6)
 {
-	uint32_t header_bytes = (template->n_tunnels + 1) * IPV4_BYTES + TCP_BYTES;
+	uint32_t ip_bytes = ipv6 ? IPV6_BYTES : IPV4_BYTES;
+	uint32_t header_bytes = (template->n_tunnels + 1) * ip_bytes + TCP_BYTES;
 	uint32_t total_bytes = MAX_OF(variant.ip_bytes, header_bytes + PROBE_PAYLOAD_MIN_BYTES);
 	uint32_t payload_bytes = total_bytes - header_bytes;
 	uint32_t left = total_bytes;
-	uint8_t *at = frame + ETHERNET_BYTES;
 	uint8_t fill = probe_pattern_byte(variant.pattern);
 
-	memcpy(frame, ethernet, ETHERNET_BYTES);
-	for (unsigned i = 0; i < template->n_tunnels; i++, left -= IPV4_BYTES)
-		at = write_ipv4(at, template->tunnel_source, template->tunnel_ends[i], IPPROTO_IPIP,
-		                variant.dscp, left);
-	at = write_ipv4(at, template->source, template->destination, IPPROTO_TCP, variant.dscp,
-	                left);
-	write_tcp(at, template, id - payload_bytes - 1, TCP_FLAG_SYN, payload_bytes, fill);
+	for (unsigned i = 0; i < template->n_tunnels; i++, left -= ip_bytes)
+		at = write_ip(at, template, i, variant.dscp, left, ipv6);
+	at = write_ip(at, template, template->n_tunnels, variant.dscp, left, ipv6);
+	write_tcp(at, template, id - payload_bytes - 1, TCP_FLAG_SYN, payload_bytes, fill, ipv6);
 	memset(at + TCP_BYTES, fill, payload_bytes);
-	return ETHERNET_BYTES + total_bytes;
+	return total_bytes;
 }
 
-void probe_write_reset(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
-                       const struct probe_identity *identity, const struct probe_view *syn_ack)
+size_t probe_write(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
+                   const struct probe_template *template, struct probe_variant variant, uint32_t id)
+{
+	uint8_t *at = mempcpy(frame, ethernet, ETHERNET_BYTES);
+
+	if (address_is_ipv6(template->source))
+		return ETHERNET_BYTES + write_packet(at, template, variant, id, true);
+	return ETHERNET_BYTES + write_packet(at, template, variant, id, false);
+}
+
+size_t probe_write_reset(uint8_t frame[PROBE_RESET_MAX], const uint8_t ethernet[ETHERNET_BYTES],
+                         const struct probe_identity *identity, const struct probe_view *syn_ack)
 {
 	struct probe_template template = {.source = identity->address,
 	                                  .destination = syn_ack->peer,
 	                                  .source_port = syn_ack->flow_port,
 	                                  .destination_port = identity->port};
+	uint32_t bytes = packet_ip_bytes(identity->address) + TCP_BYTES;
+	bool ipv6 = address_is_ipv6(identity->address);
 
 	memset(frame, 0, ETHERNET_MIN_BYTES);
 	memcpy(frame, ethernet, ETHERNET_BYTES);
 
-	uint8_t *at = write_ipv4(frame + ETHERNET_BYTES, template.source, template.destination,
-	                         IPPROTO_TCP, syn_ack->dscp, IPV4_BYTES + TCP_BYTES);
+	uint8_t *at = write_ip(frame + ETHERNET_BYTES, &template, 0, syn_ack->dscp, bytes, ipv6);
 
 	/* The listener expects the number that it acknowledged. */
-	write_tcp(at, &template, syn_ack->id, TCP_FLAG_RST, 0, 0);
+	write_tcp(at, &template, syn_ack->id, TCP_FLAG_RST, 0, 0, ipv6);
+	return MAX_OF(ETHERNET_BYTES + bytes, ETHERNET_MIN_BYTES);
 }
 
 /* Of an IPv4 or a TCP header without options. */
@@ -122,59 +159,109 @@ static enum drop why_not_ours(const struct probe_identity *identity, uint16_t fa
 	                                                            : DROP_NOT_PROBE;
 }
 
-enum drop probe_read(struct cursor *cursor, const struct probe_identity *identity,
-                     struct probe_view *view)
+PER_VERSION enum drop read_ip(struct cursor *cursor, struct ip_header *ip, bool ipv6)
 {
-	struct ip_header ip;
-	enum drop drop = packet_read_ipv4(cursor, &ip);
+	return ipv6 ? packet_read_ipv6(cursor, ip) : packet_read_ipv4(cursor, ip);
+}
+
+/* Reads on to the innermost header, and says where that begins. */
+PER_VERSION enum drop read_headers(struct cursor *cursor, struct ip_header *ip,
+                                   const uint8_t **innermost, struct probe_view *view, bool ipv6)
+{
+	*innermost = cursor->at;
+
+	enum drop drop = read_ip(cursor, ip, ipv6);
 
 	if (drop)
 		return drop;
-	view->ttl = ip.ttl;
-	view->dscp = ip.dscp;
+	view->ttl = ip->ttl;
+	view->dscp = ip->dscp;
 	view->leg = LEG_BARE;
 	view->damaged = false;
-	for (; ip.protocol == IPPROTO_IPIP && view->leg > LEG_TWO_TUNNELS; view->leg--) {
-		const uint8_t *inner = cursor->at;
-
-		drop = ip.later_fragment ? DROP_IP_FRAGMENT : packet_read_ipv4(cursor, &ip);
+	for (; ip->protocol == (ipv6 ? IPPROTO_IPV6 : IPPROTO_IPIP) && view->leg > LEG_TWO_TUNNELS;
+	     view->leg--) {
+		*innermost = cursor->at;
+		drop = ip->later_fragment ? DROP_IP_FRAGMENT : read_ip(cursor, ip, ipv6);
 		if (drop)
 			return drop;
-		view->damaged |= checksum_finish(sum_of_header(inner)) != 0;
+		/* IPv6 has no checksum, but no switch touches the hop limit inside a tunnel. */
+		view->damaged |= ipv6 ? ip->ttl != PROBE_TTL
+		                      : checksum_finish(sum_of_header(*innermost)) != 0;
 	}
+	return DROP_NONE;
+}
 
-	uint32_t source = load_be32(ip.source), destination = load_be32(ip.destination);
+PER_VERSION bool is_own(const struct probe_identity *identity, const uint8_t *address, bool ipv6)
+{
+	return ipv6 ? memcmp(address, address_ipv6(identity->address), IPV6_ADDRESS_BYTES) == 0
+	            : load_be32(address) == identity->address;
+}
 
-	if (ip.protocol != IPPROTO_TCP || ip.later_fragment ||
-	    (source != identity->address && destination != identity->address))
+PER_VERSION enum drop read_packet(struct cursor *cursor, const struct probe_identity *identity,
+                                  struct probe_view *view, bool ipv6, bool finds_peer)
+{
+	const uint8_t *header;
+	struct ip_header ip;
+	enum drop drop = read_headers(cursor, &ip, &header, view, ipv6);
+
+	if (drop)
+		return drop;
+
+	bool outbound = is_own(identity, ip.source, ipv6);
+	bool inbound = is_own(identity, ip.destination, ipv6);
+
+	if (ip.protocol != IPPROTO_TCP || ip.later_fragment || (!outbound && !inbound))
 		return DROP_NOT_PROBE;
 
 	const uint8_t *tcp = cursor_take(cursor, TCP_BYTES);
+	const uint8_t *peer = outbound ? ip.destination : ip.source;
+	uint64_t address_sum = ipv6 ? packet_sum_addresses(header)
+	                            : (uint64_t)load_be32(ip.source) + load_be32(ip.destination);
 
 	if (!tcp)
 		return DROP_IP_TRUNCATED;
 	view->tcp_flags = tcp[13];
-	view->peer = source == identity->address ? destination : source;
+	view->peer = !ipv6 ? load_be32(peer) : finds_peer ? address_find(6, peer) : 0;
 	if (view->tcp_flags == TCP_FLAG_SYN && load_be16(tcp + 2) == identity->port) {
 		view->flow_port = load_be16(tcp);
 		view->id = load_be32(tcp + 4) + (ip.payload_bytes - TCP_BYTES) + 1;
 		view->patterns = patterns_of(cursor);
-		view->damaged |= is_damaged(tcp, (uint64_t)source + destination,
-		                            ip.payload_bytes - TCP_BYTES, cursor->left);
+		view->damaged |=
+			is_damaged(tcp, address_sum, ip.payload_bytes - TCP_BYTES, cursor->left);
 		return DROP_NONE;
 	}
 	if (!(view->tcp_flags & TCP_FLAG_ACK) ||
 	    !(view->tcp_flags & (TCP_FLAG_RST | TCP_FLAG_SYN)) ||
-	    load_be16(tcp) != identity->port || destination != identity->address ||
-	    view->leg != LEG_BARE)
-		return why_not_ours(identity,
-		                    load_be16(source == identity->address ? tcp + 2 : tcp));
+	    load_be16(tcp) != identity->port || !inbound || view->leg != LEG_BARE)
+		return why_not_ours(identity, load_be16(outbound ? tcp + 2 : tcp));
 	view->leg = LEG_REPLY;
 	view->patterns = 0;
-	view->damaged = view->tcp_flags & TCP_FLAG_RST && ip.payload_bytes == TCP_BYTES &&
-	                checksum_finish((uint64_t)source + destination + IPPROTO_TCP + TCP_BYTES +
-	                                sum_of_header(tcp)) != 0;
+	view->damaged =
+		view->tcp_flags & TCP_FLAG_RST && ip.payload_bytes == TCP_BYTES &&
+		checksum_finish(address_sum + IPPROTO_TCP + TCP_BYTES + sum_of_header(tcp)) != 0;
 	view->flow_port = load_be16(tcp + 2);
 	view->id = load_be32(tcp + 8);
 	return DROP_NONE;
+}
+
+static __attribute__((noinline)) enum drop read_ipv6(struct cursor *cursor,
+                                                     const struct probe_identity *identity,
+                                                     struct probe_view *view, bool finds_peer)
+{
+	return read_packet(cursor, identity, view, true, finds_peer);
+}
+
+enum drop probe_read(struct cursor *cursor, const struct probe_identity *identity,
+                     struct probe_view *view)
+{
+	return address_is_ipv6(identity->address)
+	               ? read_ipv6(cursor, identity, view, true)
+	               : read_packet(cursor, identity, view, false, true);
+}
+
+enum drop probe_read_copy(struct cursor *cursor, const struct probe_identity *identity,
+                          struct probe_view *view)
+{
+	return address_is_ipv6(identity->address) ? read_ipv6(cursor, identity, view, false)
+	                                          : probe_read(cursor, identity, view);
 }

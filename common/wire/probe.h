@@ -1,5 +1,6 @@
 /*
- * The probe on the wire: a TCP SYN to a closed port, inside up to two IP-in-IP headers.
+ * The probe on the wire: a TCP SYN to a closed port, inside up to two IP-in-IP headers, all of
+ * one IP version.
  *
  * Its sequence number is chosen so that a host's RST acknowledges exactly the probe's id. Every
  * copy of the probe and of its reply therefore tells the id, even when cut after the TCP header.
@@ -14,7 +15,7 @@
 #define PROBE_MTU_MAX 9216
 /* Six bytes fill the smallest Ethernet frame, so even that one carries a pattern. */
 #define PROBE_PAYLOAD_MIN_BYTES 6
-#define PROBE_HEADERS_MAX (ETHERNET_BYTES + (PROBE_TUNNELS_MAX + 1) * IPV4_BYTES + TCP_BYTES)
+#define PROBE_RESET_MAX (ETHERNET_BYTES + IPV6_BYTES + TCP_BYTES)
 #define PROBE_FRAME_MAX (ETHERNET_BYTES + PROBE_MTU_MAX)
 
 enum tcp_flag {
@@ -67,7 +68,17 @@ struct probe_template {
 	uint32_t tunnel_ends[PROBE_TUNNELS_MAX]; /* outermost first */
 	uint16_t source_port, destination_port;
 	uint8_t n_tunnels;
+	uint16_t source_offset; /* into the prefix that begins at tunnel_source */
 };
+
+/*
+ * In every IPv6 header of a probe. It follows from the port, so a flow keeps its path, and tunnels,
+ * which have no ports, spread wherever switches hash the label. It is never 0, which means none.
+ */
+static inline uint32_t probe_flow_label(uint16_t source_port)
+{
+	return 0x80000 | (source_port * 0x9e377U & 0x7ffff);
+}
 
 /* What varies from probe to probe without changing its path. */
 struct probe_variant {
@@ -84,7 +95,7 @@ size_t probe_write(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
 /* A probe or a reply, as found in a received frame or a mirror copy. */
 struct probe_view {
 	uint32_t id;
-	uint32_t peer;      /* the far end: a NIC, or for a bounce its inner source */
+	uint32_t peer;      /* the far end: a NIC, or for a bounce its inner source; 0 if unknown */
 	uint16_t flow_port; /* the probe's source port */
 	uint8_t leg, ttl;   /* ttl: of the outermost header */
 	uint8_t dscp;
@@ -93,10 +104,15 @@ struct probe_view {
 	bool damaged;     /* as far as the bytes at hand show */
 };
 
-/* Reads from the outermost IPv4 header on, and leaves the cursor at the payload. */
+/* Reads from the outermost header on, which is of the identity's IP version, and leaves the cursor
+ * at the payload. */
 enum drop probe_read(struct cursor *cursor, const struct probe_identity *identity,
                      struct probe_view *view);
 
-/* Writes the RST that ends the half-open connection of a SYN-ACK; ETHERNET_MIN_BYTES long. */
-void probe_write_reset(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
-                       const struct probe_identity *identity, const struct probe_view *syn_ack);
+/* The same, but it saves the look-up of an IPv6 peer, which is then 0. */
+enum drop probe_read_copy(struct cursor *cursor, const struct probe_identity *identity,
+                          struct probe_view *view);
+
+/* Writes the RST that ends the half-open connection of a SYN-ACK, and returns its length. */
+size_t probe_write_reset(uint8_t frame[PROBE_RESET_MAX], const uint8_t ethernet[ETHERNET_BYTES],
+                         const struct probe_identity *identity, const struct probe_view *syn_ack);

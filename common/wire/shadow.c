@@ -9,7 +9,7 @@
 #define SEAL_PROBE 0x464c5350U
 #define SEAL_BOUNCE 0x464c5342U
 
-/* RoCEv2 leaves the UDP checksum zero. So is the invariant CRC here, which makes it wrong. */
+/* The invariant CRC stays zero, which makes it wrong. */
 static void write_udp(uint8_t *udp, const struct shadow_packet *packet)
 {
 	uint8_t *transport = udp + UDP_BYTES, *payload = transport + TRANSPORT_BYTES;
@@ -24,35 +24,41 @@ static void write_udp(uint8_t *udp, const struct shadow_packet *packet)
 	store_be32(payload + 4, packet->id ^ (packet->bounce ? SEAL_BOUNCE : SEAL_PROBE));
 }
 
-void shadow_write(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
-                  const struct shadow_packet *packet)
+size_t shadow_write(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
+                    const struct shadow_packet *packet)
 {
-	struct ipv4_fields inner = {.source = packet->source,
-	                            .destination = packet->destination,
-	                            .payload_bytes = UDP_BYTES + SHADOW_PAYLOAD_BYTES,
-	                            .protocol = IPPROTO_UDP,
-	                            .ttl = packet->ttl,
-	                            .dscp = packet->dscp};
-	struct ipv4_fields outer = {.source = packet->tunnel_source,
-	                            .destination = packet->tunnel_end,
-	                            .payload_bytes = IPV4_BYTES + inner.payload_bytes,
-	                            .protocol = IPPROTO_IPIP,
-	                            .ttl = PROBE_TTL,
-	                            .dscp = packet->dscp};
+	struct packet_fields inner = {.source = packet->source,
+	                              .destination = packet->destination,
+	                              .flow_label = packet->flow_label,
+	                              .payload_bytes = UDP_BYTES + SHADOW_PAYLOAD_BYTES,
+	                              .protocol = IPPROTO_UDP,
+	                              .ttl = packet->ttl,
+	                              .dscp = packet->dscp};
+	struct packet_fields outer = {.source = packet->tunnel_source,
+	                              .destination = packet->tunnel_end,
+	                              .flow_label = probe_flow_label(packet->source_port),
+	                              .source_offset = packet->source_offset,
+	                              .payload_bytes = packet_ip_bytes(inner.destination) +
+	                                               inner.payload_bytes,
+	                              .protocol = packet_tunnel_protocol(inner.destination),
+	                              .ttl = PROBE_TTL,
+	                              .dscp = packet->dscp};
+	uint8_t *ip = packet_write_ip(mempcpy(frame, ethernet, ETHERNET_BYTES), &outer);
+	uint8_t *udp = packet_write_ip(ip, &inner);
 
-	memcpy(frame, ethernet, ETHERNET_BYTES);
-	write_udp(packet_write_ipv4(packet_write_ipv4(frame + ETHERNET_BYTES, &outer), &inner),
-	          packet);
+	write_udp(udp, packet);
+	packet_finish_udp(ip, udp);
+	return udp + inner.payload_bytes - frame;
 }
 
-bool shadow_read(struct cursor *cursor, struct shadow_view *view)
+bool shadow_read(struct cursor *cursor, uint16_t ether_type, struct shadow_view *view)
 {
 	struct ip_header ip;
 
-	if (packet_read_ipv4(cursor, &ip) || ip.later_fragment)
+	if (packet_read_ip(cursor, ether_type, &ip) || ip.later_fragment)
 		return false;
-	view->tunnelled = ip.protocol == IPPROTO_IPIP;
-	if (view->tunnelled && packet_read_ipv4(cursor, &ip))
+	view->tunnelled = ip.protocol == (ip.version == 6 ? IPPROTO_IPV6 : IPPROTO_IPIP);
+	if (view->tunnelled && packet_read_ip(cursor, ether_type, &ip))
 		return false;
 	if (ip.protocol != IPPROTO_UDP || ip.later_fragment)
 		return false;

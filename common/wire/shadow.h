@@ -11,7 +11,7 @@
 #define SHADOW_QUEUE_PAIR 0xfffffe
 /* The transport header, the id with its seal, and the invariant CRC. */
 #define SHADOW_PAYLOAD_BYTES (12 + 8 + 4)
-#define SHADOW_FRAME_BYTES (ETHERNET_BYTES + 2 * IPV4_BYTES + UDP_BYTES + SHADOW_PAYLOAD_BYTES)
+#define SHADOW_FRAME_MAX (ETHERNET_BYTES + 2 * IPV6_BYTES + UDP_BYTES + SHADOW_PAYLOAD_BYTES)
 
 struct shadow_packet {
 	uint32_t tunnel_source, tunnel_end;
@@ -21,11 +21,13 @@ struct shadow_packet {
 	uint8_t dscp; /* of both headers */
 	uint8_t ttl;  /* of the inner one */
 	bool bounce;
+	uint16_t source_offset; /* into the prefix that begins at tunnel_source */
+	uint32_t flow_label;    /* of the inner header */
 };
 
-/* Writes SHADOW_FRAME_BYTES. */
-void shadow_write(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
-                  const struct shadow_packet *packet);
+/* Returns the length, which is at most SHADOW_FRAME_MAX. */
+size_t shadow_write(uint8_t *frame, const uint8_t ethernet[ETHERNET_BYTES],
+                    const struct shadow_packet *packet);
 
 struct shadow_view {
 	uint32_t id;
@@ -34,5 +36,5 @@ struct shadow_view {
 	bool tunnelled; /* still on its way to the leaf */
 };
 
-/* Reads from the outermost IPv4 header on. Returns false for any other packet. */
-bool shadow_read(struct cursor *cursor, struct shadow_view *view);
+/* Reads from the outermost IP header on. Returns false for any other packet. */
+bool shadow_read(struct cursor *cursor, uint16_t ether_type, struct shadow_view *view);

@@ -1,6 +1,6 @@
 /*
- * A quicker way to the smallest probes: copy a frame in which all that differs between flows is
- * zero, fill that in, and bring the checksums up to date (RFC 1624).
+ * A quicker way to the smallest IPv4 probes: copy a frame in which all that differs between flows
+ * is zero, fill that in, and bring the checksums up to date (RFC 1624).
  */
 #pragma once
 
@@ -73,13 +73,13 @@ stencil_write(uint8_t *restrict frame, const struct stencil *restrict stencil,
               const struct probe_template *template, uint32_t id)
 {
 	unsigned n_tunnels = template->n_tunnels, length = stencil_frame_bytes(n_tunnels);
+	uint32_t source = template->tunnel_source + template->source_offset;
 	uint8_t *at = frame + ETHERNET_BYTES;
 
 	memcpy(frame, stencil->frame, (length + STENCIL_COPY_UNIT - 1) & -STENCIL_COPY_UNIT);
 #pragma GCC unroll 2
 	for (unsigned i = 0; i < n_tunnels; i++, at += IPV4_BYTES)
-		stencil_put_sum(at + 10, stencil->ip_sums[i] +
-		                                 stencil_put32(at + 12, template->tunnel_source) +
+		stencil_put_sum(at + 10, stencil->ip_sums[i] + stencil_put32(at + 12, source) +
 		                                 stencil_put32(at + 16, template->tunnel_ends[i]));
 
 	uint64_t destination = stencil_put32(at + 16, template->destination);

@@ -174,12 +174,12 @@ static void send_packet(struct trainer *trainer, uint32_t index, enum opcode opc
 	uint32_t qp = trainer->first_qp + 2 * index;
 	size_t length =
 		UDP_BYTES + write_transport(udp + UDP_BYTES, connection, opcode, qp + back, psn);
-	struct ipv4_fields ip = {.source = ends[back]->address,
-	                         .destination = ends[!back]->address,
-	                         .payload_bytes = length,
-	                         .protocol = IPPROTO_UDP,
-	                         .ttl = PROBE_TTL,
-	                         .dscp = opcode == WRITE_MIDDLE ? DATA_DSCP : LAB_SHADOW_DSCP};
+	struct packet_fields ip = {.source = ends[back]->address,
+	                           .destination = ends[!back]->address,
+	                           .payload_bytes = length,
+	                           .protocol = IPPROTO_UDP,
+	                           .ttl = PROBE_TTL,
+	                           .dscp = opcode == WRITE_MIDDLE ? DATA_DSCP : LAB_SHADOW_DSCP};
 	struct sockaddr_in peer = socket_address(ip.destination, 0);
 
 	packet_write_ipv4(packet, &ip);

@@ -42,11 +42,11 @@ size_t frames_write_copy(uint8_t *copy, const struct copy_fields *fields, const 
 {
 	static const struct mac anyone = {{2}};
 	uint32_t overhead = formats[fields->format].overhead;
-	struct ipv4_fields outer = {.source = fields->source,
-	                            .destination = fields->destination,
-	                            .payload_bytes = overhead + length,
-	                            .protocol = IPPROTO_GRE,
-	                            .ttl = PROBE_TTL};
+	struct packet_fields outer = {.source = fields->source,
+	                              .destination = fields->destination,
+	                              .payload_bytes = overhead + length,
+	                              .protocol = IPPROTO_GRE,
+	                              .ttl = PROBE_TTL};
 	uint8_t *at = packet_write_ipv4(packet_write_ethernet(copy, &anyone, &anyone, ETHER_IPV4),
 	                                &outer);
 
@@ -63,12 +63,12 @@ size_t frames_write_copy(uint8_t *copy, const struct copy_fields *fields, const 
 size_t frames_answer(uint8_t *frame)
 {
 	uint8_t *ip = frame + ETHERNET_BYTES, *tcp = ip + IPV4_BYTES;
-	struct ipv4_fields reply = {.source = load_be32(ip + 16),
-	                            .destination = load_be32(ip + 12),
-	                            .payload_bytes = TCP_BYTES,
-	                            .protocol = IPPROTO_TCP,
-	                            .ttl = PROBE_TTL,
-	                            .dscp = ip[1] >> 2};
+	struct packet_fields reply = {.source = load_be32(ip + 16),
+	                              .destination = load_be32(ip + 12),
+	                              .payload_bytes = TCP_BYTES,
+	                              .protocol = IPPROTO_TCP,
+	                              .ttl = PROBE_TTL,
+	                              .dscp = ip[1] >> 2};
 	uint32_t ports = (uint32_t)load_be16(tcp + 2) << 16 | load_be16(tcp);
 	uint32_t ack = load_be32(tcp + 4) + load_be16(ip + 2) - IPV4_BYTES - TCP_BYTES + 1;
 	uint32_t control = 0x50000000U | (TCP_FLAG_RST | TCP_FLAG_ACK) << 16;

@@ -52,7 +52,7 @@ static void receive_answers(struct world *world, struct world_plane *plane)
 {
 	struct frame_burst *burst = plane->answers;
 	enum world_part before = world_run_part(world, PART_PROBER);
-	uint8_t reset[ETHERNET_MIN_BYTES];
+	uint8_t reset[PROBE_RESET_MAX];
 
 	for (unsigned i = 0; i < burst->count; i++)
 		prober_receive(plane->prober, burst->frames[i], burst->lengths[i],

@@ -149,7 +149,7 @@ static void take_record(void *context, const struct flow_record *record)
 }
 
 /* Writes the Ethernet, IP and UDP headers, and returns where the payload goes. */
-static uint8_t *write_udp(uint8_t *frame, struct ipv4_fields ip, uint16_t from_port,
+static uint8_t *write_udp(uint8_t *frame, struct packet_fields ip, uint16_t from_port,
                           uint16_t to_port)
 {
 	static const struct mac anyone = {{2}};
@@ -173,14 +173,14 @@ static uint32_t write_packet(uint8_t frame[SNAP_BYTES], const struct sighted *si
 	uint32_t payload = ends ? (sighted->message_bytes - 1) % TRAINING_PAYLOAD_BYTES + 1
 	                        : TRAINING_PAYLOAD_BYTES;
 	uint32_t pad = -payload & 3;
-	struct ipv4_fields ip = {.source = sighted->source,
-	                         .destination = sighted->destination,
-	                         .payload_bytes = BTH_BYTES + (starts ? RETH_BYTES : 0) + payload +
-	                                          pad + ICRC_BYTES,
-	                         .ttl = PROBE_TTL - sighted->hop,
-	                         .dscp = TRAINING_DSCP,
-	                         .ecn = sighted->marked ? ECN_MARKED : ECN_CAPABLE,
-	                         .id = sighted->ip_id};
+	struct packet_fields ip = {.source = sighted->source,
+	                           .destination = sighted->destination,
+	                           .payload_bytes = BTH_BYTES + (starts ? RETH_BYTES : 0) +
+	                                            payload + pad + ICRC_BYTES,
+	                           .ttl = PROBE_TTL - sighted->hop,
+	                           .dscp = TRAINING_DSCP,
+	                           .ecn = sighted->marked ? ECN_MARKED : ECN_CAPABLE,
+	                           .id = sighted->ip_id};
 	uint8_t *bth = write_udp(frame, ip, sighted->source_port, ROCE_PORT);
 
 	memset(bth, 0, BTH_BYTES + RETH_BYTES);
@@ -217,11 +217,11 @@ static size_t write_export(struct taps *taps, const struct sighted *sighted, uin
 	                             .uptime_ms = sighted->at_ns / NS_PER_MS};
 	struct export_packet sampled = {packet, MIN_OF(length, SNAP_BYTES), length, index,
 	                                taps->settings.sflow_rate};
-	struct ipv4_fields ip = {.source = address,
-	                         .destination = COLLECTOR_ADDRESS,
-	                         .payload_bytes =
-	                                 export_sflow_packet(frame + headers, &agent, &sampled),
-	                         .ttl = PROBE_TTL};
+	struct packet_fields ip = {.source = address,
+	                           .destination = COLLECTOR_ADDRESS,
+	                           .payload_bytes =
+	                                   export_sflow_packet(frame + headers, &agent, &sampled),
+	                           .ttl = PROBE_TTL};
 
 	write_udp(frame, ip, SFLOW_PORT, SFLOW_PORT);
 	return headers + ip.payload_bytes;

@@ -63,7 +63,7 @@ static bool is_anothers_container(const struct dossier *dossier, const json_t *f
 	if (is_registered(dossier))
 		return strcmp(text_in(container, "job"), dossier->version->name) != 0;
 	return dossier->addresses[0] && dossier->addresses[1] &&
-	       text_to_ipv4(text_in(container, "address"), &address) == 0 &&
+	       address_find_text(text_in(container, "address"), &address) == 0 &&
 	       address != dossier->addresses[0] && address != dossier->addresses[1];
 }
 

@@ -196,17 +196,17 @@ struct end {
 	uint32_t address; /* of its GID, or 0 */
 };
 
-/* Plain, or as the IPv4-mapped GID of RoCEv2. 0 for any other. */
-static uint32_t ipv4_of(const char *text)
+/* RoCEv2 maps an IPv4 address into its GID. 0 if it can be no NIC's or container's. */
+static uint32_t address_of(const char *text)
 {
 	static const uint8_t mapped[12] = {[10] = 0xff, [11] = 0xff};
-	uint8_t bytes[16];
+	uint8_t bytes[IPV6_ADDRESS_BYTES];
 	unsigned version = text_to_ip(text, bytes);
-	const uint8_t *four = version == 4 ? bytes : bytes + sizeof(mapped);
+	uint32_t address = version == 6 && memcmp(bytes, mapped, sizeof(mapped)) == 0
+	                           ? address_find(4, bytes + sizeof(mapped))
+	                           : address_find(version, bytes);
 
-	if (version != 4 && (version != 6 || memcmp(bytes, mapped, sizeof(mapped)) != 0))
-		return 0;
-	return (uint32_t)four[0] << 24 | four[1] << 16 | four[2] << 8 | four[3];
+	return address_is_link_local(address) ? 0 : address;
 }
 
 /* By its address or, if that is 0, by its name. Addresses are reused, so the time counts. */
@@ -243,11 +243,11 @@ static struct end find_end(const struct dossier *dossier, const char *gid, const
 {
 	const struct topology *topology = dossier->topology;
 	struct host_names names = {.topology = topology};
-	struct end end = {.address = ipv4_of(gid)};
+	struct end end = {.address = address_of(gid)};
 
 	end.nic = find_nic(dossier, end.address, "");
 
-	uint32_t nic = end.nic != NONE ? end.nic : find_nic(dossier, ipv4_of(name), name);
+	uint32_t nic = end.nic != NONE ? end.nic : find_nic(dossier, address_of(name), name);
 
 	end.host = nic != NONE ? topology->nics[nic].host : find_host(&names, name);
 	host_names_fini(&names);

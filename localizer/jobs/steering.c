@@ -272,6 +272,7 @@ static void assign_containers(struct steering *steering, uint32_t count)
 
 		briefing->containers[position] = (struct container_target){
 			.position = position, .address = list[i].address, .nic = list[i].nic};
+		address_to_bytes(list[i].address, briefing->containers[position].bytes);
 	}
 	for (unsigned i = 0; i < steering->settings.n_planes; i++)
 		for (uint32_t j = 0; j < steering->briefings[i]->n_containers; j++)

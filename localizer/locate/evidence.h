@@ -108,7 +108,7 @@ void evidence_finish(const struct evidence *evidence, struct loss_set *set);
 
 static inline bool loss_is_large(const struct loss *loss)
 {
-	return loss->record.probe.variant.ip_bytes > SMALL_PROBE_BYTES;
+	return outcome_is_large(&loss->record.probe);
 }
 
 static inline enum trait loss_pattern(const struct loss *loss)

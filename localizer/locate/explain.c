@@ -17,7 +17,8 @@ static double harm(const struct open_fault *entry, const struct outcome *probe, 
 	    (probe->result == RESULT_DAMAGED && diagnosis->kind != KIND_CORRUPTION))
 		return 0;
 	if (diagnosis->kind == KIND_MTU) {
-		if (!with_payload || bytes <= MAX_OF(entry->search.passing, SMALL_PROBE_BYTES))
+		if (!with_payload || bytes <= entry->search.passing ||
+		    !outcome_is_large_at(probe, bytes))
 			return 0;
 		return bytes >= diagnosis->detail ? 1 : 0.5;
 	}

@@ -409,9 +409,8 @@ double health_copy_miss(const struct health *health, uint32_t node,
 {
 	const struct stream_health *stream = &health->streams[node];
 	double missed = fmax(share_missed(stream->recent), share_missed(stream->steady));
-	const struct probe_variant *variant = &record->probe.variant;
 	uint64_t due_ns = record->probe.sent_ns + COPY_DELAY_NS;
-	bool large = with_payload && variant->ip_bytes > SMALL_PROBE_BYTES;
+	bool large = with_payload && outcome_is_large(&record->probe);
 
 	/* The fault that took the probe may have taken the stream too, before any rate shows it. */
 	if (stream->heard_ns < due_ns)

@@ -13,6 +13,7 @@ struct size_search {
 	uint32_t passing, failing;
 	uint64_t ends_ns; /* 0 until it begins */
 	bool ended;
+	bool ipv6; /* as the lost probes tell */
 };
 
 struct open_fault {

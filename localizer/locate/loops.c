@@ -134,7 +134,7 @@ bool loops_explain(const struct loops *loops, const struct blame *blame,
                    const struct outcome *probe)
 {
 	const struct health *health = loops->health;
-	bool large = probe->variant.ip_bytes > SMALL_PROBE_BYTES;
+	bool large = outcome_is_large(probe);
 	double weight_min = large ? BLAMED_WEIGHT_MIN : NEAR_WEIGHT * blame->links[0].weight;
 
 	for (const struct turning_switch *entry = loops->switches;

@@ -13,9 +13,10 @@ void sizing_note_loss(const struct health *health, struct open_fault *entry,
 {
 	uint32_t bytes = blame_bytes_at(health->topology, record, entry->fault.suspects.list[0]);
 
+	entry->search.ipv6 = record->probe.marks & MARK_IPV6;
 	/* A packet of a size that passes was lost to something else. */
-	if (is_searching(entry) && entry->search.ends_ns &&
-	    bytes > MAX_OF(entry->search.passing, SMALL_PROBE_BYTES))
+	if (is_searching(entry) && entry->search.ends_ns && bytes > entry->search.passing &&
+	    outcome_is_large_at(&record->probe, bytes))
 		entry->search.failing = MIN_OF(entry->search.failing, bytes);
 }
 
@@ -43,7 +44,8 @@ static void advance(struct health *health, struct ledger *ledger, struct open_fa
 
 	if (!search->ends_ns) {
 		*search = (struct size_search){.failing = entry->fault.diagnosis.detail,
-		                               .ends_ns = now_ns + SEARCH_NS};
+		                               .ends_ns = now_ns + SEARCH_NS,
+		                               .ipv6 = search->ipv6};
 		return;
 	}
 	search->passing = MAX_OF(search->passing, largest);
@@ -72,6 +74,7 @@ void sizing_list_watches(const struct ledger *ledger, struct watchlist *list)
 	for (const struct open_fault *entry = ledger->entries;
 	     entry < ledger->entries + ledger->n_entries; entry++) {
 		uint32_t first = list->count;
+		uint32_t header_bytes = entry->search.ipv6 ? IPV6_BYTES : IPV4_BYTES;
 
 		if (!is_searching(entry) || !entry->search.ends_ns)
 			continue;
@@ -79,9 +82,12 @@ void sizing_list_watches(const struct ledger *ledger, struct watchlist *list)
 		/* A probe may have shed its tunnels' headers by the time that it gets there. */
 		for (struct watch *watch = list->watches + first;
 		     watch < list->watches + list->count; watch++) {
-			watch->min_bytes = MAX_OF(entry->search.passing, SMALL_PROBE_BYTES) + 1;
-			watch->max_bytes = MIN_OF(
-				entry->search.failing + PROBE_TUNNELS_MAX * IPV4_BYTES, UINT16_MAX);
+			watch->min_bytes = MAX_OF(entry->search.passing,
+			                          small_probe_bytes(entry->search.ipv6)) +
+			                   1;
+			watch->max_bytes =
+				MIN_OF(entry->search.failing + PROBE_TUNNELS_MAX * header_bytes,
+			               UINT16_MAX);
 		}
 	}
 }

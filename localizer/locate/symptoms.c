@@ -37,7 +37,7 @@ static void count_traits(const struct outcome *probe, uint32_t bytes, struct sym
 		symptoms->by_dscp[variant->dscp % 64]++;
 	}
 	symptoms->by_pattern[variant->pattern % PROBE_PATTERNS]++;
-	if (bytes <= SMALL_PROBE_BYTES)
+	if (!outcome_is_large_at(probe, bytes))
 		return;
 	if (symptoms->large++ == 0 || bytes < symptoms->smallest_large)
 		symptoms->smallest_large = bytes;

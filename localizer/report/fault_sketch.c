@@ -91,7 +91,7 @@ static void read_container(const json_t *container, struct fault *fault)
 	const char *address = json_string_value(json_object_get(container, "address"));
 	const char *job = json_string_value(json_object_get(container, "job"));
 
-	if (!address || !job || text_to_ipv4(address, &fault->container.address) ||
+	if (!address || !job || address_parse(address, &fault->container.address) ||
 	    fault->suspects.list[0].type != COMPONENT_NIC) {
 		fault->suspects.count = 0;
 		return;

@@ -173,7 +173,7 @@ static const struct blindness_words {
 	[BLIND_PROBER_GATEWAY] =
 		{"The prober's gateway is silent, so the fabric is not being probed",
                  "Check prober.gateway, and the switch port's address and VLAN",
-                 "The gateway has not answered ARP", false},
+                 "The gateway has not answered ARP or neighbour discovery", false},
 	[BLIND_NO_OUTCOMES] =
 		{"No probe can be judged, so the fabric is not being watched",
                  "See own_drops in `faultline status --json`: give the prober and the "

@@ -11,7 +11,7 @@ static uint32_t nic_at_address(const struct field *field, const struct topology 
 {
 	uint32_t address;
 
-	if (text_to_ipv4(text, &address)) {
+	if (address_find_text(text, &address)) {
 		field_fail(
 			field,
 			"the topology has no host \"%.200s\"; give host:nic, a host with one NIC, "
@@ -68,7 +68,11 @@ static uint32_t read_end(const struct field *root, const char *key, const struct
 
 	snprintf(name, sizeof(name), "%.*s", (int)length, text);
 
-	uint32_t node = topology_find_node(topology, name);
+	/* An IPv6 address may begin like the name of a host, such as "fd00". */
+	uint32_t address;
+	uint32_t node = length < strlen(text) && address_find_text(text, &address) == 0
+	                        ? NONE
+	                        : topology_find_node(topology, name);
 	uint32_t nic = node == NONE ? nic_at_address(&field, topology, text)
 	                            : nic_of_host(&field, topology, node,
 	                                          text[length] ? text + length + 1 : NULL);
@@ -82,7 +86,8 @@ static uint32_t read_end(const struct field *root, const char *key, const struct
 static int read_fields(struct trace_request *request, const struct topology *topology,
                        json_t *document, struct error *error)
 {
-	static const char *const keys[] = {"src", "dst", "sport", "dport", "limit", NULL};
+	static const char *const keys[] = {"src",        "dst",   "sport", "dport",
+	                                   "flow_label", "limit", NULL};
 	struct field root = field_root(document, error);
 	struct shadow_flow *flow = &request->flow;
 
@@ -91,9 +96,13 @@ static int read_fields(struct trace_request *request, const struct topology *top
 	flow->destination = read_end(&root, "dst", topology);
 	flow->source_port = field_get_uint(&root, "sport", 1, UINT16_MAX, 0);
 	flow->destination_port = field_get_uint(&root, "dport", 1, UINT16_MAX, ROCE_PORT);
+	flow->flow_label = field_get_uint(&root, "flow_label", 0, FLOW_LABEL_MAX, 0);
 	request->limit = field_get_uint(&root, "limit", 1, TRACE_LINKS_MAX, TRACE_LINKS_DEFAULT);
 	if (flow->source == flow->destination)
 		field_fail_at(&root, "dst", "is the same NIC as src; give the flow's other end");
+	if (!field_failed(&root) && flow->flow_label &&
+	    !address_is_ipv6(topology->nics[flow->source].address))
+		field_fail_at(&root, "flow_label", "an IPv4 flow has none; leave it out");
 	return field_failed(&root) ? -EINVAL : 0;
 }
 

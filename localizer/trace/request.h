@@ -15,8 +15,8 @@ struct trace_request {
 };
 
 /*
- * Reads {"src", "dst", "sport", "dport", "limit"}. Returns 0, or -EINVAL or -ENOMEM with a message.
- * trace_request_fini() is due either way.
+ * Reads {"src", "dst", "sport", "dport", "flow_label", "limit"}. Returns 0, or -EINVAL or -ENOMEM
+ * with a message. trace_request_fini() is due either way.
  */
 int trace_request_read(struct trace_request *request, const struct topology *topology,
                        const char *body, size_t bytes, struct error *error);

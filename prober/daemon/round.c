@@ -14,16 +14,19 @@ static uint64_t look(struct prober *prober)
 
 static unsigned take_answers(struct prober *prober, struct port *port)
 {
-	uint8_t reset[ETHERNET_MIN_BYTES];
+	uint8_t reset[PROBE_RESET_MAX];
 	struct port_burst burst;
 
 	for (burst.total = 0; inlet_receive(port_inlet(port, 0), &burst);) {
 		uint64_t now_ns = look(prober);
 
-		for (unsigned i = 0; i < burst.count; i++)
-			if (prober_receive(prober, burst.frames[i], burst.lengths[i],
-			                   port_arrival_ns(port, i, now_ns), reset))
-				port_send_copy(port, reset, sizeof(reset));
+		for (unsigned i = 0; i < burst.count; i++) {
+			size_t length = prober_receive(prober, burst.frames[i], burst.lengths[i],
+			                               port_arrival_ns(port, i, now_ns), reset);
+
+			if (length)
+				port_send_copy(port, reset, length);
+		}
 	}
 	return burst.total;
 }

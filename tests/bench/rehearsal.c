@@ -24,7 +24,7 @@ static void deliver(void *context, const struct plane *plane, uint32_t nic, cons
                     size_t length, uint64_t at_ns)
 {
 	struct rehearsal *rehearsal = context;
-	uint8_t reset[ETHERNET_MIN_BYTES];
+	uint8_t reset[PROBE_RESET_MAX];
 
 	if (nic == plane->prober_nic) {
 		prober_receive(rehearsal->prober, frame, length, at_ns, reset);

@@ -17,7 +17,7 @@
 #include "common/base/text.h"
 #include "common/service/clock.h"
 #include "common/service/config.h"
-#include "common/wire/arp.h"
+#include "common/wire/neighbour.h"
 
 #define FIRST_SOURCE_PORT 20000
 #define QUIET_MS 100
@@ -39,7 +39,7 @@ struct options {
 
 struct server {
 	struct pollfd sockets[PORTS];
-	struct arp arps[PORTS];
+	struct neighbour neighbours[PORTS];
 	struct probe_identity identity;
 	pcap_dumper_t *capture;
 	json_t *copies; /* counts, by the switch's address */
@@ -126,8 +126,9 @@ static void open_port(struct server *server, unsigned port, const struct port_co
 	    getsockname(fd, (struct sockaddr *)&link, &link_bytes))
 		err(1, "%s", config->device);
 	server->sockets[port] = (struct pollfd){.fd = fd, .events = POLLIN};
-	server->arps[port] = (struct arp){.address = config->address, .gateway = config->gateway};
-	memcpy(server->arps[port].mac.bytes, link.sll_addr, MAC_BYTES);
+	server->neighbours[port] =
+		(struct neighbour){.address = config->address, .gateway = config->gateway};
+	memcpy(server->neighbours[port].mac.bytes, link.sll_addr, MAC_BYTES);
 }
 
 static void transmit(const struct server *server, unsigned port, const uint8_t *frame, size_t bytes)
@@ -168,14 +169,14 @@ static void note_answer(struct server *server, const uint8_t *frame, size_t byte
 
 static void receive(struct server *server, unsigned port)
 {
-	uint8_t frame[FRAME_MAX], answer[ARP_FRAME_BYTES];
+	uint8_t frame[FRAME_MAX], answer[NEIGHBOUR_FRAME_MAX];
 	ssize_t bytes = recv(server->sockets[port].fd, frame, sizeof(frame), 0);
 
 	if (bytes < 0)
 		err(1, "cannot receive");
-	if (arp_is_frame(frame, bytes)) {
-		if (arp_receive(&server->arps[port], frame, bytes, answer))
-			transmit(server, port, answer, sizeof(answer));
+	if (neighbour_is_frame(frame, bytes)) {
+		if (neighbour_receive(&server->neighbours[port], frame, bytes, answer))
+			transmit(server, port, answer, ETHERNET_MIN_BYTES);
 	} else if (port == COLLECTOR) {
 		note_copy(server, frame, bytes);
 	} else {
@@ -194,25 +195,25 @@ static void receive_until_quiet(struct server *server, int quiet_ms)
 static void resolve_gateway(struct server *server)
 {
 	uint64_t deadline_ns = clock_now_ns() + GATEWAY_PATIENCE_NS;
-	uint8_t request[ARP_FRAME_BYTES];
+	uint8_t request[NEIGHBOUR_FRAME_MAX];
 
-	while (!server->arps[PROBER].resolved) {
+	while (!server->neighbours[PROBER].resolved) {
 		if (clock_now_ns() > deadline_ns)
 			errx(1, "the gateway does not answer");
 		for (unsigned port = 0; port < PORTS; port++)
-			if (arp_poll(&server->arps[port], clock_now_ns(), request))
-				transmit(server, port, request, sizeof(request));
+			if (neighbour_poll(&server->neighbours[port], clock_now_ns(), request))
+				transmit(server, port, request, ETHERNET_MIN_BYTES);
 		receive_until_quiet(server, 10);
 	}
 }
 
 static void send_probes(struct server *server, const struct options *options)
 {
-	const struct arp *prober = &server->arps[PROBER];
+	const struct neighbour *prober = &server->neighbours[PROBER];
 	struct probe_template probe = options->template;
 	uint8_t ethernet[ETHERNET_BYTES], frame[PROBE_FRAME_MAX];
 
-	probe.source = probe.destination ? prober->address : server->arps[COLLECTOR].address;
+	probe.source = probe.destination ? prober->address : server->neighbours[COLLECTOR].address;
 	probe.destination = probe.destination ?: prober->address;
 	probe.tunnel_source = probe.tunnel_source ?: prober->address;
 	probe.destination_port = server->identity.port;

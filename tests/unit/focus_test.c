@@ -67,7 +67,7 @@ static void add_job(const char *text)
 static void start_scenario(struct scenario *scenario)
 {
 	run = (struct run){.scenario = scenario, .topology = scenario->topology};
-	scenario->planes[0].overlays[0] = (struct prefix){OVERLAY, UINT16_MAX};
+	scenario->planes[0].overlays[0] = (struct prefix){OVERLAY, 16};
 	scenario->planes[0].n_overlays = 1;
 	run.world = world_new(scenario, (struct world_observer){.fault = keep_fault});
 	ck_assert_ptr_nonnull(run.world);
@@ -517,7 +517,7 @@ START_TEST(the_prober_itself_refuses_a_forbidden_address)
 	struct container_target target = {.total = 1, .address = OVERLAY + 1};
 	unsigned sent = 0;
 
-	rig->plane->overlays[0] = (struct prefix){OVERLAY, UINT16_MAX};
+	rig->plane->overlays[0] = (struct prefix){OVERLAY, 16};
 	rig->plane->n_overlays = _i;
 	memcpy(batch.records, &target, sizeof(target));
 	prober_handle(rig->prober, &batch, rig->now_ns);

@@ -95,7 +95,8 @@ static void wrap(struct rig_frame *frame, enum mirror_format format)
 {
 	uint8_t *outer = frame->bytes + ETHERNET_BYTES;
 	uint8_t *ip = outer + IPV4_BYTES + frames_copy_overhead(format) + ETHERNET_BYTES;
-	struct ipv4_fields tunnel = {.payload_bytes = load_be16(ip + 2), .protocol = IPPROTO_IPIP};
+	struct packet_fields tunnel = {.payload_bytes = load_be16(ip + 2),
+	                               .protocol = IPPROTO_IPIP};
 
 	memmove(ip + IPV4_BYTES, ip, frame->bytes + frame->length - ip);
 	packet_write_ipv4(ip, &tunnel);

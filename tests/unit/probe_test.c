@@ -1,5 +1,5 @@
 #include "common/base/units.h"
-#include "common/wire/arp.h"
+#include "common/wire/neighbour.h"
 #include "common/wire/stencil.h"
 #include "tests/unit/hex.h"
 
@@ -135,7 +135,8 @@ START_TEST(the_id_survives_decapsulation_but_no_cut_in_the_headers)
 		ck_assert(!read_frame(frame + leg * IPV4_BYTES, length - leg * IPV4_BYTES, &view));
 		ck_assert(view.id == 77 && view.leg == leg);
 	}
-	for (size_t cut = 0; cut < PROBE_HEADERS_MAX; cut++)
+	for (size_t cut = 0;
+	     cut < ETHERNET_BYTES + (PROBE_TUNNELS_MAX + 1) * IPV4_BYTES + TCP_BYTES; cut++)
 		ck_assert_int_eq(read_frame(frame, cut, &view), DROP_IP_TRUNCATED);
 }
 
@@ -166,7 +167,7 @@ START_TEST(a_reset_is_the_reply)
 
 START_TEST(a_syn_ack_is_a_reply_that_we_reset)
 {
-	uint8_t frame[ETHERNET_MIN_BYTES], reset[ETHERNET_MIN_BYTES];
+	uint8_t frame[ETHERNET_MIN_BYTES], reset[PROBE_RESET_MAX];
 	size_t length = hex_read(REPLY, frame);
 	struct probe_view view;
 
@@ -177,7 +178,7 @@ START_TEST(a_syn_ack_is_a_reply_that_we_reset)
 	ck_assert(is_valid_packet(reset + ETHERNET_BYTES, IPV4_BYTES + TCP_BYTES));
 	length = hex_read("c613fa02 c6130002 9c400009 12345678 00000000 5004", frame);
 	ck_assert_mem_eq(reset + TCP_AT - 8, frame, length);
-	ck_assert_int_eq(read_frame(reset, sizeof(reset), &view), DROP_NOT_PROBE);
+	ck_assert_int_eq(read_frame(reset, ETHERNET_MIN_BYTES, &view), DROP_NOT_PROBE);
 }
 
 START_TEST(other_traffic_is_no_probe)
@@ -217,61 +218,62 @@ START_TEST(no_mutated_probe_is_read_beyond_its_end)
 	}
 }
 
-static struct arp new_arp(void)
+static struct neighbour new_arp(void)
 {
-	return (struct arp){.mac = {{2, 0, 0, 0, 0, 1}}, .address = PROBER, .gateway = GATEWAY};
+	return (struct neighbour){
+		.mac = {{2, 0, 0, 0, 0, 1}}, .address = PROBER, .gateway = GATEWAY};
 }
 
 static void expect_arp_frame(const uint8_t *frame, const char *hex)
 {
-	uint8_t expected[ARP_FRAME_BYTES] = {0};
+	uint8_t expected[NEIGHBOUR_FRAME_MAX] = {0};
 
 	hex_read(hex, expected);
-	ck_assert(arp_is_frame(frame, ARP_FRAME_BYTES));
-	ck_assert_mem_eq(frame, expected, ARP_FRAME_BYTES);
+	ck_assert(neighbour_is_frame(frame, ETHERNET_MIN_BYTES));
+	ck_assert_mem_eq(frame, expected, ETHERNET_MIN_BYTES);
 }
 
 START_TEST(arp_answers_for_our_address_only)
 {
-	struct arp arp = new_arp();
-	uint8_t frame[ARP_FRAME_BYTES], answer[ARP_FRAME_BYTES];
+	struct neighbour arp = new_arp();
+	uint8_t frame[NEIGHBOUR_FRAME_MAX], answer[NEIGHBOUR_FRAME_MAX];
 	size_t length = hex_read(ARP_REQUEST, frame);
 
-	ck_assert(arp_receive(&arp, frame, length, answer));
+	ck_assert(neighbour_receive(&arp, frame, length, answer));
 	expect_arp_frame(answer, GATEWAY_MAC OUR_MAC ARP "0002 " OUR_MAC "c613fa02 " GATEWAY_MAC
 	                                                 "c613fa01");
 	frame[length - 1]++;
-	ck_assert(!arp_receive(&arp, frame, length, answer));
+	ck_assert(!neighbour_receive(&arp, frame, length, answer));
 }
 
 START_TEST(arp_asks_often_until_the_gateway_answers)
 {
-	struct arp arp = new_arp();
-	uint8_t frame[ARP_FRAME_BYTES], answer[ARP_FRAME_BYTES];
+	struct neighbour arp = new_arp();
+	uint8_t frame[NEIGHBOUR_FRAME_MAX], answer[NEIGHBOUR_FRAME_MAX];
 
-	ck_assert(arp_poll(&arp, 0, frame));
+	ck_assert(neighbour_poll(&arp, 0, frame));
 	expect_arp_frame(frame, "ffffffffffff " OUR_MAC ARP "0001 " OUR_MAC
 	                        "c613fa02 000000000000 c613fa01");
-	ck_assert(!arp_poll(&arp, NS_PER_MS, frame));
-	ck_assert(arp_poll(&arp, NS_PER_S, frame));
+	ck_assert(!neighbour_poll(&arp, NS_PER_MS, frame));
+	ck_assert(neighbour_poll(&arp, NS_PER_S, frame));
 	hex_read(OUR_MAC GATEWAY_MAC ARP "0002 " GATEWAY_MAC "c613fa01 " OUR_MAC "c613fa02", frame);
-	ck_assert(!arp_receive(&arp, frame, sizeof(frame), answer));
+	ck_assert(!neighbour_receive(&arp, frame, sizeof(frame), answer));
 	ck_assert(arp.resolved && arp.gateway_mac.bytes[5] == 2);
-	ck_assert(arp_poll(&arp, 2 * NS_PER_S, frame));
-	ck_assert(!arp_poll(&arp, 3 * NS_PER_S, frame));
-	ck_assert(arp_poll(&arp, 60 * NS_PER_S, frame) && arp.resolved);
+	ck_assert(neighbour_poll(&arp, 2 * NS_PER_S, frame));
+	ck_assert(!neighbour_poll(&arp, 3 * NS_PER_S, frame));
+	ck_assert(neighbour_poll(&arp, 60 * NS_PER_S, frame) && arp.resolved);
 }
 
 START_TEST(no_mutated_arp_frame_makes_us_send_to_a_group)
 {
 	struct random random = {2};
-	uint8_t bytes[ARP_FRAME_BYTES], answer[ARP_FRAME_BYTES];
+	uint8_t bytes[NEIGHBOUR_FRAME_MAX], answer[NEIGHBOUR_FRAME_MAX];
 
 	for (unsigned round = 0; round < MUTATIONS; round++) {
-		struct arp arp = new_arp();
+		struct neighbour arp = new_arp();
 		size_t length = bytes_mutate(&random, bytes, hex_read(ARP_REQUEST, bytes));
 		uint8_t *frame = bytes_copy(bytes, length);
-		bool answered = arp_receive(&arp, frame, length, answer);
+		bool answered = neighbour_receive(&arp, frame, length, answer);
 
 		free(frame);
 		if ((answered && answer[0] & 1) || arp.gateway_mac.bytes[0] & 1)

@@ -229,7 +229,7 @@ static struct rig_frame next_syn_ack(struct rig *rig)
 START_TEST(a_syn_ack_gets_an_rst_and_counts_as_an_answer)
 {
 	struct rig *rig = rig_new(rig_scenario("{}"));
-	uint8_t reset[ETHERNET_MIN_BYTES];
+	uint8_t reset[PROBE_RESET_MAX];
 	const uint8_t *ip = reset + ETHERNET_BYTES, *tcp = ip + IPV4_BYTES;
 
 	for (unsigned i = 0; i < 40; i++) {
@@ -254,7 +254,7 @@ START_TEST(a_syn_ack_from_outside_the_topology_gets_nothing)
 {
 	struct rig *rig = rig_new(rig_scenario("{}"));
 	struct rig_frame syn_ack = next_syn_ack(rig);
-	uint8_t reset[ETHERNET_MIN_BYTES];
+	uint8_t reset[PROBE_RESET_MAX];
 
 	store_be32(syn_ack.bytes + ETHERNET_BYTES + 12, 0xc0000201);
 	ck_assert(!prober_receive(rig->prober, syn_ack.bytes, syn_ack.length, rig->now_ns, reset));
@@ -271,7 +271,7 @@ START_TEST(garbage_is_counted_and_answers_nothing)
 	struct rig *rig = rig_new(rig_scenario("{}"));
 	struct rig_frame answer = next_syn_ack(rig);
 	struct random random = {_i};
-	uint8_t reset[ETHERNET_MIN_BYTES];
+	uint8_t reset[PROBE_RESET_MAX];
 	unsigned frames = 20000;
 
 	rig_settle(rig);

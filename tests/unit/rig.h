@@ -43,7 +43,7 @@ static inline void rig_deliver(void *context, const struct plane *plane, uint32_
                                const uint8_t *frame, size_t length, uint64_t at_ns)
 {
 	struct rig *rig = context;
-	uint8_t reset[ETHERNET_MIN_BYTES];
+	uint8_t reset[PROBE_RESET_MAX];
 
 	if (nic == plane->prober_nic) {
 		prober_receive(rig->prober, frame, length, at_ns, reset);

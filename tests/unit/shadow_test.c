@@ -11,6 +11,7 @@
 
 #define DSCP 7
 #define LOG_MAX 512
+#define FRAME_BYTES (ETHERNET_BYTES + 2 * IPV4_BYTES + UDP_BYTES + SHADOW_PAYLOAD_BYTES)
 #define INNER (ETHERNET_BYTES + IPV4_BYTES)
 
 static const struct shadow_packet example = {.tunnel_source = 0x0a000001,
@@ -27,18 +28,18 @@ static bool read_at(const uint8_t *frame, size_t offset, size_t end, struct shad
 {
 	struct cursor cursor = cursor_over(frame + offset, end - offset);
 
-	return shadow_read(&cursor, view);
+	return shadow_read(&cursor, ETHER_IPV4, view);
 }
 
 START_TEST(writes_a_roce_packet_in_a_tunnel)
 {
-	static const uint8_t expected[SHADOW_FRAME_BYTES - ETHERNET_BYTES] =
+	static const uint8_t expected[FRAME_BYTES - ETHERNET_BYTES] =
 		"\x45\x1c\x00\x48\x00\x00\x40\x00\x40\x04\x26\x94\x0a\x00\x00\x01\x0a\x00\x00\x02"
 		"\x45\x1c\x00\x34\x00\x00\x40\x00\x05\x11\x61\x97\x0a\x00\x00\x03\x0a\x00\x00\x04"
 		"\xc3\x50\x12\xb7\x00\x20\x00\x00"
 		"\x04\x00\xff\xff\x00\xff\xff\xfe\x00\x00\x00\x00"
 		"\x01\x02\x03\x04\x47\x4e\x50\x54\x00\x00\x00";
-	uint8_t frame[SHADOW_FRAME_BYTES];
+	uint8_t frame[FRAME_BYTES];
 	struct shadow_view view;
 
 	shadow_write(frame, (uint8_t[ETHERNET_BYTES]){0}, &example);
@@ -50,7 +51,7 @@ START_TEST(writes_a_roce_packet_in_a_tunnel)
 
 START_TEST(reads_no_wrong_id_from_a_cut_or_damaged_packet)
 {
-	uint8_t frame[SHADOW_FRAME_BYTES];
+	uint8_t frame[FRAME_BYTES];
 	struct shadow_view view;
 
 	shadow_write(frame, (uint8_t[ETHERNET_BYTES]){0}, &example);
@@ -117,7 +118,7 @@ static int to_localizer(void *context, const struct batch *batch, size_t bytes)
 static void deliver(void *context, const struct plane *plane, uint32_t nic, const uint8_t *frame,
                     size_t length, uint64_t at_ns)
 {
-	uint8_t reset[ETHERNET_MIN_BYTES];
+	uint8_t reset[PROBE_RESET_MAX];
 
 	(void)context;
 	if (nic == plane->prober_nic)

@@ -45,7 +45,7 @@ static uint16_t strip_tunnels(uint8_t *frame, uint16_t length)
 /* Returns each probe without its tunnels until one is a bounce, which that answers. */
 static struct outcome bounce(unsigned rounds, uint64_t last_gap_ns)
 {
-	uint8_t frame[ETHERNET_BYTES + PROBE_MTU_MAX], reset[ETHERNET_MIN_BYTES];
+	uint8_t frame[ETHERNET_BYTES + PROBE_MTU_MAX], reset[PROBE_RESET_MAX];
 	uint16_t length;
 
 	answered = (struct outcome){0};

@@ -62,11 +62,11 @@ static inline void frame_push_ip(struct frame *frame, uint8_t protocol, struct i
 		store_be32(at + 36, ip.destination);
 		return;
 	}
-	packet_write_ipv4(at, &(struct ipv4_fields){.source = ip.source,
-	                                            .destination = ip.destination,
-	                                            .payload_bytes = payload_bytes,
-	                                            .protocol = protocol,
-	                                            .ttl = ip.ttl});
+	packet_write_ipv4(at, &(struct packet_fields){.source = ip.source,
+	                                              .destination = ip.destination,
+	                                              .payload_bytes = payload_bytes,
+	                                              .protocol = protocol,
+	                                              .ttl = ip.ttl});
 	at[1] = traffic_class;
 	store_be16(at + 4, ip.id);
 }
