@@ -12,6 +12,7 @@
 #include "lab/netns/lab.h"
 
 #define MTU_MIN 576
+#define IPV6_MTU_MIN 1280
 
 /* Gives the place of the option's value in a NULL-ended list, or 0 if it is absent. */
 static int read_choice(const struct invocation *invocation, const char *name,
@@ -75,15 +76,25 @@ static int read_fabric(const struct invocation *invocation, struct fabric_option
 	    read_choice(invocation, "hash", hashes, &hash, error) ||
 	    read_choice(invocation, "host-routes", host_routes, &routes, error))
 		return -EINVAL;
-	*options = (struct fabric_options){.format = formats[format],
-	                                   .hash_inner = hash,
-	                                   .one_default_route = routes,
-	                                   .rp_filter = command_value(invocation, "rp-filter"),
-	                                   .sources = command_value(invocation, "sources")};
+	*options =
+		(struct fabric_options){.format = formats[format],
+	                                .hash_inner = hash,
+	                                .one_default_route = routes,
+	                                .rp_filter = command_value(invocation, "rp-filter"),
+	                                .sources = command_value(invocation, "sources"),
+	                                .ipv6 = command_value(invocation, "ipv6"),
+	                                .ipv4_mirrors = command_value(invocation, "ipv4-mirrors")};
+	if (options->ipv4_mirrors && !options->ipv6)
+		return error_set(error, EINVAL,
+		                 "--ipv4-mirrors needs --ipv6; without it, all is IPv4");
+	if (options->rp_filter && options->ipv6)
+		return error_set(error, EINVAL,
+		                 "Linux has no rp_filter for IPv6; leave out --rp-filter");
 	if (command_uint(invocation, "containers", 1, LAB_HOST_CONTAINERS_MAX, &options->containers,
 	                 error))
 		return -EINVAL;
-	return command_uint(invocation, "mtu", MTU_MIN, PROBE_MTU_MAX, &options->mtu, error);
+	return command_uint(invocation, "mtu", options->ipv6 ? IPV6_MTU_MIN : MTU_MIN,
+	                    PROBE_MTU_MAX, &options->mtu, error);
 }
 
 static json_t *find_switch(json_t *switches, const char *name, size_t length)
@@ -206,6 +217,8 @@ static const struct command_option options[] = {
 	{"planes", 0, "N", "Separate fabrics (default 1)"},
 	{"servers", 0, "N",
          "Probe servers, each with its own mirror sessions (default 1, at most 3)"},
+	{"ipv6", 0, NULL, "An IPv6-only fabric"},
+	{"ipv4-mirrors", 0, NULL, "With --ipv6: the switches send their copies over IPv4"},
 	{"mirror", 0, "FORMAT", "erspan1, erspan2 (default), erspan3, gre or nvidia"},
 	{"mirror-egress", 0, NULL, "Mirror packets as they leave, not as they arrive"},
 	{"no-mirror", 0, "SWITCH,...", "Switches that cannot mirror"},

@@ -20,6 +20,7 @@ model_lib = static_library('model',
   dependencies: wire)
 model = declare_dependency(link_with: model_lib, dependencies: wire)
 
+suites += {'address': base, 'ndp': wire}
 suites += {'mirror': wire, 'probe': wire, 'topology': model}
 
 subdir('telemetry')

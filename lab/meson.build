@@ -1,4 +1,4 @@
-clos_lib = static_library('clos', 'clos.c', dependencies: model)
+clos_lib = static_library('clos', 'clos.c', 'ipv6.c', dependencies: model)
 clos = declare_dependency(link_with: clos_lib, dependencies: model)
 
 layouts_lib = static_library('layouts', 'layouts.c', dependencies: [clos, jobs])
@@ -10,4 +10,5 @@ subdir('training')
 subdir('trials')
 suites += {'shadow': [sim, trace]}
 suites += {'timing': [clos, collector, prober]}
+suites += {'ipv6': trials}
 suites += {'layouts': layouts}

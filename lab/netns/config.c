@@ -1,43 +1,63 @@
 #include "lab/netns/config.h"
 
-#include "common/base/text.h"
 #include "lab/netns/containers.h"
 #include "lab/netns/folder.h"
 
 #define PROBE_DSCP 5
 #define BROKER "127.0.0.1:9092"
 
-static json_t *prefix(uint32_t address, unsigned length)
+static json_t *prefix(uint32_t address, unsigned length, unsigned version)
 {
-	char text[IPV4_TEXT_SIZE];
+	char text[FABRIC_PREFIX_TEXT_SIZE];
 
-	return json_sprintf("%s/%u", text_from_ipv4(address, text), length);
+	return json_string(fabric_prefix_text(address, length, version, text));
 }
 
-static json_t *describe_port(const struct fabric *fabric, uint32_t id)
+/* In IPv6 a prober has a link-local gateway and a collector a global one, so both are tried. */
+static json_t *describe_port(const struct fabric *fabric, uint32_t id, bool probes)
 {
 	const struct nic *nic = &fabric->topology->nics[id];
-	char name[IFNAMSIZ], gateway[IPV4_TEXT_SIZE];
+	unsigned version = probes ? fabric_version(fabric) : fabric_mirror_version(fabric);
+	char name[IFNAMSIZ], gateway[ADDRESS_TEXT_SIZE];
 
+	(probes ? fabric_next_hop : fabric_address_text)(fabric_gateway(fabric, id), version,
+	                                                 gateway);
 	return json_pack("{ss so ss}", "port", fabric_interface(fabric, nic->uplink, name),
-	                 "address", prefix(nic->address, FABRIC_PROBE_SUBNET_LENGTH), "gateway",
-	                 text_from_ipv4(fabric_gateway(fabric, id), gateway));
+	                 "address", prefix(nic->address, FABRIC_PROBE_SUBNET_LENGTH, version),
+	                 "gateway", gateway);
+}
+
+static json_t *describe_bounce_source(const struct fabric *fabric, uint32_t server, uint32_t plane)
+{
+	const struct nic *nic =
+		&fabric->topology->nics[fabric_collector_nic(fabric, server, plane)];
+	char text[ADDRESS_TEXT_SIZE];
+
+	return fabric->options.ipv4_mirrors
+	               ? json_string(fabric_address_text(nic->address, 6, text))
+	               : NULL;
 }
 
 static json_t *describe_prober(const struct fabric *fabric, uint32_t server, uint32_t plane,
                                uint32_t rate)
 {
 	const struct fabric_options *options = &fabric->options;
-	json_t *prober = describe_port(fabric, fabric_prober_nic(fabric, server, plane));
+	json_t *prober = describe_port(fabric, fabric_prober_nic(fabric, server, plane), true);
 	json_t *mtu = options->mtu ? json_integer(options->mtu) : NULL;
-	json_t *sources = options->sources
-	                          ? prefix(fabric_sources(server, plane), FABRIC_SOURCES_LENGTH)
-	                          : NULL;
-	json_t *overlays = options->containers ? json_pack("[s]", LAB_CONTAINERS_PREFIX) : NULL;
+	json_t *sources = options->sources ? prefix(fabric_sources(server, plane),
+	                                            FABRIC_SOURCES_LENGTH, fabric_version(fabric))
+	                                   : NULL;
+	json_t *overlays =
+		options->containers
+			? json_pack("[o]", prefix(LAB_CONTAINERS_PREFIX, LAB_CONTAINERS_LENGTH,
+	                                          fabric_version(fabric)))
+			: NULL;
 
-	if (json_object_update_new(prober, json_pack("{si si so* so* so*}", "dscp", PROBE_DSCP,
-	                                             "rate", rate, "mtu", mtu, "sources", sources,
-	                                             "overlay_prefixes", overlays)) == 0)
+	if (json_object_update_new(prober,
+	                           json_pack("{si si so* so* so* so*}", "dscp", PROBE_DSCP, "rate",
+	                                     rate, "mtu", mtu, "sources", sources,
+	                                     "overlay_prefixes", overlays, "bounce_source",
+	                                     describe_bounce_source(fabric, server, plane))) == 0)
 		return prober;
 	json_decref(prober);
 	return NULL;
@@ -55,7 +75,7 @@ static json_t *describe_services(const struct fabric *fabric, uint32_t server, u
 		                                describe_prober(fabric, server, plane, rate));
 		failed |= json_array_append_new(
 			collectors,
-			describe_port(fabric, fabric_collector_nic(fabric, server, plane)));
+			describe_port(fabric, fabric_collector_nic(fabric, server, plane), false));
 	}
 	if (!failed)
 		services = json_pack("{sO sO}", "prober",

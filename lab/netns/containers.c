@@ -4,11 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/base/text.h"
 #include "lab/netns/devices.h"
 #include "lab/netns/namespace.h"
 
-#define FIRST_ADDRESS 0x0af40001U /* in LAB_CONTAINERS_PREFIX */
+#define FIRST_ADDRESS (LAB_CONTAINERS_PREFIX + 1)
 #define HOST_MAC "02:00:00:01:00:01"
 #define CONTAINER_MAC "02:00:00:01:00:02"
 
@@ -51,34 +50,37 @@ static int attach_to_host(const struct fabric *fabric, struct lab_container cont
                           struct error *error)
 {
 	uint32_t host = fabric->topology->nics[container.nic].host;
-	char address[IPV4_TEXT_SIZE];
+	unsigned version = fabric_version(fabric);
+	const char *forwarding = version == 6 ? "ipv6/conf/all/forwarding" : "ipv4/ip_forward";
+	char address[ADDRESS_TEXT_SIZE];
 	FILE *batch = namespace_enter(fabric->namespaces[host], error) ||
-	                              namespace_set("ipv4/ip_forward", 1, error)
+	                              namespace_set(forwarding, 1, error)
 	                      ? NULL
 	                      : ip_batch_new(error);
 
 	if (!batch)
 		return -EIO;
-	text_from_ipv4(container.address, address);
+	fabric_address_text(container.address, version, address);
 	fprintf(batch,
 	        "link add name to-c%u address " HOST_MAC
 	        " up type veth peer name eth0 address " CONTAINER_MAC " netns /proc/%d/fd/%d\n",
 	        container.number, getpid(), container.namespace);
 	fprintf(batch, "neigh add %s lladdr " CONTAINER_MAC " dev to-c%u nud permanent\n", address,
 	        container.number);
-	fprintf(batch, "route add %s/32 dev to-c%u\n", address, container.number);
+	fprintf(batch, "route add %s dev to-c%u\n", address, container.number);
 	if (!fabric->options.one_default_route)
 		fprintf(batch, "rule add from %s table %u\n", address,
 		        DEVICES_FIRST_NIC_TABLE + container.nic -
 		                host_of(fabric, container)->first_nic);
-	return ip_batch_run(batch, error);
+	return ip_batch_run(batch, version, error);
 }
 
 int lab_container_connect(const struct fabric *fabric, uint32_t index, bool connected,
                           struct error *error)
 {
 	struct lab_container container = lab_container_at(fabric, index);
-	char address[IPV4_TEXT_SIZE], gateway[IPV4_TEXT_SIZE];
+	char address[ADDRESS_TEXT_SIZE], gateway[ADDRESS_TEXT_SIZE];
+	unsigned version = fabric_version(fabric);
 	int was_up =
 		namespace_enter(container.namespace, error) ? -EIO : namespace_is_up("eth0", error);
 
@@ -89,16 +91,17 @@ int lab_container_connect(const struct fabric *fabric, uint32_t index, bool conn
 
 	if (!batch)
 		return -EIO;
-	text_from_ipv4(fabric->topology->nics[container.nic].address, gateway);
+	fabric_next_hop(fabric->topology->nics[container.nic].address, version, gateway);
 	if (connected)
 		fprintf(batch,
-		        "link set dev lo up\nlink set dev eth0 up\naddress replace %s/32 dev eth0\n"
+		        "link set dev lo up\nlink set dev eth0 up\naddress replace %s dev eth0%s\n"
 		        "neigh replace %s lladdr " HOST_MAC " dev eth0 nud permanent\n"
 		        "route replace default via %s dev eth0 onlink\n",
-		        text_from_ipv4(container.address, address), gateway, gateway);
+		        fabric_address_text(container.address, version, address),
+		        version == 6 ? " nodad" : "", gateway, gateway);
 	else
 		fprintf(batch, "link set dev eth0 down\n");
-	return ip_batch_run(batch, error) ? -EIO : 1;
+	return ip_batch_run(batch, version, error) ? -EIO : 1;
 }
 
 int lab_containers_create(struct fabric *fabric, struct error *error)

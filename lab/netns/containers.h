@@ -6,7 +6,8 @@
 
 #include "lab/netns/fabric.h"
 
-#define LAB_CONTAINERS_PREFIX "10.244.0.0/16"
+#define LAB_CONTAINERS_PREFIX 0x0af40000U /* 10.244.0.0 */
+#define LAB_CONTAINERS_LENGTH 16
 #define LAB_HOST_CONTAINERS_MAX 8
 
 struct lab_container {

@@ -13,11 +13,11 @@
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 
+#include "lab/netns/headers.bpf.h"
 #include "lab/netns/tables.h"
 
 #define TUNNELS_MAX 2
 #define PATTERN_BYTES 6
-#define COPY_TTL 64
 #define FIRST_SESSION 1
 #define MARK_SESSION_SHIFT 16
 #define GRE_WORDS_MAX 7
@@ -89,12 +89,6 @@ static __always_inline bool find_place(__u32 ifindex, struct place *place)
 	return place->owner;
 }
 
-static __always_inline bool load_ip(struct __sk_buff *skb, __u32 offset, struct iphdr *ip)
-{
-	return skb->protocol == bpf_htons(ETH_P_IP) &&
-	       bpf_skb_load_bytes(skb, offset, ip, sizeof(*ip)) == 0;
-}
-
 static __always_inline __u32 mix(__u32 hash, __u32 value)
 {
 	hash = (hash ^ value) * 0x9e3779b1;
@@ -120,19 +114,19 @@ static __always_inline void read_traits(struct __sk_buff *skb, struct traits *tr
 {
 	__u32 offset = ETH_HLEN, port_pair = 0;
 	__u8 tcp_words = 0;
-	struct iphdr ip;
+	struct header ip = {0};
 
 	*traits = (struct traits){.dscp = MATCH_ANY, .pattern = MATCH_ANY};
 	if (!load_ip(skb, offset, &ip))
 		return;
-	traits->ip_bytes = bpf_ntohs(ip.tot_len);
-	traits->dscp = ip.tos >> 2;
-	for (int i = 0; i < TUNNELS_MAX && ip.protocol == IPPROTO_IPIP; i++) {
-		offset += ip.ihl * 4;
+	traits->ip_bytes = ip.total_bytes;
+	traits->dscp = ip.dscp;
+	for (int i = 0; i < TUNNELS_MAX && ip.tunnel; i++) {
+		offset += ip.own_bytes;
 		if (!load_ip(skb, offset, &ip))
 			return;
 	}
-	offset += ip.ihl * 4;
+	offset += ip.own_bytes;
 	if (ip.protocol == IPPROTO_TCP || ip.protocol == IPPROTO_UDP) {
 		bpf_skb_load_bytes(skb, offset, &port_pair, sizeof(port_pair));
 		bpf_skb_load_bytes(skb, offset + 12, &tcp_words, sizeof(tcp_words));
@@ -142,7 +136,9 @@ static __always_inline void read_traits(struct __sk_buff *skb, struct traits *tr
 	}
 	if (offset < ETH_HLEN + traits->ip_bytes)
 		traits->payload_bytes = ETH_HLEN + traits->ip_bytes - offset;
-	traits->flow_hash = mix(mix(mix(mix(0, ip.saddr), ip.daddr), port_pair), ip.protocol);
+	traits->flow_hash =
+		mix(mix(mix(mix(0, bpf_htonl(ip.source)), bpf_htonl(ip.destination)), port_pair),
+	            ip.protocol);
 	traits->pattern = read_pattern(skb, traits);
 }
 
@@ -224,20 +220,14 @@ static __always_inline int remark(struct __sk_buff *skb, __u32 dscp)
 static __always_inline int send_back(struct __sk_buff *skb)
 {
 	__u8 macs[2 * ETH_ALEN];
-	struct iphdr ip;
+	struct header ip = {0};
 
 	if (!load_ip(skb, ETH_HLEN, &ip) || bpf_skb_load_bytes(skb, 0, macs, sizeof(macs)))
 		return TC_ACT_OK;
-	if (ip.ttl <= 1)
+	if (!age(skb))
 		return TC_ACT_SHOT;
-
-	__u32 check = bpf_ntohs(ip.check) + 0x100;
-
-	ip.ttl--;
-	ip.check = bpf_htons(check + (check >= 0xffff));
 	bpf_skb_store_bytes(skb, 0, macs + ETH_ALEN, ETH_ALEN, 0);
 	bpf_skb_store_bytes(skb, ETH_ALEN, macs, ETH_ALEN, 0);
-	bpf_skb_store_bytes(skb, ETH_HLEN, &ip, sizeof(ip), 0);
 	return bpf_redirect(skb->ifindex, 0);
 }
 
@@ -336,16 +326,16 @@ static __always_inline struct crossing inward(const struct place *place)
 }
 
 static __always_inline bool is_probers(const struct switch_entry *owner,
-                                       const struct mirror_session *session, __be32 address)
+                                       const struct mirror_session *session, __u32 address)
 {
-	return bpf_ntohl(address) == session->prober ||
-	       (session->sources && (bpf_ntohl(address) & owner->sources_mask) == session->sources);
+	return address == session->prober ||
+	       (session->sources && (address & owner->sources_mask) == session->sources);
 }
 
 /* The mark tells wrap_clone() the session and the port. */
 static __always_inline void mirror(struct __sk_buff *skb, const struct switch_entry *owner)
 {
-	struct iphdr ip;
+	struct header ip = {0};
 
 	if (owner->format == MIRROR_NONE || !load_ip(skb, ETH_HLEN, &ip))
 		return;
@@ -353,8 +343,8 @@ static __always_inline void mirror(struct __sk_buff *skb, const struct switch_en
 		const struct mirror_session *session = &owner->sessions[i];
 
 		if (!session->prober ||
-		    !(is_probers(owner, session, ip.saddr) ||
-		      is_probers(owner, session, ip.daddr) || ip.tos >> 2 == LAB_SHADOW_DSCP))
+		    !(is_probers(owner, session, ip.source) ||
+		      is_probers(owner, session, ip.destination) || ip.dscp == LAB_SHADOW_DSCP))
 			continue;
 		skb->mark = i << MARK_SESSION_SHIFT | skb->ifindex;
 		bpf_clone_redirect(skb, IFINDEX_CLONES, 0);
@@ -364,12 +354,12 @@ static __always_inline void mirror(struct __sk_buff *skb, const struct switch_en
 
 static __always_inline void decapsulate(struct __sk_buff *skb, const struct switch_entry *owner)
 {
-	struct iphdr ip;
+	struct header ip = {0};
 
 	for (int i = 0; i < TUNNELS_MAX; i++)
-		if (!load_ip(skb, ETH_HLEN, &ip) || ip.protocol != IPPROTO_IPIP ||
-		    bpf_ntohl(ip.daddr) != owner->address ||
-		    bpf_skb_adjust_room(skb, -ip.ihl * 4, BPF_ADJ_ROOM_MAC, 0))
+		if (!load_ip(skb, ETH_HLEN, &ip) || !ip.tunnel ||
+		    ip.destination != owner->address ||
+		    bpf_skb_adjust_room(skb, -(__s32)ip.own_bytes, BPF_ADJ_ROOM_MAC, 0))
 			return;
 }
 
@@ -467,34 +457,14 @@ static __always_inline __u32 write_gre(__be32 *words, const struct place *place,
 	}
 }
 
-static __always_inline void write_ip(struct iphdr *ip, const struct switch_entry *owner,
-                                     __u32 collector, __u32 total_bytes)
-{
-	*ip = (struct iphdr){.version = 4,
-	                     .ihl = sizeof(*ip) / 4,
-	                     .tot_len = bpf_htons(total_bytes),
-	                     .frag_off = bpf_htons(0x4000),
-	                     .ttl = COPY_TTL,
-	                     .protocol = IPPROTO_GRE,
-	                     .saddr = bpf_htonl(owner->address),
-	                     .daddr = bpf_htonl(collector)};
-
-	__u32 sum = bpf_csum_diff(NULL, 0, (__be32 *)ip, sizeof(*ip), 0);
-
-	sum = (sum & 0xffff) + (sum >> 16);
-	ip->check = ~(sum + (sum >> 16));
-}
-
 /* Turns a clone into a mirror copy, cut to fit the MTU. */
 SEC("tc")
 int wrap_clone(struct __sk_buff *skb)
 {
-	struct ethhdr ethernet = {.h_dest = {2, 0, 0, 0, 0, IFINDEX_COPIES},
-	                          .h_proto = bpf_htons(ETH_P_IP)};
+	struct ethhdr ethernet = {.h_dest = {2, 0, 0, 0, 0, IFINDEX_COPIES}};
 	__be32 gre[GRE_WORDS_MAX] = {0};
 	struct place place;
 	__u32 mark = skb->mark, number = mark >> MARK_SESSION_SHIFT;
-	struct iphdr ip;
 
 	if (!find_place(mark & ((1 << MARK_SESSION_SHIFT) - 1), &place) ||
 	    number >= LAB_SESSIONS_MAX)
@@ -502,8 +472,10 @@ int wrap_clone(struct __sk_buff *skb)
 	skb->mark = 0;
 
 	struct mirror_session *session = &place.owner->sessions[number];
+	bool ipv6 = place.owner->mirrors_over_ipv6;
+	__u32 ip_bytes = ipv6 ? sizeof(struct ipv6hdr) : sizeof(struct iphdr);
 	__u32 gre_bytes = write_gre(gre, &place, session, number);
-	__u32 room = place.owner->mtu - sizeof(ip) - gre_bytes;
+	__u32 room = place.owner->mtu - ip_bytes - gre_bytes;
 	__u32 kept = mirror_setting(place.port->from, EFFECT_TRUNCATE, room);
 
 	if (kept < room)
@@ -514,11 +486,12 @@ int wrap_clone(struct __sk_buff *skb)
 		if (bpf_skb_change_tail(skb, room, 0))
 			return TC_ACT_SHOT;
 	}
-	write_ip(&ip, place.owner, session->collector, sizeof(ip) + gre_bytes + skb->len);
-	if (bpf_skb_change_head(skb, ETH_HLEN + sizeof(ip) + gre_bytes, 0) ||
+	ethernet.h_proto = ipv6 ? bpf_htons(ETH_P_IPV6) : bpf_htons(ETH_P_IP);
+	if (bpf_skb_change_head(skb, ETH_HLEN + ip_bytes + gre_bytes, 0) ||
 	    bpf_skb_store_bytes(skb, 0, &ethernet, ETH_HLEN, 0) ||
-	    bpf_skb_store_bytes(skb, ETH_HLEN, &ip, sizeof(ip), 0) ||
-	    bpf_skb_store_bytes(skb, ETH_HLEN + sizeof(ip), gre, gre_bytes, 0))
+	    (ipv6 ? store_ipv6(skb, place.owner->address, session->collector)
+	          : store_ipv4(skb, place.owner->address, session->collector)) ||
+	    bpf_skb_store_bytes(skb, ETH_HLEN + ip_bytes, gre, gre_bytes, 0))
 		return TC_ACT_SHOT;
 	return apply_faults(skb, &(struct crossing){.stage = STAGE_MIRROR,
 	                                            .from = place.port->from,

@@ -63,7 +63,8 @@ static struct switch_entry describe_switch(const struct fabric *fabric, uint32_t
 	                                               ? fabric->options.format
 	                                               : node->mirror.format,
 	                             .egress = node->mirror.egress,
-	                             .decap = node->decap};
+	                             .decap = node->decap,
+	                             .mirrors_over_ipv6 = fabric_mirror_version(fabric) == 6};
 
 	for (uint32_t server = 0; server < fabric->n_servers; server++)
 		entry.sessions[server] = (struct mirror_session){

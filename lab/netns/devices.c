@@ -5,23 +5,56 @@
 #include <unistd.h>
 
 #include "common/base/random.h"
-#include "common/base/text.h"
 #include "lab/netns/namespace.h"
 
 #define HASH_POLICY_CUSTOM 3
 #define HASH_OUTER_FIVE_TUPLE 0x037
+#define HASH_OUTER_FLOW_LABEL 0x008
+#define ADDRESS_GENERATION_NONE 1
 #define HASH_INNER_FIVE_TUPLE 0xdc0
 #define MAC_TEXT_SIZE 18
+
+struct setting {
+	const char *name;
+	unsigned value;
+	bool optional;
+};
+
+static int apply(const struct setting *settings, size_t count, struct error *error)
+{
+	for (size_t i = 0; i < count; i++) {
+		int status = namespace_set(settings[i].name, settings[i].value, error);
+
+		if (status && !(status == -ENOENT && settings[i].optional))
+			return status;
+	}
+	return 0;
+}
+
+/* Interfaces get no address of their own making, and need not wait for any. */
+static int configure_ipv6(const struct fabric *fabric, bool is_switch, struct error *error)
+{
+	const struct setting settings[] = {
+		{"ipv6/conf/default/addr_gen_mode", ADDRESS_GENERATION_NONE, false},
+		{"ipv6/conf/default/accept_dad", 0, false},
+		{"ipv6/conf/default/accept_ra", 0, false},
+		{"ipv6/conf/all/forwarding", is_switch, false},
+		{"ipv6/fib_multipath_hash_policy", HASH_POLICY_CUSTOM, false},
+		{"ipv6/fib_multipath_hash_fields",
+	         HASH_OUTER_FIVE_TUPLE | HASH_OUTER_FLOW_LABEL |
+	                 (fabric->options.hash_inner ? HASH_INNER_FIVE_TUPLE : 0),
+	         false},
+	};
+
+	return apply(settings, ARRAY_SIZE(settings), error);
+}
 
 static int configure_kernel(const struct fabric *fabric, uint32_t node, struct error *error)
 {
 	bool is_switch = topology_is_switch(fabric->topology, node);
-	const struct {
-		const char *name;
-		unsigned value;
-		bool optional;
-	} settings[] = {
-		{"ipv6/conf/default/disable_ipv6", 1, true},
+	bool ipv6 = fabric->options.ipv6 && !fabric_is_server(fabric, node);
+	const struct setting settings[] = {
+		{"ipv6/conf/default/disable_ipv6", !ipv6, !ipv6},
 		{"ipv4/ip_forward", is_switch, false},
 		{"ipv4/conf/all/rp_filter", !is_switch && fabric->options.rp_filter, false},
 		{"ipv4/conf/default/rp_filter", 0, false},
@@ -36,14 +69,9 @@ static int configure_kernel(const struct fabric *fabric, uint32_t node, struct e
 	         false},
 		{"ipv4/fib_multipath_hash_seed", random_mix(node + 1) >> 33 | 1, true},
 	};
+	int status = apply(settings, ARRAY_SIZE(settings), error);
 
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		int status = namespace_set(settings[i].name, settings[i].value, error);
-
-		if (status && !(status == -ENOENT && settings[i].optional))
-			return status;
-	}
-	return 0;
+	return status || !ipv6 ? status : configure_ipv6(fabric, is_switch, error);
 }
 
 static const char *mac_of(uint32_t ifindex, char text[MAC_TEXT_SIZE])
@@ -76,56 +104,83 @@ static void write_cable(FILE *batch, const struct fabric *fabric, uint32_t id)
 
 /* Fixed neighbours let a repaired link carry packets at once. */
 static void write_neighbour(FILE *batch, const struct fabric *fabric, uint32_t link,
-                            uint32_t address)
+                            uint32_t address, unsigned version)
 {
-	char name[IFNAMSIZ], text[IPV4_TEXT_SIZE], mac[MAC_TEXT_SIZE];
+	char name[IFNAMSIZ], text[ADDRESS_TEXT_SIZE], mac[MAC_TEXT_SIZE];
 
 	fprintf(batch, "neigh add %s lladdr %s dev %s nud permanent\n",
-	        text_from_ipv4(address, text),
+	        fabric_next_hop(address, version, text),
 	        mac_of(IFINDEX_FIRST_LINK + fabric->topology->links[link].reverse, mac),
 	        fabric_interface(fabric, link, name));
 }
 
-static void write_switch_port(FILE *batch, const struct fabric *fabric, uint32_t id)
+static void write_address(FILE *batch, uint32_t address, unsigned version, const char *interface)
+{
+	char text[FABRIC_PREFIX_TEXT_SIZE];
+
+	fprintf(batch, "address add %s dev %s%s\n", fabric_prefix_text(address, 32, version, text),
+	        interface, version == 6 ? " nodad" : "");
+}
+
+static void write_switch_port(FILE *batch, const struct fabric *fabric, uint32_t id,
+                              unsigned version)
 {
 	const struct topology *topology = fabric->topology;
 	const struct link *link = &topology->links[id];
-	char name[IFNAMSIZ], gateway[IPV4_TEXT_SIZE];
+	char name[IFNAMSIZ];
 
-	if (fabric_is_server(fabric, link->to))
-		fprintf(batch, "address add %s/32 dev %s\n",
-		        text_from_ipv4(fabric_gateway(fabric, link->nic), gateway),
-		        fabric_interface(fabric, id, name));
-	else
+	if (!fabric_is_server(fabric, link->to)) {
 		write_neighbour(batch, fabric, id,
 		                link->nic == NONE ? topology->nodes[link->to].address
-		                                  : topology->nics[link->nic].address);
+		                                  : topology->nics[link->nic].address,
+		                version);
+		return;
+	}
+	write_address(batch, fabric_gateway(fabric, link->nic), version,
+	              fabric_interface(fabric, id, name));
+	if (version == 6)
+		fprintf(batch, "address add " FABRIC_LINK_LOCAL "/64 dev %s nodad\n", name);
+}
+
+static void write_switch_addresses(FILE *batch, const struct fabric *fabric,
+                                   const struct node *node, unsigned version)
+{
+	write_address(batch, node->address, version, "lo");
+	for (uint32_t i = 0; i < node->n_links; i++)
+		write_switch_port(batch, fabric, node->first_link + i, version);
 }
 
 static void write_switch(FILE *batch, const struct fabric *fabric, const struct node *node)
 {
-	char address[IPV4_TEXT_SIZE];
-
-	fprintf(batch, "address add %s/32 dev lo\nlink add",
-	        text_from_ipv4(node->address, address));
+	fprintf(batch, "link add");
 	write_veth_end(batch, fabric, "clones", IFINDEX_CLONES);
 	fprintf(batch, " type veth peer");
 	write_veth_end(batch, fabric, "copies", IFINDEX_COPIES);
 	fprintf(batch, "\nlink set dev clones up\nlink set dev copies up\n");
-	for (uint32_t i = 0; i < node->n_links; i++)
-		write_switch_port(batch, fabric, node->first_link + i);
+	write_switch_addresses(batch, fabric, node, fabric_version(fabric));
+}
+
+static int add_ipv4(const struct fabric *fabric, const struct node *node, struct error *error)
+{
+	FILE *batch = ip_batch_new(error);
+
+	if (!batch)
+		return -EIO;
+	write_switch_addresses(batch, fabric, node, 4);
+	return ip_batch_run(batch, 4, error);
 }
 
 static void write_nic(FILE *batch, const struct fabric *fabric, uint32_t id, uint32_t rank)
 {
 	const struct nic *nic = &fabric->topology->nics[id];
-	char name[IFNAMSIZ], address[IPV4_TEXT_SIZE], gateway[IPV4_TEXT_SIZE];
+	char name[IFNAMSIZ], address[ADDRESS_TEXT_SIZE], gateway[ADDRESS_TEXT_SIZE];
+	unsigned version = fabric_version(fabric);
 
 	fabric_interface(fabric, nic->uplink, name);
-	text_from_ipv4(nic->address, address);
-	text_from_ipv4(fabric_gateway(fabric, id), gateway);
-	fprintf(batch, "address add %s/32 dev %s\n", address, name);
-	write_neighbour(batch, fabric, nic->uplink, fabric_gateway(fabric, id));
+	fabric_address_text(nic->address, version, address);
+	fabric_next_hop(fabric_gateway(fabric, id), version, gateway);
+	write_address(batch, nic->address, version, name);
+	write_neighbour(batch, fabric, nic->uplink, fabric_gateway(fabric, id), version);
 	if (rank == 0)
 		fprintf(batch, "route add default via %s dev %s onlink\n", gateway, name);
 	if (fabric->options.one_default_route)
@@ -165,7 +220,9 @@ static int set_up(const struct fabric *fabric, uint32_t id, struct error *error)
 		write_switch(batch, fabric, node);
 	else if (!fabric_is_server(fabric, id))
 		write_host(batch, fabric, node);
-	status = ip_batch_run(batch, error);
+	status = ip_batch_run(batch, fabric_version(fabric), error);
+	if (status == 0 && fabric->options.ipv4_mirrors && topology_is_switch(fabric->topology, id))
+		status = add_ipv4(fabric, node, error);
 	for (uint32_t link = node->first_link; link < end && status == 0; link++)
 		status = namespace_finish_checksums(fabric_interface(fabric, link, name), error);
 	if (status)

@@ -6,6 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/text.h"
+#include "lab/ipv6.h"
+
 static int check_size(const struct fabric *fabric, struct error *error)
 {
 	const struct topology *topology = fabric->topology;
@@ -17,6 +20,22 @@ static int check_size(const struct fabric *fabric, struct error *error)
 			"%u; make it smaller",
 			fabric_namespaces(fabric), topology->n_links / 2, LAB_NODES_MAX,
 			LAB_LINKS_MAX / 2);
+	return 0;
+}
+
+static int check_plan(const struct fabric *fabric, struct error *error)
+{
+	const struct topology *topology = fabric->topology;
+	bool ipv6 = false;
+
+	for (uint32_t id = 0; id < topology->n_switches; id++)
+		ipv6 |= address_is_ipv6(topology->nodes[id].address);
+	for (uint32_t id = 0; id < topology->n_nics; id++)
+		ipv6 |= address_is_ipv6(topology->nics[id].address);
+	if (ipv6)
+		return error_set(
+			error, EINVAL,
+			"the lab makes its IPv6 addresses itself; give it IPv4 ones, and --ipv6");
 	return 0;
 }
 
@@ -63,7 +82,7 @@ struct fabric *netns_fabric_new(json_t *topology, const struct fabric_options *o
 	fabric->options = *options;
 	fabric->topology = topology_from_json(topology, ADDRESSES_REQUIRED, error);
 	if (fabric->topology && find_probe_server(fabric, error) == 0 &&
-	    check_size(fabric, error) == 0)
+	    check_size(fabric, error) == 0 && check_plan(fabric, error) == 0)
 		return fabric;
 	netns_fabric_free(fabric);
 	return NULL;
@@ -112,4 +131,26 @@ uint32_t fabric_gateway(const struct fabric *fabric, uint32_t nic)
 	if (fabric_is_server(fabric, topology->nics[nic].host))
 		return address == first ? first + 1 : first;
 	return topology->nodes[topology_nic_switch(topology, nic)].address;
+}
+
+const char *fabric_address_text(uint32_t address, unsigned version, char text[ADDRESS_TEXT_SIZE])
+{
+	return address_text(version == 6 ? ipv6_of_plan(address) : address, text);
+}
+
+const char *fabric_prefix_text(uint32_t address, unsigned length, unsigned version,
+                               char text[FABRIC_PREFIX_TEXT_SIZE])
+{
+	fabric_address_text(address, version, text);
+	text_append(text, FABRIC_PREFIX_TEXT_SIZE, "/%u",
+	            version == 6 ? ipv6_length_of_plan(length) : length);
+	return text;
+}
+
+const char *fabric_next_hop(uint32_t address, unsigned version, char text[ADDRESS_TEXT_SIZE])
+{
+	if (version == 4)
+		return address_text(address, text);
+	snprintf(text, ADDRESS_TEXT_SIZE, FABRIC_LINK_LOCAL);
+	return text;
 }

@@ -10,6 +10,9 @@
 #define FABRIC_MTU_DEFAULT 1500
 #define FABRIC_SOURCES_LENGTH 26
 #define FABRIC_PROBE_SUBNET_LENGTH 24
+#define FABRIC_PREFIX_TEXT_SIZE (ADDRESS_TEXT_SIZE + 4)
+/* Whatever is at the far end of a cable, as an IPv6 next hop. */
+#define FABRIC_LINK_LOCAL "fe80::1"
 
 struct fabric_options {
 	enum mirror_format format; /* of switches whose profile names none */
@@ -18,6 +21,8 @@ struct fabric_options {
 	bool one_default_route;    /* on hosts, in place of one for each NIC */
 	bool rp_filter;            /* strict, on hosts */
 	bool sources;              /* a prefix is routed to each prober */
+	bool ipv6;                 /* the topology is the plan, which lab/ipv6.h translates */
+	bool ipv4_mirrors;         /* with ipv6: copies travel in IPv4 */
 	uint32_t containers;       /* on each host but the probe server */
 };
 
@@ -43,6 +48,24 @@ void netns_fabric_free(struct fabric *fabric);
 const char *fabric_interface(const struct fabric *fabric, uint32_t link, char name[IFNAMSIZ]);
 /* The address by which a cabled NIC knows its switch. */
 uint32_t fabric_gateway(const struct fabric *fabric, uint32_t nic);
+
+/* An address or a prefix of the plan, in IP version 4 or 6. */
+const char *fabric_address_text(uint32_t address, unsigned version, char text[ADDRESS_TEXT_SIZE]);
+const char *fabric_prefix_text(uint32_t address, unsigned length, unsigned version,
+                               char text[FABRIC_PREFIX_TEXT_SIZE]);
+/* How a route names the neighbour that has this address of the plan. */
+const char *fabric_next_hop(uint32_t address, unsigned version, char text[ADDRESS_TEXT_SIZE]);
+
+/* The IP version of probes and hosts, and that of mirror copies. */
+static inline unsigned fabric_version(const struct fabric *fabric)
+{
+	return fabric->options.ipv6 ? 6 : 4;
+}
+
+static inline unsigned fabric_mirror_version(const struct fabric *fabric)
+{
+	return fabric->options.ipv4_mirrors ? 4 : fabric_version(fabric);
+}
 
 static inline uint32_t fabric_containers(const struct fabric *fabric)
 {

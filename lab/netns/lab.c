@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lab/ipv6.h"
 #include "lab/netns/containers.h"
 #include "lab/netns/datapath.h"
 #include "lab/netns/devices.h"
@@ -47,10 +48,11 @@ static json_t *describe_state(const struct fabric *fabric, json_t *topology, uin
 
 	for (uint32_t node = 0; node < fabric_namespaces(fabric); node++)
 		json_array_append_new(namespaces, json_integer(fabric->namespaces[node]));
-	return json_pack("{si sI sb si so sO}", FOLDER_STATE_KEY, 1, "faults",
-	                 (json_int_t)faults_id, "sources", fabric->options.sources, "containers",
-	                 fabric->options.containers, "namespaces", namespaces, "topology",
-	                 topology);
+	return json_pack("{si sI sb sb sb si so sO}", FOLDER_STATE_KEY, 1, "faults",
+	                 (json_int_t)faults_id, "sources", fabric->options.sources, "ipv6",
+	                 fabric->options.ipv6, "ipv4_mirrors", fabric->options.ipv4_mirrors,
+	                 "containers", fabric->options.containers, "namespaces", namespaces,
+	                 "topology", topology);
 }
 
 static int write_files(int folder, const struct fabric *fabric, const struct lab_request *request,
@@ -58,16 +60,19 @@ static int write_files(int folder, const struct fabric *fabric, const struct lab
 {
 	json_t *state = describe_state(fabric, request->topology, faults_id);
 	json_t *config = lab_config(fabric, &request->settings);
+	json_t *topology = json_deep_copy(request->topology);
 	int status = 0;
 
-	if (!state || !config)
+	if (!state || !config || !topology ||
+	    (fabric->options.ipv6 && !ipv6_renumber(topology, fabric->options.ipv4_mirrors)))
 		status = error_set(error, ENOMEM, "out of memory");
 	else if (folder_write(folder, FOLDER_STATE, state, error) ||
-	         folder_write(folder, FOLDER_TOPOLOGY, request->topology, error) ||
+	         folder_write(folder, FOLDER_TOPOLOGY, topology, error) ||
 	         folder_write(folder, FOLDER_CONFIG, config, error))
 		status = -EIO;
 	json_decref(state);
 	json_decref(config);
+	json_decref(topology);
 	return status;
 }
 
@@ -169,6 +174,8 @@ static int attach(struct lab *lab, pid_t keeper, json_t *state, struct error *er
 {
 	struct fabric_options options = {
 		.sources = json_is_true(json_object_get(state, "sources")),
+		.ipv6 = json_is_true(json_object_get(state, "ipv6")),
+		.ipv4_mirrors = json_is_true(json_object_get(state, "ipv4_mirrors")),
 		.containers = json_integer_value(json_object_get(state, "containers"))};
 	const json_t *namespaces = json_object_get(state, "namespaces");
 	char path[64];

@@ -90,9 +90,9 @@ FILE *ip_batch_new(struct error *error)
 	return batch;
 }
 
-static int run_ip(int input, int messages, struct error *error)
+static int run_ip(int input, int messages, unsigned version, struct error *error)
 {
-	char *const argv[] = {"ip", "-batch", "-", NULL};
+	char *const argv[] = {"ip", version == 6 ? "-6" : "-4", "-batch", "-", NULL};
 	posix_spawn_file_actions_t actions;
 	char said[512] = "";
 	int status;
@@ -113,12 +113,12 @@ static int run_ip(int input, int messages, struct error *error)
 	return error_set(error, EIO, "ip: %.*s", (int)strcspn(said, "\n"), said);
 }
 
-int ip_batch_run(FILE *batch, struct error *error)
+int ip_batch_run(FILE *batch, unsigned version, struct error *error)
 {
 	int messages = memfd_create("ip-messages", MFD_CLOEXEC);
 	int status = messages < 0 || fflush(batch) || lseek(fileno(batch), 0, SEEK_SET)
 	                     ? error_set(error, EIO, "cannot write a temporary file: %m")
-	                     : run_ip(fileno(batch), messages, error);
+	                     : run_ip(fileno(batch), messages, version, error);
 
 	if (messages >= 0)
 		close(messages);

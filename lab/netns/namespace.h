@@ -21,4 +21,5 @@ int namespace_is_up(const char *interface, struct error *error);
 /* A file for commands to `ip`, one a line. NULL on failure. */
 FILE *ip_batch_new(struct error *error);
 /* Runs the commands and closes the file. */
-int ip_batch_run(FILE *batch, struct error *error);
+/* Where a command leaves the IP version open, it is this one: 4 or 6. */
+int ip_batch_run(FILE *batch, unsigned version, struct error *error);

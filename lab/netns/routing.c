@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/base/text.h"
 #include "common/model/routes.h"
 #include "lab/netns/containers.h"
 #include "lab/netns/namespace.h"
@@ -13,14 +12,16 @@ struct router {
 	struct topology live; /* in which a link that is down leads back to its own node */
 	struct routes *routes;
 	uint32_t node;
+	unsigned version;
 	FILE *batch;
 };
 
 static void write_next_hop(const struct router *router, uint32_t link, uint32_t address)
 {
-	char name[IFNAMSIZ], text[IPV4_TEXT_SIZE];
+	char name[IFNAMSIZ], text[ADDRESS_TEXT_SIZE];
 
-	fprintf(router->batch, " nexthop via %s dev %s onlink", text_from_ipv4(address, text),
+	fprintf(router->batch, " nexthop via %s dev %s onlink",
+	        fabric_next_hop(address, router->version, text),
 	        fabric_interface(router->fabric, link, name));
 }
 
@@ -41,19 +42,34 @@ static void write_next_hops(const struct router *router, const uint8_t *distance
 	}
 }
 
+/* A probe server's port is found by ARP or neighbour discovery. */
+static void write_last_hop(const struct router *router, uint32_t prefix, uint32_t id)
+{
+	const struct nic *nic = &router->live.nics[id];
+	uint32_t link = topology_nic_downlink(&router->live, id);
+	char name[IFNAMSIZ], text[ADDRESS_TEXT_SIZE];
+
+	if (router->version == 4 || !fabric_is_server(router->fabric, nic->host)) {
+		write_next_hop(router, link, nic->address);
+		return;
+	}
+	if (prefix != nic->address)
+		fprintf(router->batch, " via %s", fabric_address_text(nic->address, 6, text));
+	fprintf(router->batch, " dev %s", fabric_interface(router->fabric, link, name));
+}
+
 /* The prefix lies at the switch `last`, or, unless it is NONE, at a NIC on that switch. */
 static void write_route(const struct router *router, uint32_t prefix, unsigned length,
                         uint32_t last, uint32_t nic)
 {
 	const uint8_t *distances = routes_distances(router->routes, last);
 	bool reachable = distances[router->node] != ROUTES_UNREACHABLE;
-	char text[IPV4_TEXT_SIZE];
+	char text[FABRIC_PREFIX_TEXT_SIZE];
 
-	fprintf(router->batch, "route replace %s%s/%u", reachable ? "" : "blackhole ",
-	        text_from_ipv4(prefix, text), length);
+	fprintf(router->batch, "route replace %s%s", reachable ? "" : "blackhole ",
+	        fabric_prefix_text(prefix, length, router->version, text));
 	if (last == router->node)
-		write_next_hop(router, topology_nic_downlink(&router->live, nic),
-		               router->live.nics[nic].address);
+		write_last_hop(router, prefix, nic);
 	else if (reachable)
 		write_next_hops(router, distances);
 	fprintf(router->batch, "\n");
@@ -96,7 +112,7 @@ static int install_all(struct router *router, struct error *error)
 		if (!router->batch)
 			return -EIO;
 		write_routes(router);
-		if (ip_batch_run(router->batch, error)) {
+		if (ip_batch_run(router->batch, router->version, error)) {
 			error_prefix(error, "routes of %s", router->live.nodes[router->node].name);
 			return -EIO;
 		}
@@ -106,7 +122,8 @@ static int install_all(struct router *router, struct error *error)
 
 int routing_install(const struct fabric *fabric, const uint32_t *far_ends, struct error *error)
 {
-	struct router router = {.fabric = fabric, .live = *fabric->topology};
+	struct router router = {
+		.fabric = fabric, .live = *fabric->topology, .version = fabric_version(fabric)};
 	struct link *links = calloc(router.live.n_links, sizeof(*links));
 
 	for (uint32_t id = 0; links && id < router.live.n_links; id++) {
@@ -120,6 +137,9 @@ int routing_install(const struct fabric *fabric, const uint32_t *far_ends, struc
 	int status = router.routes ? install_all(&router, error)
 	                           : error_set(error, ENOMEM, "out of memory");
 
+	router.version = fabric_mirror_version(fabric);
+	if (status == 0 && router.version != fabric_version(fabric))
+		status = install_all(&router, error);
 	routes_free(router.routes);
 	free(links);
 	return status;

@@ -1,4 +1,5 @@
-/* The tables that steer the switches' BPF programs. Addresses are in host byte order. */
+/* The tables that steer the switches' BPF programs. Addresses are the IPv4 plan's, in host order.
+ */
 #pragma once
 
 #include <linux/types.h>
@@ -45,6 +46,7 @@ struct switch_entry {
 	__u32 mtu;
 	enum mirror_format format;
 	bool egress, decap;
+	bool mirrors_over_ipv6;
 };
 
 enum fault_effect {

@@ -8,9 +8,11 @@
 
 #include "common/base/random.h"
 #include "common/service/clock.h"
+#include "common/service/endpoint.h"
 #include "common/wire/probe.h"
 #include "common/wire/rdma.h"
 #include "common/wire/shadow.h"
+#include "lab/ipv6.h"
 #include "lab/netns/namespace.h"
 
 #define MESSAGE_PACKETS 4
@@ -20,7 +22,7 @@
 #define AETH_BYTES 4
 #define ICRC_BYTES 4
 #define PACKET_BYTES_MAX \
-	(IPV4_BYTES + UDP_BYTES + BTH_BYTES + RETH_BYTES + PAYLOAD_BYTES + ICRC_BYTES)
+	(IPV6_BYTES + UDP_BYTES + BTH_BYTES + RETH_BYTES + PAYLOAD_BYTES + ICRC_BYTES)
 #define LOW_24_BITS 0xffffffU
 #define ACK_REQUESTED 0x80000000U
 #define DEFAULT_PARTITION 0xffffU
@@ -64,10 +66,17 @@ struct trainer {
 	struct trainer_result result;
 };
 
-static struct sockaddr_in socket_address(uint32_t address, uint16_t port)
+static union socket_address socket_address(uint32_t address, uint16_t port)
 {
-	return (struct sockaddr_in){
-		.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(address)}};
+	union socket_address made = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htons(port)}};
+
+	if (address_is_ipv6(address))
+		memcpy(&made.v6.sin6_addr, address_ipv6(address), IPV6_ADDRESS_BYTES);
+	else
+		made.v4 = (struct sockaddr_in){.sin_family = AF_INET,
+		                               .sin_port = htons(port),
+		                               .sin_addr = {htonl(address)}};
+	return made;
 }
 
 static int open_adapter(struct trainer *trainer, const struct fabric *fabric, uint32_t nic,
@@ -75,7 +84,8 @@ static int open_adapter(struct trainer *trainer, const struct fabric *fabric, ui
 {
 	struct adapter *adapter = &trainer->adapters[nic];
 	const struct nic *place = &fabric->topology->nics[nic];
-	struct sockaddr_in own = socket_address(place->address, ROCE_PORT);
+	uint32_t address = fabric->options.ipv6 ? ipv6_of_plan(place->address) : place->address;
+	union socket_address own = socket_address(address, ROCE_PORT);
 	struct epoll_event event = {.events = EPOLLIN, .data.u32 = nic};
 	char name[PORT_TEXT_SIZE];
 
@@ -83,11 +93,13 @@ static int open_adapter(struct trainer *trainer, const struct fabric *fabric, ui
 		return 0;
 	if (namespace_enter(fabric->namespaces[place->host], error))
 		return -EIO;
-	adapter->address = place->address;
-	adapter->out = socket(AF_INET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_RAW);
-	adapter->in = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (adapter->out >= 0 && adapter->in >= 0 && bind(adapter->out, &own, sizeof(own)) == 0 &&
-	    bind(adapter->in, &own, sizeof(own)) == 0 &&
+	adapter->address = address;
+	adapter->out =
+		socket(own.any.sa_family, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_RAW);
+	adapter->in = socket(own.any.sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (adapter->out >= 0 && adapter->in >= 0 &&
+	    bind(adapter->out, &own.any, sizeof(own)) == 0 &&
+	    bind(adapter->in, &own.any, sizeof(own)) == 0 &&
 	    epoll_ctl(trainer->poller, EPOLL_CTL_ADD, adapter->in, &event) == 0)
 		return 0;
 	topology_nic_name(fabric->topology, nic, name);
@@ -170,7 +182,7 @@ static void send_packet(struct trainer *trainer, uint32_t index, enum opcode opc
 	bool back = opcode == ACKNOWLEDGE;
 	const struct adapter *ends[] = {&trainer->adapters[connection->pair.from],
 	                                &trainer->adapters[connection->pair.to]};
-	uint8_t packet[PACKET_BYTES_MAX] = {0}, *udp = packet + IPV4_BYTES;
+	uint8_t packet[PACKET_BYTES_MAX] = {0}, *udp = packet + packet_ip_bytes(ends[0]->address);
 	uint32_t qp = trainer->first_qp + 2 * index;
 	size_t length =
 		UDP_BYTES + write_transport(udp + UDP_BYTES, connection, opcode, qp + back, psn);
@@ -180,16 +192,18 @@ static void send_packet(struct trainer *trainer, uint32_t index, enum opcode opc
 	                           .protocol = IPPROTO_UDP,
 	                           .ttl = PROBE_TTL,
 	                           .dscp = opcode == WRITE_MIDDLE ? DATA_DSCP : LAB_SHADOW_DSCP};
-	struct sockaddr_in peer = socket_address(ip.destination, 0);
+	union socket_address peer = socket_address(ip.destination, 0);
 
-	packet_write_ipv4(packet, &ip);
-	/* The kernel numbers the packet, which tells a retransmission from a copy. */
-	store_be32(packet + 4, 0);
+	packet_write_ip(packet, &ip);
+	/* The kernel numbers an IPv4 packet, which tells a retransmission from a copy. */
+	if (!address_is_ipv6(ip.destination))
+		store_be32(packet + 4, 0);
 	store_be16(udp, 0xc000 | (random_mix(qp) & 0x3fff));
 	store_be16(udp + 2, ROCE_PORT);
 	store_be16(udp + 4, length);
-	trainer->result.packets +=
-		sendto(ends[back]->out, packet, IPV4_BYTES + length, 0, &peer, sizeof(peer)) > 0;
+	packet_finish_udp(packet, udp);
+	trainer->result.packets += sendto(ends[back]->out, packet, udp + length - packet, 0,
+	                                  &peer.any, sizeof(peer)) > 0;
 }
 
 /* As in go-back-N, a packet counts only in its turn, and a repeated last one is answered again. */

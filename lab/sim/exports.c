@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "common/base/address.h"
 #include "common/wire/cursor.h"
 
 #define UNAVAILABLE UINT32_MAX
@@ -36,8 +37,12 @@ static uint8_t *put_words(uint8_t *at, const uint32_t *words, size_t count)
 /* Writes the header of a datagram with one sample, and returns where the sample's body goes. */
 static uint8_t *begin(uint8_t *datagram, const struct export_agent *agent, enum sflow_tag sample)
 {
-	return PUT(datagram, 5, 1, agent->address, 0, agent->sequence, agent->uptime_ms, 1, sample,
-	           0);
+	uint8_t *at = address_is_ipv6(agent->address)
+	                      ? mempcpy(PUT(datagram, 5, 2), address_ipv6(agent->address),
+	                                IPV6_ADDRESS_BYTES)
+	                      : PUT(datagram, 5, 1, agent->address);
+
+	return PUT(at, 0, agent->sequence, agent->uptime_ms, 1, sample, 0);
 }
 
 static size_t finish(const uint8_t *datagram, uint8_t *body, const uint8_t *end)

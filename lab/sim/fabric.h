@@ -51,6 +51,7 @@ enum host_habit {
 	HOST_DEFAULT_ROUTE, /* through its first NIC */
 	HOST_STRICT,        /* likewise, and ignores what arrives on the others */
 	HOST_SILENT,
+	HOST_RELABELS, /* as HOST_ANSWERS, with a new IPv6 flow label each time */
 };
 
 #define FABRIC_CONTAINERS_MAX 64

@@ -1,5 +1,7 @@
 #include "lab/sim/frames.h"
 
+#include "common/base/random.h"
+
 #define GRE_BYTES 4
 #define NVIDIA_BYTES 22
 #define ERSPAN3_100_NS 1
@@ -47,8 +49,9 @@ size_t frames_write_copy(uint8_t *copy, const struct copy_fields *fields, const 
 	                              .payload_bytes = overhead + length,
 	                              .protocol = IPPROTO_GRE,
 	                              .ttl = PROBE_TTL};
-	uint8_t *at = packet_write_ipv4(packet_write_ethernet(copy, &anyone, &anyone, ETHER_IPV4),
-	                                &outer);
+	uint8_t *at = packet_write_ip(
+		packet_write_ethernet(copy, &anyone, &anyone, packet_ether_type(outer.destination)),
+		&outer);
 
 	store_be16(at, formats[fields->format].flags);
 	store_be16(at + 2, formats[fields->format].protocol);
@@ -60,27 +63,38 @@ size_t frames_write_copy(uint8_t *copy, const struct copy_fields *fields, const 
 	return at + overhead + length - copy;
 }
 
-size_t frames_answer(uint8_t *frame)
+size_t frames_answer(uint8_t *frame, uint64_t salt)
 {
-	uint8_t *ip = frame + ETHERNET_BYTES, *tcp = ip + IPV4_BYTES;
+	bool ipv6 = frames_is_ipv6(frame);
+	uint8_t *ip = frame + ETHERNET_BYTES, *tcp = ip + frames_header_bytes(ipv6);
+	uint8_t asked[IPV6_BYTES];
+	uint64_t address_sum = packet_sum_addresses(ip);
+	uint32_t ports = (uint32_t)load_be16(tcp + 2) << 16 | load_be16(tcp);
+	uint32_t ack =
+		load_be32(tcp + 4) + frames_packet_bytes(ip, ipv6) - (tcp - ip) - TCP_BYTES + 1;
+	uint32_t control = 0x50000000U | (TCP_FLAG_RST | TCP_FLAG_ACK) << 16;
+	size_t length = ipv6 ? ETHERNET_BYTES + IPV6_BYTES + TCP_BYTES : ETHERNET_MIN_BYTES;
 	struct packet_fields reply = {.source = load_be32(ip + 16),
 	                              .destination = load_be32(ip + 12),
+	                              .flow_label = random_mix(salt + (address_sum << 24 ^ ports)) &
+	                                            FLOW_LABEL_MAX,
 	                              .payload_bytes = TCP_BYTES,
 	                              .protocol = IPPROTO_TCP,
 	                              .ttl = PROBE_TTL,
-	                              .dscp = ip[1] >> 2};
-	uint32_t ports = (uint32_t)load_be16(tcp + 2) << 16 | load_be16(tcp);
-	uint32_t ack = load_be32(tcp + 4) + load_be16(ip + 2) - IPV4_BYTES - TCP_BYTES + 1;
-	uint32_t control = 0x50000000U | (TCP_FLAG_RST | TCP_FLAG_ACK) << 16;
+	                              .dscp = frames_dscp(ip, ipv6)};
 
-	packet_write_ipv4(ip, &reply);
-	memset(tcp, 0, ETHERNET_MIN_BYTES - ETHERNET_BYTES - IPV4_BYTES);
+	memcpy(asked, ip, sizeof(asked));
+	if (ipv6)
+		packet_write_ipv6(ip, &reply, asked + 24, asked + 8);
+	else
+		packet_write_ipv4(ip, &reply);
+	memset(tcp, 0, frame + length - tcp);
 	store_be32(tcp, ports);
 	store_be32(tcp + 8, ack);
 	store_be32(tcp + 12, control);
-	store_be16(tcp + 16, checksum_finish((uint64_t)reply.source + reply.destination +
-	                                     IPPROTO_TCP + TCP_BYTES + ports + ack + control));
-	return ETHERNET_MIN_BYTES;
+	store_be16(tcp + 16,
+	           checksum_finish(address_sum + IPPROTO_TCP + TCP_BYTES + ports + ack + control));
+	return length;
 }
 
 static uint16_t header_checksum(const uint8_t *ip)
@@ -92,17 +106,23 @@ static uint16_t header_checksum(const uint8_t *ip)
 	return checksum_finish(sum);
 }
 
-bool frames_decrement_ttl(uint8_t *ip)
+bool frames_decrement_ttl(uint8_t *ip, bool ipv6)
 {
-	if (ip[8] <= 1)
+	uint8_t *ttl = ip + (ipv6 ? 7 : 8);
+
+	if (*ttl <= 1)
 		return false;
-	ip[8]--;
+	--*ttl;
+	if (ipv6)
+		return true;
 	store_be16(ip + 10, 0);
 	store_be16(ip + 10, header_checksum(ip));
 	return true;
 }
 
-bool frames_header_intact(const uint8_t *ip)
+bool frames_header_intact(const uint8_t *ip, size_t bytes, bool ipv6)
 {
+	if (ipv6)
+		return ip[0] >> 4 == 6 && frames_packet_bytes(ip, true) == bytes;
 	return header_checksum(ip) == 0;
 }

@@ -26,7 +26,7 @@ struct journey {
 struct frame {
 	uint8_t *bytes;
 	size_t length;
-	bool damaged;
+	bool damaged, ipv6;
 };
 
 static bool lost_in_background(struct fabric *fabric)
@@ -159,9 +159,12 @@ static uint32_t link_toward(struct journey *journey, uint32_t node, uint32_t add
 static void flip_bit(struct fabric *fabric, uint8_t *frame)
 {
 	uint8_t *ip = frame + ETHERNET_BYTES;
-	uint32_t bit = random_below(&fabric->random, 8 * (load_be16(ip + 2) - IPV4_BYTES));
+	bool ipv6 = frames_is_ipv6(frame);
+	uint32_t header_bytes = frames_header_bytes(ipv6);
+	uint32_t bit =
+		random_below(&fabric->random, 8 * (frames_packet_bytes(ip, ipv6) - header_bytes));
 
-	ip[IPV4_BYTES + bit / 8] ^= 1U << bit % 8;
+	ip[header_bytes + bit / 8] ^= 1U << bit % 8;
 }
 
 static bool copy_is_dropped(struct journey *copy, const struct sim_switch *device)
@@ -252,8 +255,8 @@ static void mirror(const struct journey *journey, const struct frame *frame, uin
 		.fabric = fabric,
 		.plane = journey->plane,
 		.traits = {.flow_hash = random_mix(node),
-	                   .ip_bytes =
-	                           IPV4_BYTES + frames_copy_overhead(device->traits.format) + kept,
+	                   .ip_bytes = packet_ip_bytes(topology->nodes[node].mirror_source) +
+	                               frames_copy_overhead(device->traits.format) + kept,
 	                   .pattern = journey->traits.pattern},
 		.now_ns = journey->now_ns,
 		.arrival.port = NONE,
@@ -266,7 +269,7 @@ static void mirror(const struct journey *journey, const struct frame *frame, uin
 
 	struct copy_fields fields = {
 		.format = device->traits.format,
-		.source = topology->nodes[node].address,
+		.source = topology->nodes[node].mirror_source,
 		.destination = topology->nics[journey->plane->collector_nic].address,
 		.sequence = device->sequence,
 		.index = port_index(fabric, port),
@@ -288,13 +291,23 @@ static uint64_t hash_pair(uint64_t a, uint64_t b, unsigned bits, bool symmetric)
 	return symmetric && a > b ? b << bits | a : a << bits | b;
 }
 
-static uint64_t hash_header(const uint8_t *ip, bool symmetric)
+static uint64_t fold_address(const uint8_t *address)
 {
-	uint64_t hash =
-		random_mix(hash_pair(load_be32(ip + 12), load_be32(ip + 16), 32, symmetric));
-	const uint8_t *ports = ip + IPV4_BYTES;
+	return random_mix(checksum_add(0, address, 8) << 32 | checksum_add(0, address + 8, 8)) >>
+	       32;
+}
 
-	if (ip[9] != IPPROTO_TCP && ip[9] != IPPROTO_UDP)
+/* Switches hash the flow label too, unless both directions are to go one way. */
+static uint64_t hash_header(const uint8_t *ip, bool ipv6, bool symmetric)
+{
+	uint64_t source = ipv6 ? fold_address(ip + 8) : load_be32(ip + 12);
+	uint64_t destination = ipv6 ? fold_address(ip + 24) : load_be32(ip + 16);
+	uint64_t hash = random_mix(hash_pair(source, destination, 32, symmetric));
+	const uint8_t *ports = ip + frames_header_bytes(ipv6);
+
+	if (ipv6 && !symmetric)
+		hash = random_mix(hash + (load_be32(ip) & FLOW_LABEL_MAX));
+	if (frames_protocol(ip, ipv6) != IPPROTO_TCP && frames_protocol(ip, ipv6) != IPPROTO_UDP)
 		return hash;
 	return random_mix(hash + hash_pair(load_be16(ports), load_be16(ports + 2), 16, symmetric));
 }
@@ -304,28 +317,32 @@ static void inspect(struct journey *journey, const struct frame *frame)
 	const uint8_t *ip = frame->bytes + ETHERNET_BYTES, *inner = ip;
 	const uint8_t *end = frame->bytes + frame->length;
 	struct packet_traits *traits = &journey->traits;
+	bool ipv6 = frame->ipv6, symmetric = journey->fabric->settings.symmetric;
+	unsigned header_bytes = frames_header_bytes(ipv6);
 
-	*traits = (struct packet_traits){
-		.flow_hash = hash_header(ip, journey->fabric->settings.symmetric),
-		.ip_bytes = load_be16(ip + 2),
-		.dscp = ip[1] >> 2};
-	while (inner[9] == IPPROTO_IPIP && end - inner >= 2 * IPV4_BYTES + TCP_BYTES)
-		inner += IPV4_BYTES;
+	*traits = (struct packet_traits){.flow_hash = hash_header(ip, ipv6, symmetric),
+	                                 .ip_bytes = frames_packet_bytes(ip, ipv6),
+	                                 .dscp = frames_dscp(ip, ipv6)};
+	while (frames_is_tunnel(inner, ipv6) && end - inner >= 2 * header_bytes + TCP_BYTES)
+		inner += header_bytes;
 	if (journey->fabric->settings.hash_inner && inner != ip)
-		traits->flow_hash += hash_header(inner, journey->fabric->settings.symmetric);
-	traits->pattern = load_be16(inner + 2) > IPV4_BYTES + TCP_BYTES ? end[-1] : DEFECT_ANY;
+		traits->flow_hash += hash_header(inner, ipv6, symmetric);
+	traits->pattern =
+		frames_packet_bytes(inner, ipv6) > header_bytes + TCP_BYTES ? end[-1] : DEFECT_ANY;
 }
 
 static bool decapsulate(struct journey *journey, struct frame *frame, uint32_t node)
 {
 	const uint8_t *ip = frame->bytes + ETHERNET_BYTES;
+	unsigned header_bytes = frames_header_bytes(frame->ipv6);
 
-	if (!journey->fabric->switches[node].traits.decap || ip[9] != IPPROTO_IPIP ||
-	    !frames_header_intact(ip + IPV4_BYTES))
+	if (!journey->fabric->switches[node].traits.decap || !frames_is_tunnel(ip, frame->ipv6) ||
+	    !frames_header_intact(ip + header_bytes, frame->length - ETHERNET_BYTES - header_bytes,
+	                          frame->ipv6))
 		return false;
-	memcpy(frame->bytes + IPV4_BYTES, frame->bytes, ETHERNET_BYTES);
-	frame->bytes += IPV4_BYTES;
-	frame->length -= IPV4_BYTES;
+	memcpy(frame->bytes + header_bytes, frame->bytes, ETHERNET_BYTES);
+	frame->bytes += header_bytes;
+	frame->length -= header_bytes;
 	inspect(journey, frame);
 	return true;
 }
@@ -350,7 +367,9 @@ static uint32_t misroute(struct journey *journey, uint32_t link)
 
 static uint32_t destination_of(const struct frame *frame)
 {
-	return load_be32(frame->bytes + ETHERNET_BYTES + 16);
+	const uint8_t *ip = frame->bytes + ETHERNET_BYTES;
+
+	return frame->ipv6 ? address_find(6, ip + 24) : load_be32(ip + 16);
 }
 
 /* Each of these two returns the link on which the packet goes on, or NONE. */
@@ -364,7 +383,7 @@ static uint32_t pass_switch(struct journey *journey, struct frame *frame, uint32
 	while (destination_of(frame) == journey->fabric->topology->nodes[node].address)
 		if (!decapsulate(journey, frame, node))
 			return NONE;
-	if (!frames_decrement_ttl(frame->bytes + ETHERNET_BYTES))
+	if (!frames_decrement_ttl(frame->bytes + ETHERNET_BYTES, frame->ipv6))
 		return NONE;
 
 	uint32_t link = misroute(journey, link_toward(journey, node, destination_of(frame)));
@@ -389,21 +408,25 @@ static uint32_t pass_host(struct journey *journey, struct frame *frame, uint32_t
 		                     frame->length, journey->now_ns);
 		return NONE;
 	}
-	if (frame->damaged || ip[9] != IPPROTO_TCP || ip[IPV4_BYTES + 13] != TCP_FLAG_SYN ||
+	if (frame->damaged || frames_protocol(ip, frame->ipv6) != IPPROTO_TCP ||
+	    ip[frames_header_bytes(frame->ipv6) + 13] != TCP_FLAG_SYN ||
 	    (container && container->silent) || habit == HOST_SILENT ||
 	    (habit == HOST_STRICT && nic != first))
 		return NONE;
-	frame->length = frames_answer(frame->bytes);
+	frame->length = frames_answer(frame->bytes,
+	                              habit == HOST_RELABELS ? random_next(&fabric->random) : host);
 	inspect(journey, frame);
 	journey->now_ns += HOST_NS + random_below(&fabric->random, HOST_NS);
-	return topology->nics[habit == HOST_ANSWERS ? nic : first].uplink;
+	return topology->nics[habit == HOST_ANSWERS || habit == HOST_RELABELS ? nic : first].uplink;
 }
 
 void fabric_send(struct fabric *fabric, const struct plane *plane, const uint8_t *bytes,
                  size_t length, uint64_t now_ns)
 {
 	uint8_t buffer[PROBE_FRAME_MAX];
-	struct frame frame = {.bytes = memcpy(buffer, bytes, length), .length = length};
+	struct frame frame = {.bytes = memcpy(buffer, bytes, length),
+	                      .length = length,
+	                      .ipv6 = frames_is_ipv6(bytes)};
 	struct journey journey = {
 		.fabric = fabric, .plane = plane, .now_ns = now_ns, .arrival.port = NONE};
 	uint32_t link = fabric->topology->nics[plane->prober_nic].uplink;

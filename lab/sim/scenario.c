@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "lab/clos.h"
+#include "lab/ipv6.h"
 
 #define RULES_MAX 256
 #define DURATION_MAX_S (7 * 86400.0)
@@ -14,8 +15,9 @@
 
 static struct topology *generate_topology(const struct field *object)
 {
-	static const char *const keys[] = {"planes",   "pods",  "leaves", "spines",  "cores",
-	                                   "parallel", "hosts", "rails",  "servers", NULL};
+	static const char *const keys[] = {"planes",  "pods",     "leaves", "spines",
+	                                   "cores",   "parallel", "hosts",  "rails",
+	                                   "servers", "ipv6",     NULL};
 	struct clos clos = CLOS_DEFAULT;
 	uint32_t n_servers = 1;
 	uint32_t *sizes[] = {&clos.planes,   &clos.pods,  &clos.leaves, &clos.spines, &clos.cores,
@@ -29,9 +31,12 @@ static struct topology *generate_topology(const struct field *object)
 		return NULL;
 
 	json_t *json = clos_topology_with_servers(&clos, n_servers, &error);
-	struct topology *topology =
-		json ? topology_from_json(json, ADDRESSES_REQUIRED, &error) : NULL;
+	struct topology *topology = NULL;
 
+	if (json && field_get_bool(object, "ipv6", false) && !ipv6_renumber(json, false))
+		error_format(&error, "out of memory");
+	else if (json)
+		topology = topology_from_json(json, ADDRESSES_REQUIRED, &error);
 	json_decref(json);
 	if (!topology)
 		field_fail(object, "%s", error.text);
@@ -101,7 +106,8 @@ static void apply_switch_rule(struct scenario *scenario, const struct field *rul
 
 static void apply_host_rule(struct scenario *scenario, const struct field *rule, uint32_t id)
 {
-	static const char *const habits[] = {"per-nic", "default-route", "strict", "never", NULL};
+	static const char *const habits[] = {"per-nic", "default-route", "strict",
+	                                     "never",   "new-labels",    NULL};
 
 	scenario->habits[id] = field_get_choice(rule, "replies", habits, HOST_ANSWERS);
 }
@@ -171,6 +177,8 @@ static void read_plane(const struct field *prober, struct plane *plane)
 	}
 	if (n_sources) {
 		plane->first_source = FIRST_SOURCE + plane->index * n_sources;
+		if (plane->ipv6)
+			plane->first_source = ipv6_of_plan(FIRST_SOURCE + (plane->index << 8));
 		plane->n_sources = n_sources;
 	}
 }
@@ -256,6 +264,24 @@ static void read_jobs(struct scenario *scenario, const struct field *root)
 	}
 }
 
+static void check_one_version(const struct scenario *scenario, const struct field *root)
+{
+	const struct topology *topology = scenario->topology;
+	bool ipv6 = address_is_ipv6(topology->nodes[0].address), mixed = false;
+
+	for (uint32_t id = 0; id < topology->n_switches; id++)
+		mixed |= address_is_ipv6(topology->nodes[id].address) != ipv6 ||
+		         address_is_ipv6(topology->nodes[id].mirror_source) != ipv6;
+	for (uint32_t id = 0; id < topology->n_nics; id++)
+		mixed |= address_is_ipv6(topology->nics[id].address) != ipv6;
+	if (mixed)
+		field_fail_at(root, "topology",
+		              "has both IPv4 and IPv6 addresses; the simulator takes one version");
+	if (ipv6 && field_member(root, "job_sampling").value)
+		field_fail_at(root, "job_sampling",
+		              "training traffic is simulated in IPv4 only; remove it");
+}
+
 static void read_scenario(struct scenario *scenario, const struct field *root, const char *folder)
 {
 	static const char *const keys[] = {
@@ -277,6 +303,7 @@ static void read_scenario(struct scenario *scenario, const struct field *root, c
 	scenario->topology = field_failed(root) ? NULL : read_topology(root, folder);
 	if (!scenario->topology)
 		return;
+	check_one_version(scenario, root);
 	read_devices(scenario, root);
 	read_planes(scenario, root);
 	read_telemetry(scenario, root);

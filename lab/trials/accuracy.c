@@ -14,18 +14,20 @@
 
 static const char usage[] =
 	"Usage: accuracy [--seed N] [--quick] [--trials N] [--case NAME] [--faults N] [--jobs N] "
-	"[--counted N] [--show TRIAL]\n"
+	"[--counted N] [--ipv6] [--show TRIAL]\n"
 	"  --quick   150 trials and little healthy time\n"
 	"  --trials  this many trials and no healthy time\n"
 	"  --case    inject one case of the catalogue only\n"
 	"  --counted this many trials of the cases that need counters as well (500; none with "
 	"--trials)\n"
 	"  --faults  at most this many faults in a trial\n"
+	"  --ipv6    the same trials on IPv6 fabrics\n"
 	"  --show    print one trial as a scenario file, and its verdicts on standard error\n";
 
 struct campaign {
 	uint64_t seed, n_trials, n_small, n_large, n_counted, n_workers, max_faults, shown;
 	const char *only;
+	bool ipv6;
 	pthread_mutex_t lock; /* for the rest */
 	uint64_t next;
 	struct summary summary;
@@ -77,7 +79,8 @@ static int record(struct campaign *campaign, uint64_t number, const struct trial
  * need counters. */
 static int run(struct campaign *campaign, uint64_t number)
 {
-	struct draw_limits limits = {128, 1024, campaign->max_faults, campaign->only};
+	struct draw_limits limits = {128, 1024, campaign->max_faults, campaign->only,
+	                             campaign->ipv6};
 	bool shown = number == campaign->shown;
 	uint64_t min_ns = 0;
 	struct error error = {"out of memory"};
@@ -87,7 +90,8 @@ static int run(struct campaign *campaign, uint64_t number)
 	if (is_healthy(campaign, number)) {
 		bool large = number >= campaign->n_trials + campaign->n_small;
 
-		limits = (struct draw_limits){large ? 1024 : 64, large ? 1024 : 64, 0, NULL};
+		limits = (struct draw_limits){large ? 1024 : 64, large ? 1024 : 64, 0, NULL,
+		                              campaign->ipv6};
 		min_ns = large ? LARGE_RUN_NS : SMALL_RUN_NS;
 	} else if (number >= campaign->n_trials && !draw_needs_counters(limits.only)) {
 		limits.only = draw_counters_case(
@@ -161,6 +165,9 @@ static bool parse_option(struct campaign *campaign, int option)
 		return text_to_uint(optarg, 0, 5, &campaign->max_faults) == 0;
 	case 'j':
 		return text_to_uint(optarg, 1, WORKERS_MAX, &campaign->n_workers) == 0;
+	case '6':
+		campaign->ipv6 = true;
+		return true;
 	case 'w':
 		return text_to_uint(optarg, 0, 1000000, &campaign->shown) == 0;
 	default:
@@ -170,10 +177,11 @@ static bool parse_option(struct campaign *campaign, int option)
 
 static bool parse(struct campaign *campaign, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{"seed", 1, NULL, 's'}, {"quick", 0, NULL, 'q'},   {"trials", 1, NULL, 't'},
-		{"case", 1, NULL, 'c'}, {"faults", 1, NULL, 'f'},  {"jobs", 1, NULL, 'j'},
-		{"show", 1, NULL, 'w'}, {"counted", 1, NULL, 'n'}, {0}};
+	static const struct option options[] = {{"seed", 1, NULL, 's'},   {"quick", 0, NULL, 'q'},
+	                                        {"trials", 1, NULL, 't'}, {"case", 1, NULL, 'c'},
+	                                        {"faults", 1, NULL, 'f'}, {"jobs", 1, NULL, 'j'},
+	                                        {"show", 1, NULL, 'w'},   {"counted", 1, NULL, 'n'},
+	                                        {"ipv6", 0, NULL, '6'},   {0}};
 	int option;
 
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1)

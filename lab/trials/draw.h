@@ -9,6 +9,7 @@ struct draw_limits {
 	uint32_t min_nics, max_nics;
 	unsigned max_faults; /* 0 for a healthy fabric */
 	const char *only;    /* the name of the one case to inject, or NULL for any */
+	bool ipv6;
 };
 
 struct trial {

@@ -98,6 +98,8 @@ json_t *draw_fabric(const struct draw_limits *limits, struct random *random)
 	                  : balancing < 0.15 ? "flowlet"
 	                                     : "ecmp");
 
+	if (limits->ipv6)
+		json_object_set_new(json_object_get(json, "fabric"), "ipv6", json_true());
 	json_object_set_new(json, "seed", json_integer(random_below(random, UINT32_MAX)));
 	json_object_set_new(json, "hash",
 	                    json_string(draw_chance(random, 0.5) ? "inner" : "outer"));

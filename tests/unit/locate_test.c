@@ -11,7 +11,7 @@
 
 static struct score score_of(const char *only, unsigned max_faults, uint64_t seed, uint64_t min_ns)
 {
-	struct draw_limits limits = {32, 64, max_faults, only};
+	struct draw_limits limits = {32, 64, max_faults, only, false};
 	struct error error;
 	struct trial trial;
 	struct score score;
@@ -84,7 +84,7 @@ END_TEST
 START_TEST(an_outage_counts_once_and_is_forgotten)
 {
 	static struct blips blips;
-	struct draw_limits limits = {32, 64, 0, NULL};
+	struct draw_limits limits = {32, 64, 0, NULL, false};
 	struct error error;
 	struct trial trial;
 

@@ -219,7 +219,7 @@ static struct rig_frame next_syn_ack(struct rig *rig)
 	uint8_t *tcp = frame.bytes + ETHERNET_BYTES + IPV4_BYTES;
 	uint32_t sequence = load_be32(tcp + 4);
 
-	frame.length = frames_answer(frame.bytes);
+	frame.length = frames_answer(frame.bytes, 0);
 	store_be32(tcp + 4, 777);
 	store_be32(tcp + 8, sequence + 1);
 	tcp[13] = TCP_FLAG_SYN | TCP_FLAG_ACK;
