@@ -53,6 +53,9 @@ for port in probe0 mirror0; do
 	defer stop $!
 	wait_for 20 grep -qs listening "$work/$port.log" || fail "tcpdump starts"
 done
+cp "$lab/topology.json" "$work/whole.json"
+jq '.hosts |= map(select(.name != "gpu02")) | .links |= map(select([.a, .b] | any(startswith("gpu02:")) | not))' \
+	"$work/whole.json" >"$lab/topology.json"
 start faultline run
 covered
 expect "nothing is accused" '.faults == []' faults --state all
@@ -74,17 +77,21 @@ knows_the_ports() {
 check "both ports answer a switch that has forgotten them" wait_for 20 knows_the_ports
 no_open_faults "  which leaves no fault"
 
-add_job boxed '.containers = [{host: "gpu01", nic: "eth0", address: "2001:DB8:af4:0::1"}]' >/dev/null
-eventually "a container answers" '.focus.containers.answering == 1' status
-expect "a flow is traced by its addresses" '.method == "shadow" and .src.address == "2001:db8:a00::6"' \
-	trace 2001:db8:a00::6 gpu04:eth0 --sport 50001 --flow-label 77
-
 lab break leaf1:swp1
 located blackhole leaf1:swp1
+cp "$work/whole.json" "$lab/topology.json"
+kill -HUP "$pid"
+eventually "a reload brings a host with new addresses" '.reload.ok and [.nics.total, .nics.covered] == [8, 8]' status
+expect "  and keeps the fault" '[.faults[] | select(.kind != "telemetry") | .state] == ["open"]' faults --state all
 expect "  and explains an error with IPv6 GIDs" '.verdict == "fabric" and (.summary | contains("gpu03:eth1"))' \
 	explain "NCCL WARN NET/IB: Got completion from peer 10.9.9.9<4021> with status=12 opcode=0 len=0 \
 vendor err 129 (Send) localGid 2001:db8:a00::e remoteGids2001:db8:a00::16"
 repaired
+
+add_job boxed '.containers = [{host: "gpu01", nic: "eth0", address: "2001:DB8:af4:0::1"}]' >/dev/null
+eventually "a container answers" '.focus.containers.answering == 1' status
+expect "a flow is traced by its addresses" '.method == "shadow" and .src.address == "2001:db8:a00::6"' \
+	trace 2001:db8:a00::6 gpu04:eth0 --sport 50001 --flow-label 77
 
 lab break spine2:swp1 --loss 5
 located loss spine2:swp1
