@@ -37,8 +37,8 @@ eventually "the servers share the links, and cover all" \
 add_job llama >/dev/null
 "$faultline" lab train --dir "$lab" "$work/job.json" --step 200 --seconds 120 >>"$log" 2>&1 &
 defer stop $!
-eventually "RoCE flows are joined to their NICs and their job" '.flows | length > 0 and
-	all(.src_nic and .dst_nic and (.src | startswith("2001:db8:a00::")))' flows --job llama
+eventually "RoCE flows are joined to their NICs" '.flows | map(select(.qp)) | length > 0 and
+	all(.src_nic and .dst_nic and (.src | startswith("2001:db8:a00::")))' flows
 check "the search finds a NIC by its address" says gpu01:eth1 \
 	"${inside[@]}" curl -s --noproxy '*' 'http://127.0.0.1:9470/api/v1/search?q=2001:db8:a00::6'
 

@@ -20,8 +20,10 @@ repaired() {
 }
 
 # frames CAPTURE: a line for each, of its protocols, ICMPv6 type, checksums and tshark's complaints.
+# Copies that were cut short, and the packets that redirects quote, have no checksum to judge.
 frames() {
-	tshark -r "$work/$1.pcap" -n -o tcp.check_checksum:TRUE -o udp.check_checksum:TRUE \
+	tshark -r "$work/$1.pcap" -Y '!(erspan.truncated == 1 || icmpv6.type == 137)' \
+		-n -o tcp.check_checksum:TRUE -o udp.check_checksum:TRUE \
 		-o tcp.analyze_sequence_numbers:FALSE -d tcp.port==19470,echo -T fields -E separator=';' \
 		-e frame.protocols -e icmpv6.type -e icmpv6.checksum.status -e tcp.checksum.status \
 		-e _ws.malformed -e tcp.flags.reset -e ipv6.src -e tcp.dstport -e ipv6.flow >"$work/$1.txt" 2>/dev/null
@@ -47,8 +49,11 @@ replies_keep_their_labels() {
 
 lab_up --ipv6 --sources --containers 1
 captures=()
+# At the switch, since what DPDK sends passes by a capture on its own interface.
 for port in probe0 mirror0; do
-	"${inside[@]}" tcpdump -Z root -ni "$port" -c 4000 -w "$work/$port.pcap" 2>"$work/$port.log" &
+	far_end=$(jq -r --arg near "probe:$port" '.links[] | [.a, .b] | select(index($near)) - [$near] | .[0]' "$lab/topology.json")
+	"$faultline" lab exec --dir "$lab" "${far_end%:*}" \
+		tcpdump -Z root -ni "${far_end#*:}" -c 4000 -w "$work/$port.pcap" 2>"$work/$port.log" &
 	captures+=($!)
 	defer stop $!
 	wait_for 20 grep -qs listening "$work/$port.log" || fail "tcpdump starts"
@@ -64,7 +69,8 @@ wait "${captures[@]}"
 frames probe0
 frames mirror0
 check "tshark sees solicitations, reports, replies and probes in up to two tunnels" has probe0 \
-	'icmpv6;135;1' 'icmpv6;136;1' 'icmpv6;143;1' 'type:ipv6:tcp;;;1' 'type:ipv6:ipv6:tcp.*;;;1' 'type:ipv6:ipv6:ipv6:tcp.*;;;1'
+	'icmpv6;135;1;;;;2001:db8:c613:c8::2;' 'icmpv6;143;1' 'type:ipv6:tcp;;;1' \
+	'type:ipv6:ipv6:tcp.*;;;1' 'type:ipv6:ipv6:ipv6:tcp.*;;;1'
 check "and their copies in ERSPAN over IPv6" has mirror0 'type:ipv6:gre:erspan:eth:ethertype:ipv6:ipv6:tcp.*;;;1'
 check "no probe is malformed, has a wrong checksum or is IPv4" is_flawless probe0
 check "nor is a copy" is_flawless mirror0

@@ -23,6 +23,7 @@
 #define QUIET_MS 100
 #define GATEWAY_PATIENCE_NS (5 * NS_PER_S)
 #define FRAME_MAX 65535
+#define PAYLOAD_BYTES_MAX (PROBE_MTU_MAX - (PROBE_TUNNELS_MAX + 1) * IPV4_BYTES - TCP_BYTES)
 
 enum {
 	PROBER,
@@ -83,7 +84,7 @@ static void set_option(struct options *options, int letter, const char *value)
 	else if (letter == 'n')
 		options->count = parse_number(value, 1000);
 	else if (letter == 'b')
-		options->payload_bytes = parse_number(value, PROBE_FRAME_MAX - PROBE_HEADERS_MAX);
+		options->payload_bytes = parse_number(value, PAYLOAD_BYTES_MAX);
 	else if (letter == 'd')
 		options->variant.dscp = parse_number(value, 63);
 	else if (letter == 'f')
