@@ -50,9 +50,10 @@ BEGIN {
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
 	# malloc.h and mman.h for the pages of big tables. queue.h holds only macros for lists.
+	# pthread.h is for the lock on the table of IPv6 addresses.
 	for_cores = "^(assert|ctype|endian|errno|float|fnmatch|inttypes|jansson|limits|math|std[a-z]+|" \
 		"strings?|netinet/in|sys/queue)\\.h$"
-	for_base = "^(arpa/inet|malloc|sys/mman|time)\\.h$"
+	for_base = "^(arpa/inet|malloc|pthread|sys/mman|time)\\.h$"
 	outside_call = "(^|[^A-Za-z0-9_.>])(socket|time|clock|clock_gettime|gettimeofday|timespec_get)\\("
 }
 
