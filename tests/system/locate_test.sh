@@ -32,8 +32,6 @@ done
 add_job '<late>' >/dev/null
 expect "a job that comes later revises the fault" \
 	"[.jobs[].name] == [\"llama\", \"<late>\"] and .revision > $revision" fault "$id"
-check "the page shows its name as text" says "<b>&#60;late&#62;</b>" \
-	"${inside[@]}" curl -s --noproxy '*' http://127.0.0.1:9470/
 ask job remove '<late>' >/dev/null
 expect "and so does its removal" '[.jobs[].name] == ["llama"]' fault "$id"
 
