@@ -167,6 +167,13 @@ static void find_addresses(struct search *search, const struct job_set *jobs)
 	}
 }
 
+static bool begins_address(const char *text)
+{
+	if (strchr(text, ':'))
+		return !text[strspn(text, "0123456789abcdefABCDEF:")];
+	return strchr(text, '.') && !text[strspn(text, "0123456789.")];
+}
+
 json_t *search_fabric(const struct topology *topology, const struct job_set *jobs, const char *text,
                       uint32_t limit)
 {
@@ -182,7 +189,7 @@ json_t *search_fabric(const struct topology *topology, const struct job_set *job
 	find_jobs(&search, jobs);
 	find_devices(&search);
 	find_ports(&search);
-	if (strchr(text, '.') && strspn(text, "0123456789.") == search.length)
+	if (begins_address(text))
 		find_addresses(&search, jobs);
 	for (enum fit fit = 0; fit < FIT_NONE; fit++) {
 		json_array_foreach(search.found[fit], i, result)

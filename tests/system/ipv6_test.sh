@@ -48,6 +48,7 @@ replies_keep_their_labels() {
 }
 
 lab_up --ipv6 --sources --containers 1
+configure '.prober.shadow_dscp = 7'
 captures=()
 # At the switch, since what DPDK sends passes by a capture on its own interface.
 for port in probe0 mirror0; do
