@@ -191,10 +191,9 @@ PER_VERSION enum drop read_headers(struct cursor *cursor, struct ip_header *ip,
 	return DROP_NONE;
 }
 
-PER_VERSION bool is_own(const struct probe_identity *identity, const uint8_t *address, bool ipv6)
+static bool is_own_ipv6(const struct probe_identity *identity, const uint8_t *address)
 {
-	return ipv6 ? memcmp(address, address_ipv6(identity->address), IPV6_ADDRESS_BYTES) == 0
-	            : load_be32(address) == identity->address;
+	return memcmp(address, address_ipv6(identity->address), IPV6_ADDRESS_BYTES) == 0;
 }
 
 PER_VERSION enum drop read_packet(struct cursor *cursor, const struct probe_identity *identity,
@@ -207,21 +206,25 @@ PER_VERSION enum drop read_packet(struct cursor *cursor, const struct probe_iden
 	if (drop)
 		return drop;
 
-	bool outbound = is_own(identity, ip.source, ipv6);
-	bool inbound = is_own(identity, ip.destination, ipv6);
+	uint32_t source = load_be32(ip.source), destination = load_be32(ip.destination); /* IPv4 */
+	bool outbound = ipv6 ? is_own_ipv6(identity, ip.source) : source == identity->address;
+	bool inbound =
+		ipv6 ? is_own_ipv6(identity, ip.destination) : destination == identity->address;
 
 	if (ip.protocol != IPPROTO_TCP || ip.later_fragment || (!outbound && !inbound))
 		return DROP_NOT_PROBE;
 
 	const uint8_t *tcp = cursor_take(cursor, TCP_BYTES);
-	const uint8_t *peer = outbound ? ip.destination : ip.source;
-	uint64_t address_sum = ipv6 ? packet_sum_addresses(header)
-	                            : (uint64_t)load_be32(ip.source) + load_be32(ip.destination);
+	uint64_t address_sum = ipv6 ? packet_sum_addresses(header) : (uint64_t)source + destination;
 
 	if (!tcp)
 		return DROP_IP_TRUNCATED;
 	view->tcp_flags = tcp[13];
-	view->peer = !ipv6 ? load_be32(peer) : finds_peer ? address_find(6, peer) : 0;
+	if (ipv6)
+		view->peer =
+			finds_peer ? address_find(6, outbound ? ip.destination : ip.source) : 0;
+	else
+		view->peer = outbound ? destination : source;
 	if (view->tcp_flags == TCP_FLAG_SYN && load_be16(tcp + 2) == identity->port) {
 		view->flow_port = load_be16(tcp);
 		view->id = load_be32(tcp + 4) + (ip.payload_bytes - TCP_BYTES) + 1;
