@@ -106,7 +106,7 @@ static int load_log(struct nccl_log *log, const char *path, struct error *error)
 {
 	struct document file;
 	bool is_read = document_read(&file, path, NCCL_TESTS_BYTES_MAX, error);
-	char *text = is_read ? source_decode(file.text, file.length, error) : NULL;
+	char *text = is_read ? encoding_decode(file.text, file.length, error) : NULL;
 	int status = text ? nccl_log_read(log, text, strlen(text), error) : -EINVAL;
 
 	if (is_read && status)

@@ -89,7 +89,7 @@ static int load(const char *path, struct source_text *file, size_t *total, struc
 			error_format(error, "the files exceed %u MiB together",
 			             SOURCES_MAX_BYTES >> 20);
 		else
-			file->text = source_decode(raw.text, raw.length, error);
+			file->text = encoding_decode(raw.text, raw.length, error);
 		if (!file->text)
 			error_prefix(error, "%s", path);
 	}

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/lab.h"
+#include "cli/topology_input.h"
 #include "common/base/text.h"
 #include "lab/clos.h"
 #include "lab/netns/containers.h"
@@ -150,6 +151,21 @@ static int describe_switches(const struct invocation *invocation, json_t *topolo
 	                             "{\"mirror\": {\"format\": \"none\"}}", error);
 }
 
+static json_t *read_own_fabric(const struct invocation *invocation, struct error *error)
+{
+	static const char *const sizes[] = {"tiers",    "pods",  "leaves", "spines", "cores",
+	                                    "parallel", "hosts", "rails",  "planes", "servers"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		if (command_value(invocation, sizes[i])) {
+			error_format(error, "--topology gives the fabric; leave out --%s",
+			             sizes[i]);
+			return NULL;
+		}
+	}
+	return topology_input_for_lab(command_value(invocation, "topology"), error);
+}
+
 static int read_request(const struct invocation *invocation, struct lab_request *request,
                         struct error *error)
 {
@@ -165,7 +181,9 @@ static int read_request(const struct invocation *invocation, struct lab_request 
 	    command_uint(invocation, "owner", 1, INT32_MAX, &owner, error))
 		return -EINVAL;
 	request->owner = (pid_t)owner;
-	request->topology = clos_topology_with_servers(&clos, n_servers, error);
+	request->topology = command_value(invocation, "topology")
+	                            ? read_own_fabric(invocation, error)
+	                            : clos_topology_with_servers(&clos, n_servers, error);
 	return request->topology ? describe_switches(invocation, request->topology, error)
 	                         : -EINVAL;
 }
@@ -206,6 +224,7 @@ static enum exit_status run_up(const struct invocation *invocation)
 
 static const struct command_option options[] = {
 	LAB_DIR_OPTION,
+	{"topology", 0, "FILE", "Build this fabric, in any format of `topology import`"},
 	{"tiers", 0, "2|3", "Tiers of switches (default 3)"},
 	{"pods", 0, "N", "Pods in a plane (default 2; two tiers have 1)"},
 	{"leaves", 0, "N", "Leaves in a pod (default 2, or 4 with two tiers)"},
@@ -237,7 +256,7 @@ static const struct command_option options[] = {
 
 const struct command lab_up_command = {
 	.name = "lab up",
-	.summary = "Build a Clos fabric of network namespaces",
+	.summary = "Build a Clos fabric, or your own, of network namespaces",
 	.details = "Writes topology.json and faultline.json into DIR. Needs root. The lab has no "
 		   "link\n"
 		   "to this machine's network.",

@@ -27,6 +27,7 @@ static const struct command *const commands[] = {
 	&skeleton_command,
 	&infer_command,
 	&acceptance_command,
+	&topology_import_command, &topology_check_command, &topology_diff_command,
 	&decode_command,
 	&flows_command,
 	&localize_command,

@@ -4,6 +4,7 @@ capture_lib = static_library('capture', 'capture.c', 'capture_file.c', 'pcap_cla
 capture = declare_dependency(link_with: capture_lib, dependencies: [wire, dependency('zlib')])
 
 subdir('sources')
+subdir('topology')
 subdir('switches')
 
 nccl_tests_lib = static_library('nccl_tests', 'nccl_tests.c', 'nccl_verdict.c', dependencies: report)
@@ -57,11 +58,13 @@ programs += {'faultline': [
     'switch_config.c',
     'table.c',
     'terminal.c',
+    'topology_commands.c',
+    'topology_input.c',
     'trace.c',
     'traffic.c',
   ),
   [capture, counts, explain, flow_records, flows, infer, jobs, lab, model, nccl_tests, report, service, sim, telemetry, tracker, training,
-    job_sources, switches, http],
+    importer, job_sources, switches, http],
 ]}
 
 suites += {'capture': capture}

@@ -1,6 +1,6 @@
 base_lib = static_library('base',
   'base/address.c',
-  'base/document.c', 'base/error.c', 'base/intmap.c', 'base/moment.c', 'base/pages.c',
+  'base/document.c', 'base/encoding.c', 'base/error.c', 'base/intmap.c', 'base/moment.c', 'base/pages.c',
   'base/text.c',
   'base/text_place.c',
   include_directories: top, dependencies: jansson)

@@ -6,9 +6,6 @@
 #include "common/base/text.h"
 #include "common/model/plane.h"
 
-#define FIRST_SWITCH_ADDRESS 0xc6120001U /* 198.18.0.1 */
-#define FIRST_PROBE_ADDRESS 0xc613c802U  /* 198.19.200.2 */
-#define FIRST_NIC_ADDRESS 0x0a000002U    /* 10.0.0.2 */
 #define FIRST_PORT_INDEX 100
 
 /* Switches are numbered leaves first, then spines, then cores, across all planes. */
@@ -27,7 +24,7 @@ static void append(struct builder *builder, json_t *array, json_t *value)
 static void add_switches(struct builder *builder, const char *role, uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t address = FIRST_SWITCH_ADDRESS + json_array_size(builder->switches);
+		uint32_t address = CLOS_FIRST_SWITCH_ADDRESS + json_array_size(builder->switches);
 		char text[IPV4_TEXT_SIZE];
 
 		append(builder, builder->switches,
@@ -100,7 +97,7 @@ static void add_gpu_host(struct builder *builder, uint32_t number, int digits)
 	snprintf(name, sizeof(name), "gpu%0*u", digits, number + 1);
 	for (uint32_t i = 0; i < n_nics; i++)
 		add_nic(builder, name, nics, "eth", i,
-		        FIRST_NIC_ADDRESS + 4 * (number * n_nics + i),
+		        CLOS_FIRST_NIC_ADDRESS + 4 * (number * n_nics + i),
 		        i / clos->rails * clos->pods * clos->leaves +
 		                number / clos->hosts * clos->rails + i % clos->rails);
 	append(builder, builder->hosts, json_pack("{ss so}", "name", name, "nics", nics));
@@ -117,7 +114,7 @@ static void add_probe_server(struct builder *builder, uint32_t server, uint32_t 
 		snprintf(name, sizeof(name), "probe%u", server + 1);
 	for (uint32_t plane = 0; plane < clos->planes; plane++) {
 		uint32_t number = server * clos->planes + plane;
-		uint32_t address = FIRST_PROBE_ADDRESS + (number << 9);
+		uint32_t address = CLOS_FIRST_PROBE_ADDRESS + (number << 9);
 		uint32_t leaf = plane * n_leaves + server * n_leaves / n_servers;
 
 		add_nic(builder, name, nics, "probe", number, address, leaf);

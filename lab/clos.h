@@ -7,6 +7,9 @@
 #include "common/base/error.h"
 
 #define CLOS_NICS_MAX 262144
+#define CLOS_FIRST_SWITCH_ADDRESS 0xc6120001U /* 198.18.0.1 */
+#define CLOS_FIRST_PROBE_ADDRESS 0xc613c802U  /* 198.19.200.2 */
+#define CLOS_FIRST_NIC_ADDRESS 0x0a000002U    /* 10.0.0.2 */
 
 struct clos {
 	uint32_t planes;   /* separate fabrics; every host has `rails` NICs in each */

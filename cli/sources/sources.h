@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/document.h"
+#include "common/base/encoding.h"
 
 #define SOURCES_MAX_BYTES (256u << 20) /* of all files together */
 
@@ -22,10 +23,6 @@ struct findings {
 	json_t *notes; /* an array of sentences: what was assumed or left out */
 	struct error *error;
 };
-
-/* Takes UTF-8, or UTF-16 with its mark, with any line ends. The caller frees it; NULL on failure.
- */
-char *source_decode(const char *bytes, size_t length, struct error *error);
 
 /*
  * Recognizes each text, and changes it. NCCL logs make one job together. Returns 0 with at least

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/encoding.h"
 #include "common/base/text.h"
 #include "common/base/text_place.h"
 #include "common/base/units.h"
@@ -56,12 +57,23 @@ bool document_read(struct document *document, const char *path, size_t max_bytes
 	return status == 0;
 }
 
+static bool narrow(struct document *document, struct error *error)
+{
+	char *text = encoding_decode(document->text, document->length, error);
+
+	free(document->text);
+	document->text = text;
+	document->length = text ? strlen(text) : 0;
+	return text;
+}
+
 bool document_open(struct document *document, const char *path, size_t max_bytes,
                    struct error *error)
 {
 	if (!document_read(document, path, max_bytes, error))
 		return false;
-	document->root = document_parse(document->text, document->length, error);
+	if (!encoding_is_utf16(document->text, document->length) || narrow(document, error))
+		document->root = document_parse(document->text, document->length, error);
 	if (!document->root)
 		error_prefix(error, "%s", path);
 	return document->root;
@@ -85,8 +97,8 @@ json_t *document_load(const char *path, size_t max_bytes, struct error *error)
 /* The parser quotes the text at a mistake, which must not bring a password into a log. */
 static void drop_quote_of_secrets(char *complaint, const char *text, size_t length)
 {
-	static const char *const signs[] = {"password\"", "secret\"", "token\"", "\"sasl.",
-	                                    "\"ssl."};
+	static const char *const signs[] = {"password\"", "secret\"", "token\"",
+	                                    "\"sasl.",    "\"ssl.",   "\"DEVICE_METADATA\""};
 	char *quote = strstr(complaint, " near '");
 
 	for (size_t i = 0; quote && i < sizeof(signs) / sizeof(*signs); i++)
@@ -115,6 +127,11 @@ json_t *document_parse(const char *text, size_t length, struct error *error)
 
 	if (root)
 		return root;
+	if (json_error_code(&problem) == json_error_stack_overflow) {
+		error_format(error, "line %d: nested deeper than the limit of %d levels",
+		             problem.line, JSON_PARSER_MAX_DEPTH);
+		return NULL;
+	}
 	drop_quote_of_secrets(problem.text, text, length);
 	error_format(error,
 	             "line %d, column %d: %s; write strict JSON in UTF-8, with no comments "

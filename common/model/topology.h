@@ -22,6 +22,7 @@
 #define TOPOLOGY_HOSTS_MAX 500000
 #define TOPOLOGY_CABLES_MAX 1000000
 #define TOPOLOGY_HOST_NICS_MAX 64
+#define TOPOLOGY_SWITCH_PORTS_MAX 4096
 #define TOPOLOGY_FILE_MAX_BYTES (256u << 20)
 #define PORT_TEXT_SIZE (2 * NAME_MAX_BYTES + 2)
 
@@ -86,6 +87,8 @@ struct topology *topology_load(const char *path, enum topology_addresses address
                                struct error *error);
 struct topology *topology_from_json(json_t *root, enum topology_addresses addresses,
                                     struct error *error);
+/* False for a device, NIC or link marked "management" or "ignore", which loading leaves out. */
+bool topology_entry_is_probed(const json_t *entry);
 /* Accepts NULL. */
 void topology_free(struct topology *topology);
 

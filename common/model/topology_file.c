@@ -8,7 +8,6 @@
 #include "common/base/text.h"
 #include "common/model/topology.h"
 
-#define SWITCH_PORTS_MAX 4096
 #define NAME_BLOCK_BYTES 65536
 
 struct name_block {
@@ -21,12 +20,47 @@ struct loader {
 	struct topology *topology;
 	enum topology_addresses addresses;
 	struct field root, switches, hosts, cables;
+	uint32_t *node_places, *cable_places; /* in their arrays, which also hold the unprobed */
 	struct intmap ports; /* port_key() of each cabled port, to its place in the file */
 };
 
 static void fail_memory(const struct loader *loader)
 {
 	field_fail(&loader->root, "out of memory");
+}
+
+bool topology_entry_is_probed(const json_t *entry)
+{
+	return !json_is_true(json_object_get(entry, "management")) &&
+	       !json_is_true(json_object_get(entry, "ignore"));
+}
+
+/* Also checks the marks. */
+static bool is_probed(const struct field *entry)
+{
+	return !field_get_bool(entry, "management", false) &&
+	       !field_get_bool(entry, "ignore", false);
+}
+
+/* Returns how many of an array's entries are probed, and lists their places. */
+static uint32_t list_probed(const struct field *array, size_t size, uint32_t *places)
+{
+	uint32_t count = 0;
+
+	for (size_t i = 0; i < size; i++) {
+		struct field entry = field_element(array, i);
+
+		if (is_probed(&entry))
+			places[count++] = i;
+	}
+	return count;
+}
+
+static struct field node_field(const struct loader *loader, uint32_t node)
+{
+	return field_element(topology_is_switch(loader->topology, node) ? &loader->switches
+	                                                                : &loader->hosts,
+	                     loader->node_places[node]);
 }
 
 static const char *keep_name(const struct loader *loader, const char *name)
@@ -132,9 +166,9 @@ static void read_mirror_source(struct topology *topology, const struct field *ob
 
 static void read_switch(const struct loader *loader, uint32_t id)
 {
-	static const char *const keys[] = {"name",  "role",   "address", "decap",
-	                                   "ports", "mirror", NULL};
-	struct field object = field_element(&loader->switches, id);
+	static const char *const keys[] = {"name",   "role", "address",    "decap",  "ports",
+	                                   "mirror", "lags", "management", "ignore", NULL};
+	struct field object = node_field(loader, id);
 	struct node *node = &loader->topology->nodes[id];
 
 	if (!field_object(&object, keys, 1))
@@ -148,11 +182,12 @@ static void read_switch(const struct loader *loader, uint32_t id)
 
 static void read_nic(const struct loader *loader, const struct field *object, uint32_t host)
 {
-	static const char *const keys[] = {"name", "address", NULL};
+	static const char *const keys[] = {"name",       "address", "alias", "lag",
+	                                   "management", "ignore",  NULL};
 	struct topology *topology = loader->topology;
 	struct nic *nic = &topology->nics[topology->n_nics];
 
-	if (!field_object(object, keys, 1))
+	if (!field_object(object, keys, 1) || !is_probed(object))
 		return;
 	nic->name = keep_name(loader, field_get_name(object, "name"));
 	nic->host = host;
@@ -167,10 +202,10 @@ static void read_nic(const struct loader *loader, const struct field *object, ui
 
 static void read_host(const struct loader *loader, uint32_t id)
 {
-	static const char *const keys[] = {"name", "nics", "role", NULL};
+	static const char *const keys[] = {"name", "nics", "role", "management", "ignore", NULL};
 	static const char *const probe_server[] = {"probe-server", NULL};
 	struct topology *topology = loader->topology;
-	struct field object = field_element(&loader->hosts, id - topology->n_switches);
+	struct field object = node_field(loader, id);
 	struct field nics = field_member(&object, "nics");
 	struct node *node = &topology->nodes[id];
 
@@ -209,10 +244,7 @@ static void index_names(const struct loader *loader)
 			continue;
 
 		uint32_t node = MAX_OF(order[i - 1], order[i]);
-		struct field object =
-			topology_is_switch(topology, node)
-				? field_element(&loader->switches, node)
-				: field_element(&loader->hosts, node - topology->n_switches);
+		struct field object = node_field(loader, node);
 
 		field_fail_at(&object, "name", "\"%s\" names two devices; rename one",
 		              topology->nodes[node].name);
@@ -252,13 +284,13 @@ static void read_cable_end(struct loader *loader, const struct field *cable, con
 	if (intmap_add(&loader->ports, port, id))
 		field_fail_at(cable, key,
 		              "%s is already cabled in links[%u]; a port takes one cable", text,
-		              intmap_get(&loader->ports, port) / 2);
+		              loader->cable_places[intmap_get(&loader->ports, port) / 2]);
 }
 
 static void read_cable(struct loader *loader, uint32_t id)
 {
-	static const char *const keys[] = {"a", "b", NULL};
-	struct field cable = field_element(&loader->cables, id);
+	static const char *const keys[] = {"a", "b", "management", "ignore", NULL};
+	struct field cable = field_element(&loader->cables, loader->cable_places[id]);
 	struct link *a = &loader->topology->links[2 * id], *b = a + 1;
 
 	if (!field_object(&cable, keys, 2))
@@ -331,7 +363,8 @@ static void find_bundles(struct topology *topology)
 static void read_port(const struct loader *loader, const struct field *port, uint32_t node,
                       const uint32_t *moved, struct intmap *listed)
 {
-	static const char *const keys[] = {"name", "index", NULL};
+	static const char *const keys[] = {"name",   "index",     "alias", "lag",
+	                                   "parent", "addresses", NULL};
 	const char *name = field_object(port, keys, 1) ? field_get_name(port, "name") : NULL;
 	uint32_t index = field_get_uint(port, "index", 0, NONE - 1, NONE);
 
@@ -352,9 +385,9 @@ static void read_port(const struct loader *loader, const struct field *port, uin
 
 static void read_port_indexes(const struct loader *loader, uint32_t node, const uint32_t *moved)
 {
-	struct field object = field_element(&loader->switches, node);
+	struct field object = node_field(loader, node);
 	struct field ports = field_member(&object, "ports");
-	size_t n_ports = field_array(&ports, SWITCH_PORTS_MAX);
+	size_t n_ports = field_array(&ports, TOPOLOGY_SWITCH_PORTS_MAX);
 	struct intmap listed = {0}; /* the names and the indexes so far */
 
 	if (intmap_init(&listed, 2 * n_ports))
@@ -397,11 +430,21 @@ static bool allocate(struct loader *loader)
 {
 	struct topology *topology = loader->topology;
 	size_t n_hosts = field_array(&loader->hosts, TOPOLOGY_HOSTS_MAX);
+	size_t n_switches = field_array(&loader->switches, TOPOLOGY_SWITCHES_MAX);
+	size_t n_cables = field_array(&loader->cables, TOPOLOGY_CABLES_MAX);
 	size_t n_nics = 0;
 
-	topology->n_switches = field_array(&loader->switches, TOPOLOGY_SWITCHES_MAX);
-	topology->n_nodes = topology->n_switches + n_hosts;
-	topology->n_links = 2 * field_array(&loader->cables, TOPOLOGY_CABLES_MAX);
+	loader->node_places = calloc(n_switches + n_hosts + 1, sizeof(*loader->node_places));
+	loader->cable_places = calloc(n_cables + 1, sizeof(*loader->cable_places));
+	if (!loader->node_places || !loader->cable_places) {
+		fail_memory(loader);
+		return false;
+	}
+	topology->n_switches = list_probed(&loader->switches, n_switches, loader->node_places);
+	topology->n_nodes =
+		topology->n_switches +
+		list_probed(&loader->hosts, n_hosts, loader->node_places + topology->n_switches);
+	topology->n_links = 2 * list_probed(&loader->cables, n_cables, loader->cable_places);
 	for (size_t i = 0; i < n_hosts; i++)
 		n_nics += json_array_size(
 			json_object_get(json_array_get(loader->hosts.value, i), "nics"));
@@ -460,7 +503,8 @@ static void connect_graph(const struct loader *loader)
 struct topology *topology_from_json(json_t *root, enum topology_addresses addresses,
                                     struct error *error)
 {
-	static const char *const keys[] = {"switches", "hosts", "links", "version", NULL};
+	static const char *const keys[] = {"switches", "hosts",    "links",
+	                                   "version",  "locality", NULL};
 	struct loader loader = {.topology = calloc(1, sizeof(*loader.topology)),
 	                        .addresses = addresses,
 	                        .root = field_root(root, error)};
@@ -479,6 +523,8 @@ struct topology *topology_from_json(json_t *root, enum topology_addresses addres
 			connect_graph(&loader);
 	}
 	intmap_fini(&loader.ports);
+	free(loader.node_places);
+	free(loader.cable_places);
 	if (!field_failed(&loader.root))
 		return loader.topology;
 	topology_free(loader.topology);

@@ -40,7 +40,7 @@ static void declare(json_t *file)
 void fuzz_one(const uint8_t *bytes, size_t length)
 {
 	struct error error;
-	struct source_text file = {"input", source_decode((const char *)bytes, length, &error)};
+	struct source_text file = {"input", encoding_decode((const char *)bytes, length, &error)};
 	struct source_wishes wishes = {NULL, json_object()};
 	struct findings findings = {0};
 

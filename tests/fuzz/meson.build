@@ -13,6 +13,7 @@ fuzzers = {
   'probe': wire,
   'reassembly': telemetry,
   'sflow': telemetry,
+  'topology': importer,
 }
 
 fuzz_lib = static_library('fuzz', 'fuzz.c', dependencies: base, build_by_default: false)

@@ -46,14 +46,15 @@ BEGIN {
 	edge("lab/netns", hosted " lab")
 	edge("cli/sources", plain " localizer/jobs")
 	edge("cli/switches", hosted)
-	edge("cli", hosted " cli/switches common/http cli/sources lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)
+	edge("cli/topology", plain " lab localizer/jobs")
+	edge("cli", hosted " cli/switches common/http cli/sources cli/topology lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
 	# malloc.h and mman.h for the pages of big tables. queue.h holds only macros for lists.
-	# pthread.h is for the lock on the table of IPv6 addresses.
+	# pthread.h is for the lock on the table of IPv6 addresses, and iconv.h for UTF-16.
 	for_cores = "^(assert|ctype|endian|errno|float|fnmatch|inttypes|jansson|limits|math|std[a-z]+|" \
 		"strings?|netinet/in|sys/queue)\\.h$"
-	for_base = "^(arpa/inet|malloc|pthread|sys/mman|time)\\.h$"
+	for_base = "^(arpa/inet|iconv|malloc|pthread|sys/mman|time)\\.h$"
 	outside_call = "(^|[^A-Za-z0-9_.>])(socket|time|clock|clock_gettime|gettimeofday|timespec_get)\\("
 }
 
