@@ -44,3 +44,5 @@ extern const struct command link_command;
 extern const struct command silence_add_command;
 extern const struct command silence_list_command;
 extern const struct command silence_remove_command;
+extern const struct command record_command;
+extern const struct command replay_command;

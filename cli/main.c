@@ -12,6 +12,7 @@ static const struct command *const commands[] = {
 	&init_command, &switch_config_command,
 	&run_command,
 	&status_command,
+	&record_command, &replay_command,
 	&faults_command, &explain_command,
 	&fault_command,
 	&ack_command,

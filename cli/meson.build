@@ -5,6 +5,7 @@ capture = declare_dependency(link_with: capture_lib, dependencies: [wire, depend
 
 subdir('sources')
 subdir('topology')
+subdir('recording')
 subdir('switches')
 
 nccl_tests_lib = static_library('nccl_tests', 'nccl_tests.c', 'nccl_verdict.c', dependencies: report)
@@ -47,6 +48,8 @@ programs += {'faultline': [
     'main.c',
     'manual.c',
     'paths_file.c',
+    'record.c',
+    'replay.c',
     'run.c',
     'silences.c',
     'sim.c',
@@ -64,7 +67,7 @@ programs += {'faultline': [
     'traffic.c',
   ),
   [capture, counts, explain, flow_records, flows, infer, jobs, lab, model, nccl_tests, report, service, sim, telemetry, tracker, training,
-    importer, job_sources, switches, http],
+    importer, job_sources, recording, switches, http],
 ]}
 
 suites += {'capture': capture}

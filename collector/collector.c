@@ -6,6 +6,7 @@
 #include "collector/gate.h"
 #include "collector/intake.h"
 #include "collector/judge.h"
+#include "collector/lore.h"
 #include "collector/memory.h"
 #include "collector/shadow.h"
 #include "collector/tallies.h"
@@ -104,6 +105,11 @@ void collector_inherit(struct collector *collector, const struct collector *elde
 void collector_set_spill(struct collector *collector, struct spill spill)
 {
 	collector->gate.spill = spill;
+}
+
+struct collector_mind collector_mind(struct collector *collector)
+{
+	return (struct collector_mind){&collector->memory, &collector->timing, &collector->report};
 }
 
 void collector_void(struct collector *collector, uint64_t now_ns)

@@ -107,8 +107,7 @@ static void measure_churn(struct memory *memory, struct remembered *flow, bool c
 	flow->just_changed = changed;
 }
 
-/* Returns true if the path is not what it was. */
-static bool resolve(struct memory *memory, struct remembered *flow, uint64_t now_ns)
+bool memory_resolve(struct memory *memory, struct remembered *flow, uint64_t now_ns)
 {
 	struct path before = flow->resolved.path;
 
@@ -151,7 +150,7 @@ void memory_inherit(struct memory *memory, const struct memory *elder,
 		    !translate_sightings(translation, &flow.sightings))
 			continue;
 		/* The new topology may fill in the gaps otherwise. */
-		resolve(memory, &flow, then_ns);
+		memory_resolve(memory, &flow, then_ns);
 		memory->flows[slot] = flow;
 	}
 }
@@ -212,7 +211,7 @@ struct recollection memory_update(struct memory *memory, const struct outcome *o
 	/* A large probe proves nothing about silence: its copies may be too large. */
 	if (answered && flow->repeats < SETTLED_REPEATS && !outcome_is_large(outcome))
 		stale |= ++flow->repeats == SETTLED_REPEATS && flow->resolved.partial;
-	if (stale && resolve(memory, flow, now_ns))
+	if (stale && memory_resolve(memory, flow, now_ns))
 		news = agreement == CONTRADICTS ? NEWS_CHANGED : NEWS_REFINED;
 	if (news == NEWS_CHANGED) {
 		memory->reroutes++;

@@ -62,6 +62,9 @@ void memory_inherit(struct memory *memory, const struct memory *elder,
 struct recollection memory_update(struct memory *memory, const struct outcome *outcome,
                                   const struct sightings *sightings, uint64_t now_ns);
 
+/* Works out a flow's path from its sightings. Returns true if that is not what it was. */
+bool memory_resolve(struct memory *memory, struct remembered *flow, uint64_t now_ns);
+
 PREFETCHER memory_prefetch(const struct memory *memory, uint32_t flow)
 {
 	if (flow >= memory->n_flows)

@@ -71,8 +71,16 @@ static const struct joined *take_finding(void *context, uint32_t id)
 	return &finding->joined;
 }
 
+static void judge_turn(struct crew *crew, const struct order *order)
+{
+	watchers_turn(&crew->settings.watchers, crew->collector, &order->turn);
+	collector_turn(crew->collector, &order->turn);
+}
+
 static void judge_batch(struct crew *crew, const struct order *order)
 {
+	watchers_batch(&crew->settings.watchers, crew->collector, &order->batch,
+	               order->turn.now_ns);
 	collector_judge(crew->collector, &order->batch, (struct joined_source){take_finding, crew},
 	                order->turn.now_ns);
 	for (unsigned i = 0; i < crew->settings.n_workers; i++)
@@ -96,7 +104,7 @@ static void run_judge(struct crew *crew)
 		const struct order *order = patience_take(&crew->orders);
 
 		if (order->kind == ORDER_TURN)
-			collector_turn(crew->collector, &order->turn);
+			judge_turn(crew, order);
 		else if (order->kind == ORDER_GATHER)
 			add_arrivals(crew, order);
 		else if (order->kind == ORDER_BATCH)

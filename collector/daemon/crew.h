@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "collector/daemon/watcher.h"
 #include "collector/gate.h"
 
 #define CREW_WORKERS_MAX 8
@@ -24,7 +25,8 @@ struct crew_settings {
 	/* Optional: each new thread calls it first. The judge is 0, and the workers follow. */
 	void (*settle)(void *context, unsigned thread);
 	void *context;
-	struct spill spill; /* of the gate that these settings go to */
+	struct spill spill;       /* of the gate that these settings go to */
+	struct watchers watchers; /* likewise, and of the judge */
 };
 
 /*

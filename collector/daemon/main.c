@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "collector/daemon/collector_tap.h"
 #include "collector/daemon/counter_feed.h"
 #include "collector/daemon/round.h"
 #include "collector/daemon/uplink.h"
@@ -8,6 +9,7 @@
 #include "common/port/engine.h"
 #include "common/port/placement.h"
 #include "common/service/clock.h"
+#include "common/service/log.h"
 #include "common/service/service.h"
 
 _Static_assert(CONFIG_WORKERS_MAX <= CREW_WORKERS_MAX, "a crew must hold the workers");
@@ -17,6 +19,7 @@ struct annex {
 	struct ingester *ingester;
 	struct counter_feed *feed;
 	struct uplink *uplink; /* NULL unless this is a named probe server */
+	struct collector_tap *tap;
 };
 
 /* What serves one plane. With one worker, that is the collector alone. */
@@ -24,6 +27,7 @@ struct station {
 	struct staff staff;
 	struct bus_sender *to_prober, *to_localizer; /* a sender serves one thread: the judge */
 	struct ingester *ingester;
+	struct collector_tap *tap;
 	const struct collector *elder; /* while it is being set up, in a reload */
 	const struct dpdk_config *dpdk;
 	unsigned first_thread;
@@ -59,6 +63,8 @@ static bool start_receivers(struct station *station, struct crew_settings settin
 
 	for (unsigned queue = 1; queue < n_queues; queue++) {
 		settings.spill = ingester_spill(station->ingester, settings.plane->index, queue);
+		settings.watchers =
+			collector_tap_watchers(station->tap, settings.plane->index, queue);
 
 		struct receiver *receiver = receiver_new(&settings, settings.n_workers + queue,
 		                                         port_inlet(port, queue));
@@ -73,9 +79,13 @@ static bool start_receivers(struct station *station, struct crew_settings settin
 static bool start_crew(struct station *station, const struct config *config,
                        const struct plane *plane, struct port *port)
 {
-	struct crew_settings settings = {
-		config->topology, plane,   config->collector.n_workers,
-		settle,           station, ingester_spill(station->ingester, plane->index, 0)};
+	struct crew_settings settings = {config->topology,
+	                                 plane,
+	                                 config->collector.n_workers,
+	                                 settle,
+	                                 station,
+	                                 ingester_spill(station->ingester, plane->index, 0),
+	                                 station->staff.watchers};
 	struct error error;
 
 	station->to_prober = bus_sender_new(config->state_dir, BUS_PROBER, &error);
@@ -115,6 +125,16 @@ static void destroy(void *context)
 	free(station);
 }
 
+/* Only once the service has claimed its place, so that a second one leaves the socket alone. */
+static struct collector_tap *open_tap(struct annex *annex, const struct config *config)
+{
+	struct error error;
+
+	if (!annex->tap && !(annex->tap = collector_tap_open(config, &error)))
+		log_warning("%s", error.text);
+	return annex->tap;
+}
+
 static void *create(void *annex, const struct config *config, const struct plane *plane,
                     struct port *port, struct batch_sink prober, struct batch_sink localizer,
                     const void *elder)
@@ -126,9 +146,11 @@ static void *create(void *annex, const struct config *config, const struct plane
 		return NULL;
 	*station = (struct station){
 		.ingester = ((struct annex *)annex)->ingester,
+		.tap = open_tap(annex, config),
 		.elder = elder ? ((const struct station *)elder)->staff.collector : NULL,
 		.dpdk = &config->collector,
 		.numa_node = port_numa_node(port)};
+	station->staff.watchers = collector_tap_watchers(station->tap, plane->index, 0);
 	/* A plane has a judge, its workers, and a thread for each queue but the first. */
 	for (unsigned i = 0; i < plane->index; i++)
 		station->first_thread += n_workers + config->collector.ports[i].n_queues;
@@ -153,6 +175,8 @@ static void stop_annex(struct annex *annex)
 	ingester_stop(annex->ingester);
 	counter_feed_free(annex->feed);
 	uplink_stop(annex->uplink);
+	collector_tap_close(annex->tap);
+	annex->tap = NULL;
 	annex->feed = NULL;
 	annex->uplink = NULL;
 }

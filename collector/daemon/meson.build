@@ -17,6 +17,6 @@ counter_feed_lib = static_library('counter_feed', 'counter_feed.c', 'follower.c'
   dependencies: [kafka, tracker])
 counter_feed = declare_dependency(link_with: counter_feed_lib, dependencies: [kafka, tracker])
 
-programs += {'faultline-collector': [files('main.c', 'uplink.c'),
+programs += {'faultline-collector': [files('collector_tap.c', 'main.c', 'uplink.c'),
   [collector_round, counter_feed, ingester, kafka_pipe]]}
 suites += {'follower': counter_feed, 'spillway': ingester}

@@ -75,8 +75,11 @@ static void *run(void *context)
 		struct port_burst burst;
 
 		watchdog_beat("receive");
-		for (burst.total = 0; inlet_receive(receiver->inlet, &burst);)
+		for (burst.total = 0; inlet_receive(receiver->inlet, &burst);) {
+			watchers_see(&receiver->settings.watchers, burst.frames, burst.lengths,
+			             burst.count, began_ns);
 			decode(receiver, &burst);
+		}
 		atomic_store_explicit(&receiver->heard_ns, began_ns, memory_order_release);
 		engine_rest(&sleep_ns, burst.total);
 	}

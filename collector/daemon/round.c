@@ -9,6 +9,7 @@ static unsigned take_copies(const struct staff *staff, struct inlet *inlet, uint
 	struct port_burst burst;
 
 	for (burst.total = 0; inlet_receive(inlet, &burst);) {
+		watchers_see(&staff->watchers, burst.frames, burst.lengths, burst.count, now_ns);
 		if (staff->crew)
 			crew_receive(staff->crew, burst.frames, burst.lengths, burst.count, now_ns);
 		else
@@ -35,8 +36,11 @@ unsigned collector_round(const struct staff *staff, struct port *port, const str
 		crew_turn(staff->crew, &turn, batch);
 		return frames;
 	}
+	watchers_turn(&staff->watchers, staff->collector, &turn);
 	collector_turn(staff->collector, &turn);
-	if (batch)
+	if (batch) {
+		watchers_batch(&staff->watchers, staff->collector, batch, now_ns);
 		collector_handle(staff->collector, batch, now_ns);
+	}
 	return frames;
 }

@@ -10,6 +10,7 @@ struct staff {
 	struct crew *crew;
 	struct receiver *receivers[CONFIG_QUEUES_MAX - 1]; /* only beside a crew */
 	unsigned n_receivers;
+	struct watchers watchers; /* of the first queue, and without a crew of the judge */
 };
 
 /*

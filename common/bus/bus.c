@@ -29,6 +29,8 @@ static const char *const service_names[] = {
 	[BUS_COLLECTOR] = "collector",
 	[BUS_LOCALIZER] = "localizer",
 	[BUS_FLOWS] = "flow-table",
+	[BUS_COLLECTOR_TAP] = "collector-tap",
+	[BUS_LOCALIZER_TAP] = "localizer-tap",
 };
 
 struct peer {
@@ -360,6 +362,39 @@ struct batch_sink bus_sink(struct bus_sender *sender)
 bool bus_sender_is_crowded(const struct bus_sender *sender)
 {
 	return sender->socket >= 0 && poll(&(struct pollfd){sender->socket, POLLOUT, 0}, 1, 0) == 0;
+}
+
+static int open_socket(const char *state_dir, enum bus_service service, bool listens)
+{
+	int folder = open(state_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int socket = folder < 0 ? -1 : new_socket(), status = socket;
+	struct sockaddr_un address = socket_address(folder, service);
+
+	if (socket >= 0 && listens) {
+		unlink(address.sun_path);
+		status = bind(socket, (struct sockaddr *)&address, sizeof(address));
+		status = status ? status : listen(socket, BUS_PEERS_MAX);
+	} else if (socket >= 0) {
+		status = connect(socket, (struct sockaddr *)&address, sizeof(address));
+	}
+	if (status) {
+		status = -errno;
+		close_if_open(&socket);
+	}
+	close_if_open(&folder);
+	return status ? status : socket;
+}
+
+int bus_open_door(const char *state_dir, enum bus_service door)
+{
+	return open_socket(state_dir, door, true);
+}
+
+int bus_dial(const char *state_dir, enum bus_service service)
+{
+	int socket = open_socket(state_dir, service, false);
+
+	return socket == -ENOENT ? -ECONNREFUSED : socket;
 }
 
 uint64_t bus_new_epoch(void)

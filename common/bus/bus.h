@@ -13,6 +13,8 @@ enum bus_service {
 	BUS_COLLECTOR,
 	BUS_LOCALIZER,
 	BUS_FLOWS, /* the localizer's second socket, so that flow records crowd out no evidence */
+	BUS_COLLECTOR_TAP, /* these two carry no batches: see tap.h */
+	BUS_LOCALIZER_TAP,
 };
 
 struct bus_listener;
@@ -52,6 +54,11 @@ struct batch_sink bus_sink(struct bus_sender *sender);
 
 /* Whether the receiver has much to catch up on, for a sender that would rather wait than drop. */
 bool bus_sender_is_crowded(const struct bus_sender *sender);
+
+/* A listening socket, for a service that has claimed its place already; or -errno. */
+int bus_open_door(const char *state_dir, enum bus_service door);
+/* A connected socket, or -errno: -ECONNREFUSED if nobody listens. It creates nothing. */
+int bus_dial(const char *state_dir, enum bus_service service);
 
 /* A number that differs between runs, for batch_writer_init(). */
 uint64_t bus_new_epoch(void);

@@ -1,4 +1,4 @@
-bus_lib = static_library('bus', 'bus.c', dependencies: service)
+bus_lib = static_library('bus', 'bus.c', 'tap.c', 'tap_reader.c', dependencies: [service, threads])
 bus = declare_dependency(link_with: bus_lib, dependencies: service)
 
 kafka_lib = static_library('kafka', 'kafka.c', 'kafka_conf.c', 'kafka_reader.c',

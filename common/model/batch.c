@@ -81,7 +81,7 @@ static bool is_cabled(const struct topology *topology, uint32_t nic)
 	return nic < topology->n_nics && topology->nics[nic].uplink != NONE;
 }
 
-static bool outcome_valid(const struct outcome *outcome, const struct topology *topology)
+bool batch_outcome_is_valid(const struct outcome *outcome, const struct topology *topology)
 {
 	const struct flow_key *key = &outcome->key;
 
@@ -124,7 +124,7 @@ static bool path_valid(const struct path_record *record, const struct topology *
 	for (unsigned leg = 0; leg <= LEG_REPLY; leg++)
 		if (path->leg_starts[leg] > path->n_hops)
 			return false;
-	return outcome_valid(&record->probe, topology);
+	return batch_outcome_is_valid(&record->probe, topology);
 }
 
 static bool shadow_flow_valid(const struct shadow_flow *flow, const struct topology *topology)
@@ -179,7 +179,7 @@ static bool record_valid(enum record_type type, const void *record, const struct
 {
 	switch (type) {
 	case RECORD_OUTCOME:
-		return outcome_valid(record, topology);
+		return batch_outcome_is_valid(record, topology);
 	case RECORD_PATH:
 		return path_valid(record, topology);
 	case RECORD_TALLY:

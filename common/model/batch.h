@@ -106,6 +106,8 @@ static inline void *batch_append_some(struct batch_writer *writer, enum record_t
  */
 int batch_check(const struct batch *batch, size_t bytes, const struct topology *topology);
 
+bool batch_outcome_is_valid(const struct outcome *outcome, const struct topology *topology);
+
 struct batch_position {
 	uint64_t epoch;
 	uint32_t next;

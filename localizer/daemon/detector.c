@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "common/service/clock.h"
+#include "common/service/log.h"
 #include "common/service/watchdog.h"
+#include "localizer/daemon/detector_tap.h"
 #include "localizer/locate/heritage.h"
 
 #define IDLE_WAIT_MS 20
@@ -18,6 +20,7 @@ struct detector {
 	struct tracer *tracer;
 	struct counter_keeper *counter_keeper;
 	struct locator *locator;
+	struct detector_tap tap;
 	/* Whoever waits for the lock holds the gate, so nobody takes the lock twice in a row. */
 	pthread_mutex_t gate, lock;
 	pthread_t thread;
@@ -46,7 +49,9 @@ static void *detect(void *context)
 
 		watchdog_beat("detect");
 		lock(detector);
+		detector_tap_turn(&detector->tap, detector->locator, clock_now_ns());
 		for (unsigned taken = 1; batch; taken++) {
+			detector_tap_batch(&detector->tap, batch);
 			if (batch->header.type != RECORD_COUNTER_REPORT)
 				locator_handle(detector->locator, batch, clock_now_ns());
 			counter_keeper_offer(detector->counter_keeper, batch);
@@ -61,9 +66,12 @@ static void *detect(void *context)
 	return NULL;
 }
 
-static void on_fault(void *handoff, const struct fault *fault)
+static void on_fault(void *context, const struct fault *fault)
 {
-	handoff_put_fault(handoff, fault);
+	struct detector *detector = context;
+
+	handoff_put_fault(detector->handoff, fault);
+	detector_tap_verdict(&detector->tap, fault);
 }
 
 static void on_path(void *handoff, const struct path_record *record, unsigned plane)
@@ -72,7 +80,7 @@ static void on_path(void *handoff, const struct path_record *record, unsigned pl
 	handoff_put_path(handoff, record);
 }
 
-static struct locator *new_locator(const struct detector *detector, const struct config *config,
+static struct locator *new_locator(struct detector *detector, const struct config *config,
                                    uint32_t first_fault_id)
 {
 	struct locator_settings settings = {.topology = config->topology,
@@ -81,7 +89,7 @@ static struct locator *new_locator(const struct detector *detector, const struct
 	                                    .clear_after_ns = config->clear_after_ns,
 	                                    .first_fault_id = first_fault_id,
 	                                    .epoch = bus_new_epoch()};
-	struct locator_sinks sinks = {.faults = {on_fault, detector->handoff},
+	struct locator_sinks sinks = {.faults = {on_fault, detector},
 	                              .probers = bus_sink(detector->to_probers),
 	                              .path = on_path,
 	                              .path_context = detector->handoff};
@@ -100,8 +108,20 @@ static void inherit(struct locator *locator, const struct locator *elder)
 	translation_fini(&translation);
 }
 
+/* Several servers' recordings lack the localizer's part, and detection can do without. */
+static struct tap *open_tap(const struct config *config)
+{
+	struct error error;
+	struct tap *tap = config->n_fleet ? NULL : tap_open(config, BUS_LOCALIZER_TAP, 1, &error);
+
+	if (!tap && !config->n_fleet)
+		log_warning("%s", error.text);
+	return tap;
+}
+
 static void free_detector(struct detector *detector)
 {
+	tap_close(detector->tap.tap);
 	locator_free(detector->locator);
 	bus_sender_free(detector->to_probers);
 	free(detector);
@@ -126,6 +146,8 @@ struct detector *detector_start(const struct config *config, struct bus_listener
 	detector->to_probers = bus_sender_new(config->state_dir, BUS_PROBER, error);
 	if (detector->to_probers)
 		detector->locator = new_locator(detector, config, first_fault_id);
+	if (detector->locator)
+		detector->tap.tap = open_tap(config);
 	if (detector->locator && elder)
 		inherit(detector->locator, elder->locator);
 	if (detector->locator && pthread_create(&detector->thread, NULL, detect, detector) == 0)
@@ -163,6 +185,7 @@ void detector_declare(struct detector *detector, const struct container *contain
 {
 	lock(detector);
 	overlay_declare(&detector->locator->overlay, containers, count, clock_now_ns());
+	detector_tap_containers(&detector->tap, detector->locator);
 	unlock(detector);
 }
 
@@ -177,12 +200,8 @@ size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_
 {
 	lock(detector);
 
-	size_t count = docket_list_open(&detector->locator->docket, open, OPEN_FAULTS_MAX);
+	size_t count = locator_list_open(detector->locator, open);
 
-	count += overlay_list_open(&detector->locator->overlay, open + count,
-	                           OPEN_FAULTS_MAX - count);
-	count +=
-		recall_list_open(&detector->locator->recall, open + count, OPEN_FAULTS_MAX - count);
 	handoff_resume(detector->handoff);
 	unlock(detector);
 	return count;

@@ -223,6 +223,14 @@ void locator_handle(struct locator *locator, const struct batch *batch, uint64_t
 		handle_record(locator, batch, i, now_ns);
 }
 
+size_t locator_list_open(const struct locator *locator, struct fault open[OPEN_FAULTS_MAX])
+{
+	size_t count = docket_list_open(&locator->docket, open, OPEN_FAULTS_MAX);
+
+	count += overlay_list_open(&locator->overlay, open + count, OPEN_FAULTS_MAX - count);
+	return count + recall_list_open(&locator->recall, open + count, OPEN_FAULTS_MAX - count);
+}
+
 static bool in_plane(const struct locator *locator, const struct locator_plane *plane,
                      uint32_t link)
 {

@@ -74,5 +74,8 @@ void locator_free(struct locator *locator);
 /* Takes a batch that has been through batch_check(). */
 void locator_handle(struct locator *locator, const struct batch *batch, uint64_t now_ns);
 
+/* Copies the open faults, and returns how many. */
+size_t locator_list_open(const struct locator *locator, struct fault open[OPEN_FAULTS_MAX]);
+
 /* Call it after each run of batches, and at least every 50 ms. */
 void locator_tick(struct locator *locator, uint64_t now_ns);

@@ -4,7 +4,7 @@ locate_lib = static_library('locate',
   'outage.c', 'overlay.c', 'pulse.c', 'reach.c', 'rivals.c', 'roster.c', 'sampler.c', 'sight.c', 'sizing.c', 'solver.c',
   'strays.c', 'suspects.c', 'symptoms.c', 'ties.c', 'verdict.c', 'vigil.c', 'watchlist.c',
   'docket.c', 'docket_cables.c', 'docket_entries.c', 'docket_jams.c', 'docket_waits.c',
-  'heritage.c', 'ports.c', 'recall.c',
+  'heritage.c', 'ports.c', 'lore.c', 'recall.c',
   'quotes.c', 'signs.c', 'storms.c',
   dependencies: model)
 locate = declare_dependency(link_with: locate_lib, dependencies: model)

@@ -89,6 +89,20 @@ void overlay_declare(struct overlay *overlay, const struct container *containers
 	overlay->count = count;
 }
 
+bool overlay_describe(const struct overlay *overlay, uint32_t at, struct container *container)
+{
+	*container = overlay->containers[at].container;
+	return overlay->containers[at].answered_ns;
+}
+
+void overlay_note_answered(struct overlay *overlay, uint32_t address, uint32_t nic, uint64_t now_ns)
+{
+	struct watched_container *watched = find(overlay, address, nic);
+
+	if (watched && !watched->answered_ns)
+		watched->answered_ns = now_ns;
+}
+
 /* A container's replies may leave by any NIC of its host. */
 static bool host_is_accused(const struct overlay *overlay, uint32_t nic)
 {

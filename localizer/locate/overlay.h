@@ -38,6 +38,12 @@ void overlay_recall(struct overlay *overlay, const struct fault *fault, uint64_t
 void overlay_add_result(struct overlay *overlay, const struct container_result *result,
                         uint64_t now_ns);
 
+/* One of the `count` containers. Returns whether it has ever answered. */
+bool overlay_describe(const struct overlay *overlay, uint32_t at, struct container *container);
+/* It is known to have answered at some time, so its silence will count. */
+void overlay_note_answered(struct overlay *overlay, uint32_t address, uint32_t nic,
+                           uint64_t now_ns);
+
 /* Copies up to `room` open faults, and returns how many. */
 size_t overlay_list_open(const struct overlay *overlay, struct fault *open, size_t room);
 

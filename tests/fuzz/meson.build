@@ -12,6 +12,7 @@ fuzzers = {
   'nccl_error': explain,
   'probe': wire,
   'reassembly': telemetry,
+  'recording': [clos, recording],
   'sflow': telemetry,
   'topology': importer,
 }

@@ -47,7 +47,8 @@ BEGIN {
 	edge("cli/sources", plain " localizer/jobs")
 	edge("cli/switches", hosted)
 	edge("cli/topology", plain " lab localizer/jobs")
-	edge("cli", hosted " cli/switches common/http cli/sources cli/topology lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)
+	edge("cli", hosted " cli/recording cli/switches common/http cli/sources cli/topology lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)
+	edge("cli/recording", hosted " collector localizer/locate localizer/report")
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
 	# malloc.h and mman.h for the pages of big tables. queue.h holds only macros for lists.
