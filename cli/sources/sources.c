@@ -45,6 +45,10 @@ static int read_text(struct findings *findings, const struct source_text *file)
 			findings->error, EINVAL,
 			"Kubernetes YAML is not read, and only pods say where a job runs; give "
 			"the output of `kubectl get pods -o json`");
+	if (strstr(start, "\n{"))
+		return error_set(
+			findings->error, EINVAL,
+			"a title, a comment or other text stands above the JSON; remove it");
 	return hostfile_read(findings, file);
 }
 

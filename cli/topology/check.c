@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/topology/islands.h"
+#include "common/base/address.h"
 #include "common/model/plane.h"
 
 enum finding {
@@ -13,6 +14,7 @@ enum finding {
 	NO_PROBE_SERVER,
 	ONE_SERVER_NIC,
 	TOO_MANY_PLANES,
+	IP_VERSIONS,
 	FIRST_ADVICE,
 	UNREACHABLE = FIRST_ADVICE,
 	ATTACH,
@@ -40,6 +42,9 @@ static const struct {
 	[TOO_MANY_PLANES] =
 		{"planes", "The fabric falls into more than 16 separate parts",
                  "Import the cables that join them, or watch them from several installations"},
+	[IP_VERSIONS] = {"ip-versions",
+                         "Probed over another IP version than the first NIC of their plane",
+                         "Give a plane's NICs and decapsulating switches addresses of one version"},
 	[UNREACHABLE] =
 		{"unreachable", "Directed links that no prober can reach",
                  "Let the switches at both ends decapsulate (\"decap\"), or attach a probe server"},
@@ -119,6 +124,37 @@ static void check_planes(struct checker *checker)
 		else if (island->n_server_nics < 2)
 			find(checker, ONE_SERVER_NIC, nodes[island->server].name);
 	}
+}
+
+/* The first address in a plane sets its version. */
+static bool is_odd(uint8_t *version, uint32_t address)
+{
+	if (address && !*version)
+		*version = address_version(address);
+	return address && *version != address_version(address);
+}
+
+static void check_versions(struct checker *checker)
+{
+	const struct topology *topology = checker->topology;
+	const uint32_t *island_of = checker->reach.island_of;
+	uint8_t *versions = calloc(checker->reach.n_islands, sizeof(*versions));
+	char text[PORT_TEXT_SIZE];
+
+	checker->failed |= !versions;
+	for (uint32_t nic = 0; versions && nic < topology->n_nics; nic++) {
+		uint32_t leaf = topology_nic_switch(topology, nic);
+
+		/* A collector may take copies over the other version. */
+		if (leaf != NONE && !topology->nodes[topology->nics[nic].host].probe_server &&
+		    is_odd(&versions[island_of[leaf]], topology->nics[nic].address))
+			find(checker, IP_VERSIONS, topology_nic_name(topology, nic, text));
+	}
+	for (uint32_t id = 0; versions && id < topology->n_switches; id++)
+		if (topology->nodes[id].decap &&
+		    is_odd(&versions[island_of[id]], topology->nodes[id].address))
+			find(checker, IP_VERSIONS, topology->nodes[id].name);
+	free(versions);
 }
 
 /* Returns how many links that leave a switch are out of reach. */
@@ -238,6 +274,7 @@ json_t *topology_check(const struct topology *topology, const struct census *cen
 	if (islands_init(&checker.reach, topology) == 0) {
 		check_devices(&checker);
 		check_planes(&checker);
+		check_versions(&checker);
 		check_links(&checker);
 		check_locality(&checker, census);
 		result = report(&checker);

@@ -142,6 +142,35 @@ check "--family picks IPv6" gives 'named("tor1").address == "fc00:1::1"' --famil
 printf '%s\n' index,host,nic,switch,port,rail 1,gpu1,ens1,leaf1,swp1,1.0 2,gpu1,ens2,leaf2,swp1,0 >rails.csv
 check "rails order the NICs, and row numbers are no indexes" gives \
 	'[.hosts[0].nics[].name] == ["ens2", "ens1"] and [.switches[].ports[]?] == []' rails.csv
+cat >detail.json <<-'EOF'
+	{"lldpNeighbors": {"Ethernet1": {"lldpNeighborInfo": [{"systemName": "dgx1", "chassisId": "0200.0000.0001",
+	 "neighborInterfaceInfo": {"interfaceId": "0200.0000.0002", "interfaceDescription": "enp24s0"}}]},
+	 "Ethernet2": {"lldpNeighborInfo": [{"systemName": "spine1", "neighborInterfaceInfo": {"interfaceId": "\"Ethernet7\""}}]}}}
+EOF
+check "a port's description stands in for its MAC address" gives \
+	'cables == ["dgx1:enp24s0 leaf9:Ethernet1", "leaf9:Ethernet2 spine1:Ethernet7"]' --device leaf9 detail.json
+cat >kinds.yml <<-EOF
+	name: dc
+	topology:
+	  nodes: {tor1: {kind: sonic-vs}, spine2: {kind: ceos}}
+	  links: [{endpoints: ["tor1:eth25", "spine2:eth1"]}]
+EOF
+check "a container's ports match its system's" answers 0 '.matching == 1' diff --json kinds.yml sonic.json spine2.json
+printf '%s\n' device,port,lag,address gpu1,ens1,bond0 gpu1,ens2,bond0 gpu1,bond0,,10.2.0.2/24 >bond.csv
+check "a bond is probed at its first member" gives \
+	'.hosts[0].nics | map([.name, .address, .ignore]) == [["ens2", "10.2.0.2", null], ["ens1", null, true]]' rails.csv bond.csv
+jq -n 'def port(d; n): {device: {name: d}, name: n};
+	def at(type; d; names): [names | {object_type: "dcim.\(type)", object: port(d; .)}];
+	def cable(a; b): {a_terminations: a, b_terminations: b};
+	[cable(at("interface"; "x"; "p1"); at("interface"; "y"; "q1", "q2")),
+	 cable(at("interface"; "x"; "p2"); at("frontport"; "near"; "A")), cable(at("rearport"; "near"; "T"); at("rearport"; "far"; "T")),
+	 cable(at("frontport"; "far"; "B"); at("interface"; "y"; "q3")), cable(at("frontport"; "far"; "C"); at("interface"; "y"; "q4")),
+	 (["near", "A", 2], ["far", "B", 1], ["far", "C", 2] | port(.[0]; .[1]) + {rear_port: {name: "T"}, rear_port_position: .[2]}),
+	 port("y"; "q4") + {mgmt_only: true}, {address: "10.3.0.1/32", assigned_object: port("x"; "lo")},
+	 {name: "x", device_type: {}, role: {name: "Leaf Switch"}}]' >objects.json
+check "NetBox's breakouts, trunks, interfaces, addresses and roles are read" gives '
+	cables == ["x:p1/1 y:q1", "x:p1/2 y:q2", "x:p2 y:q4"] and [.links[] | select(.management).b] == ["y:q4"] and
+	(named("x") | [.role, .address, .ports[].parent] == ["leaf", "10.3.0.1", "p1", "p1"])' objects.json
 printf '%s\n' 'SwitchName=s1 Nodes=gpu[1-2]' 'switchname=top switches=s1' >topology.conf
 check "Slurm gives locality and no cable" gives '(.links | length) == 3 and
 	.locality == [{name: "s1", hosts: ["gpu1", "gpu2"]}, {name: "top", groups: ["s1"]}]' plan.csv topology.conf
@@ -162,6 +191,12 @@ check "and which links are out of reach" answers 0 '.ready and .links == {total:
 	check --json plan.csv server.csv addresses.csv
 printf '%s\n' device,decap spine1,yes >decap.csv
 check "decapsulation brings them within it" answers 0 '.links.reachable == 4' check --json {plan,server,addresses,decap}.csv
+sed 's/198.18.0.2/fd00::2/' addresses.csv >mixed.csv
+check "a plane takes one IP version" answers 1 '.findings[0] | [.code, .items] == ["ip-versions", ["spine1"]]' \
+	check --json {plan,server,mixed,decap}.csv
+check "Slurm's groups and parallel links are checked" answers 1 '[.findings[] | {(.code): .items}] | add |
+	.locality == ["s1"] and .parallel == ["leaf1:swp1", "leaf1:swp2", "spine1:Ethernet1/1", "spine1:Ethernet2/1"]' \
+	check --json plan.csv topology.conf <(printf '%s\n' a,b leaf2:swp1,gpu2:eth1)
 check "the whole imports" gives 'named("gpu1").nics[0].address == "198.19.0.2"' {plan,server,addresses,decap}.csv leaf1.json spine1.json
 cp out topology.json
 echo '{"name": "j", "hosts": "gpu1", "gpus_per_host": 1}' >job.json
@@ -169,6 +204,10 @@ iconv -t UTF-16 topology.json >saved/topology.json
 iconv -t UTF-16 job.json >saved/job.json
 "$faultline" skeleton saved/job.json --topology saved/topology.json --json >out
 check "other commands load it, in UTF-16 too, with no address for management" jq -e '.pairs == []' out
+
+sed '1i // Our job' job.json >saved/job.json
+"$faultline" job add --print saved/job.json 2>notes
+check "text above a job is named" noted 'stands above the JSON'
 
 check "diff finds none between equals" answers 0 '.matching == 3 and .differences == []' diff --json plan.dot leaf1.json
 sed 's,Ethernet2/1,Ethernet3/1,; s/swp3s0,gpu1/swp4,gpu2/' plan.csv >wired.csv
