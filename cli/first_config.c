@@ -141,6 +141,9 @@ static int add_plane(struct draft *draft, uint32_t first, uint32_t second, json_
 	json_object_set(prober, "dscp",
 	                json_array_size(draft->dscps) == 1 ? json_array_get(draft->dscps, 0)
 	                                                   : draft->dscps);
+	if (draft->wishes->bounce_source)
+		json_object_set_new(prober, "bounce_source",
+		                    json_string(draft->wishes->bounce_source));
 	if (draft->wishes->mtu)
 		json_object_set_new(prober, "mtu", json_integer(draft->wishes->mtu));
 	return 0;

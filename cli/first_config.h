@@ -4,11 +4,12 @@
 #include "common/model/topology.h"
 
 struct first_wishes {
-	const char *server;   /* only this one, or NULL for all */
-	const char *brokers;  /* or NULL */
-	const char *gateways; /* with commas between, or NULL to guess */
-	const char *dscps;    /* likewise, or NULL for the usual class of RoCE */
-	uint32_t mtu;         /* or 0 */
+	const char *server;        /* only this one, or NULL for all */
+	const char *brokers;       /* or NULL */
+	const char *gateways;      /* with commas between, or NULL to guess */
+	const char *dscps;         /* likewise, or NULL for the usual class of RoCE */
+	const char *bounce_source; /* or NULL */
+	uint32_t mtu;              /* or 0 */
 };
 
 /*

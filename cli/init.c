@@ -146,6 +146,7 @@ static int write_config(const struct invocation *invocation, const struct places
 	struct first_wishes wishes = {.server = command_value(invocation, "server"),
 	                              .brokers = command_value(invocation, "kafka"),
 	                              .gateways = command_value(invocation, "gateways"),
+	                              .bounce_source = command_value(invocation, "bounce-source"),
 	                              .dscps = command_value(invocation, "dscp")};
 
 	if (command_uint(invocation, "mtu", 256, 9216, &wishes.mtu, error))
@@ -195,6 +196,8 @@ static const struct command_option options[] = {
          "The prober's and the collector's, plane by plane (default: each subnet's .1)"},
 	{"dscp", 0, "N,...", "The classes of your jobs (default 26)"},
 	{"mtu", 0, "BYTES", "The fabric's MTU (default 1500)"},
+	{"bounce-source", 0, "ADDRESS",
+         "An unused address, if prober and collector differ in IP version"},
 	{"server", 0, "NAME", "Use only this one of the topology's probe servers"},
 	{"kafka", 0, "BROKERS", "Kafka's bootstrap.servers, which several probe servers need"},
 	{"force", 0, NULL, "Replace the file, and keep the old one as FILE.~1~"},

@@ -110,17 +110,20 @@ static int check_ports(const struct request *request, struct error *error)
 
 	for (uint32_t id = 0; id < topology->n_links; id++) {
 		const struct link *link = &topology->links[id];
+		const char *lag =
+			request->platform->binds_to_lags ? request->survey.lags.by_link[id] : NULL;
+		bool odd_lag = lag && !setup_is_plain(lag);
 
 		if (topology_is_switch(topology, link->from) && request->chosen[link->from] &&
-		    !setup_is_plain(link->port))
-			return error_set(error, EINVAL,
-			                 "the port \"%s\" cannot go into a command; name it as %s "
-			                 "does, with "
-			                 "a letter and then only letters, digits, '/', '.' and "
-			                 "'_', or choose "
-			                 "other switches with --switch",
-			                 topology_from_port(topology, id, name),
-			                 request->platform->title);
+		    (odd_lag || !setup_is_plain(link->port)))
+			return error_set(
+				error, EINVAL,
+				"the %s \"%s\" cannot go into a command; name it as %s does, with "
+				"a letter and then only letters, digits, '/', '.' and '_', or "
+			        "choose "
+				"other switches with --switch",
+				odd_lag ? "LAG of" : "port", topology_from_port(topology, id, name),
+				request->platform->title);
 	}
 	return 0;
 }
@@ -130,10 +133,6 @@ static const char *mirror_obstacle(const struct platform *platform, const struct
 {
 	if (setup->node->mirror.format == MIRROR_NONE)
 		return "the topology says that this switch cannot mirror";
-	if (setup->versions_clash)
-		return "its source and the collector's address are of different IP versions; give "
-		       "the "
-		       "switch \"mirror\": {\"source\": ADDRESS} in the topology";
 	if (setup->copies_ipv6 && !platform->mirrors_over_ipv6)
 		return "this platform cannot mirror to an IPv6 address; give the collector an IPv4 "
 		       "one, and the switch \"mirror\": {\"source\": ADDRESS} in the topology";
@@ -265,12 +264,24 @@ static int print_switches(struct request *request, struct error *error)
 	return 0;
 }
 
+static const char *config_path(const struct invocation *invocation)
+{
+	const char *path = command_value(invocation, "config");
+
+	return path ? path : CONFIG_DEFAULT_PATH;
+}
+
 static int serve(const struct invocation *invocation, const struct config *config,
                  struct request *request, struct error *error)
 {
 	request->chosen = calloc(config->topology->n_switches, sizeof(*request->chosen));
-	if (!survey_init(&request->survey, config) || !request->chosen)
+	if (!request->chosen)
 		return error_set(error, ENOMEM, "out of memory");
+
+	int status = survey_init(&request->survey, config_path(invocation), config, error);
+
+	if (status)
+		return status;
 	if (choose(request, command_value(invocation, "switch"), error))
 		return -EINVAL;
 	if (!command_value(invocation, "gnmic"))
@@ -281,7 +292,6 @@ static int serve(const struct invocation *invocation, const struct config *confi
 
 static enum exit_status run(const struct invocation *invocation)
 {
-	const char *path = command_value(invocation, "config");
 	struct request request = {.removal = command_value(invocation, "remove")};
 	struct error error;
 
@@ -296,7 +306,7 @@ static enum exit_status run(const struct invocation *invocation)
 	if (request.wishes.table && request.platform->subscriptions != sonic_subscriptions)
 		return command_fail(EXIT_USAGE, "--table is for SONiC only");
 
-	struct config *config = config_load(path ? path : CONFIG_DEFAULT_PATH, &error);
+	struct config *config = config_load(config_path(invocation), &error);
 	int status = config ? serve(invocation, config, &request, &error) : -EINVAL;
 
 	free(request.chosen);

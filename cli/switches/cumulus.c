@@ -14,6 +14,12 @@ static void print_rule(const struct setup *setup, const struct session *session,
 	       number, field, prefix, setup->mirror_source, session->collector);
 }
 
+/* Packets that leave a bond can be mirrored only at its members. */
+static const char *bound_at(const struct setup *setup, uint32_t i)
+{
+	return setup->egress ? setup_port(setup, i) : setup_interface(setup, i);
+}
+
 static void apply_mirror(const struct setup *setup)
 {
 	if (setup->sessions[0].shadow_dscp)
@@ -38,14 +44,16 @@ static void apply_mirror(const struct setup *setup)
 			print_rule(setup, session, 10 * i + 3, "source-ip", session->sources);
 	}
 	for (uint32_t i = 0; i < setup->node->n_links; i++)
-		printf("nv set interface %s acl " ACL " %s\n", setup_port(setup, i),
-		       setup->egress ? "outbound" : "inbound");
+		if (bound_at(setup, i))
+			printf("nv set interface %s acl " ACL " %s\n", bound_at(setup, i),
+			       setup->egress ? "outbound" : "inbound");
 }
 
 static void remove_mirror(const struct setup *setup)
 {
 	for (uint32_t i = 0; i < setup->node->n_links; i++)
-		printf("nv unset interface %s acl " ACL "\n", setup_port(setup, i));
+		if (bound_at(setup, i))
+			printf("nv unset interface %s acl " ACL "\n", bound_at(setup, i));
 	puts("nv unset acl " ACL);
 }
 
@@ -89,6 +97,7 @@ const struct platform cumulus_platform = {
 	/* Nothing is applied after a refusal: a rule without its match would mirror everything. */
 	.opening = "(\nset -e",
 	.closing = "nv config apply\n)",
+	.binds_to_lags = true,
 	.mirror = {apply_mirror, remove_mirror},
 	.decap = {explain_decap, NULL},
 	.sflow = {apply_sflow, remove_sflow},

@@ -1,5 +1,5 @@
 switches_lib = static_library('switches',
-  'cumulus.c', 'eos.c', 'estimate.c', 'gnmic.c', 'setup.c', 'sonic.c',
+  'cumulus.c', 'eos.c', 'estimate.c', 'gnmic.c', 'lags.c', 'setup.c', 'sonic.c',
   dependencies: service)
 switches = declare_dependency(link_with: switches_lib, dependencies: service)
 

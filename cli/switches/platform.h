@@ -20,7 +20,7 @@ struct platform {
 	const char *port_prefix; /* how its ports' names begin */
 	const char *usage;       /* where the commands go, and how they are saved */
 	const char *opening, *closing;
-	bool mirrors_over_ipv6, selects_roce;
+	bool mirrors_over_ipv6, selects_roce, binds_to_lags;
 	struct step mirror, decap, sflow, roce;
 
 	const char *gnmi_usage;

@@ -1,6 +1,7 @@
 #include "cli/switches/setup.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,21 +11,23 @@
 /* A probe can enter one switch on each of its three legs, and shadow probes come on top. */
 #define CAP_PER_PROBE 4
 
-bool survey_init(struct survey *survey, const struct config *config)
+int survey_init(struct survey *survey, const char *path, const struct config *config,
+                struct error *error)
 {
 	*survey = (struct survey){.config = config};
 	for (unsigned i = 0; i < config->n_planes; i++) {
 		survey->reached[i] = plane_switches(&config->planes[i], config->topology);
 		if (!survey->reached[i])
-			return false;
+			return error_set(error, ENOMEM, "out of memory");
 	}
-	return true;
+	return lags_load(&survey->lags, path, config->document, config->topology, error);
 }
 
 void survey_fini(struct survey *survey)
 {
 	for (unsigned i = 0; i < FLEET_MAX; i++)
 		free(survey->reached[i]);
+	lags_fini(&survey->lags);
 }
 
 static void describe_prefix(uint32_t first, uint32_t count, char text[SETUP_TEXT_SIZE])
@@ -46,7 +49,6 @@ static void add_session(struct setup *setup, const struct plane *plane)
 	snprintf(session->name, sizeof(session->name), "FAULTLINE_%u", setup->n_sessions);
 	address_text(collector, session->collector);
 	setup->ipv6 = address_is_ipv6(prober);
-	setup->versions_clash |= address_is_ipv6(collector) != setup->copies_ipv6;
 	describe_prefix(prober, 1, session->prober);
 	if (plane->n_sources > 1 || plane->first_source != prober)
 		describe_prefix(plane->first_source, plane->n_sources, session->sources);
@@ -73,10 +75,10 @@ void setup_init(struct setup *setup, const struct survey *survey, uint32_t node,
 	setup->topology = config->topology;
 	setup->node = &config->topology->nodes[node];
 	setup->wishes = wishes;
+	setup->lags = survey->lags.by_link + setup->node->first_link;
 	address_text(setup->node->address, setup->address);
-	address_text(setup->node->address, setup->mirror_source);
-	setup->copies_ipv6 = address_is_ipv6(setup->node->address);
-	setup->versions_clash = false;
+	address_text(setup->node->mirror_source, setup->mirror_source);
+	setup->copies_ipv6 = address_is_ipv6(setup->node->mirror_source);
 	setup->egress = setup->node->mirror.egress;
 	setup->n_sessions = setup->n_gpu_ports = 0;
 	for (unsigned i = 0; i < config->n_planes; i++)
@@ -85,6 +87,16 @@ void setup_init(struct setup *setup, const struct survey *survey, uint32_t node,
 	setup->sflow_to = wishes->sflow_to ? wishes->sflow_to : setup->sessions[0].collector;
 	for (uint32_t i = 0; i < setup->node->n_links; i++)
 		setup->n_gpu_ports += setup_faces_gpu(setup->topology, setup->node->first_link + i);
+}
+
+const char *setup_interface(const struct setup *setup, uint32_t i)
+{
+	const char *lag = setup->lags[i];
+
+	for (uint32_t earlier = 0; lag && earlier < i; earlier++)
+		if (setup->lags[earlier] && strcmp(setup->lags[earlier], lag) == 0)
+			return NULL;
+	return lag ? lag : setup_port(setup, i);
 }
 
 bool setup_is_plain(const char *name)

@@ -1,6 +1,7 @@
 /* What one switch must do for Faultline, in no platform's words. Addresses are text here. */
 #pragma once
 
+#include "cli/switches/lags.h"
 #include "common/base/address.h"
 #include "common/service/config.h"
 
@@ -43,9 +44,9 @@ struct setup {
 	const struct topology *topology;
 	const struct node *node;
 	const struct setup_wishes *wishes;
+	const char *const *lags; /* of its ports */
 	char address[SETUP_TEXT_SIZE], mirror_source[SETUP_TEXT_SIZE];
 	bool ipv6, copies_ipv6; /* of the probes, and of the way to the collector */
-	bool versions_clash;    /* a collector's address and the mirror's source */
 	bool egress;
 	const char *sflow_to; /* lasts as long as the setup */
 	struct session sessions[FLEET_MAX];
@@ -57,10 +58,12 @@ struct setup {
 struct survey {
 	const struct config *config;
 	bool *reached[FLEET_MAX];
+	struct lags lags;
 };
 
-/* Returns false when out of memory. survey_fini() is due either way. */
-bool survey_init(struct survey *survey, const struct config *config);
+/* Returns 0 or -errno. survey_fini() is due either way. */
+int survey_init(struct survey *survey, const char *path, const struct config *config,
+                struct error *error);
 void survey_fini(struct survey *survey);
 
 void setup_init(struct setup *setup, const struct survey *survey, uint32_t node,
@@ -73,6 +76,9 @@ static inline const char *setup_port(const struct setup *setup, uint32_t i)
 {
 	return setup->topology->links[setup->node->first_link + i].port;
 }
+
+/* Where an ACL is bound for a port: its LAG or itself. NULL if an earlier member has that LAG. */
+const char *setup_interface(const struct setup *setup, uint32_t i);
 
 /*
  * Whether a name means only itself in a shell, at EOS's prompt and to NVUE. The last two have no

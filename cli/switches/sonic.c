@@ -43,8 +43,9 @@ static void put_table(json_t *entries, const struct setup *setup, const char *na
 	json_t *ports = json_array();
 
 	for (uint32_t i = 0; i < setup->node->n_links; i++)
-		if (!gpus_only || setup_faces_gpu(setup->topology, setup->node->first_link + i))
-			json_array_append_new(ports, json_string(setup_port(setup, i)));
+		if (setup_interface(setup, i) &&
+		    (!gpus_only || setup_faces_gpu(setup->topology, setup->node->first_link + i)))
+			json_array_append_new(ports, json_string(setup_interface(setup, i)));
 	put(entries, "ACL_TABLE", name,
 	    json_pack("{ss ss ss so}", "policy_desc", "Faultline", "type", type, "stage",
 	              egress ? "egress" : "ingress", "ports", ports));
@@ -150,7 +151,8 @@ static void unload(json_t *entries)
 static void load_probes(const struct setup *setup, bool nvidia)
 {
 	if (!setup->wishes->table)
-		puts("# SONiC allows one mirror table of a type and stage. If `show acl table` lists one, use --table.");
+		puts("# SONiC allows one mirror table of a type and stage. If `show acl table` "
+		     "lists one, use --table.");
 	if (setup->sessions[0].cap_per_s)
 		puts("# For shadow_dscp the session has a policer. If it stays inactive, the ASIC "
 		     "has "
@@ -258,6 +260,7 @@ static void remove_sflow(const struct setup *setup)
 
 #define SONIC                                                                                    \
 	.mark = "#", .port_prefix = "Ethernet", .mirrors_over_ipv6 = true, .selects_roce = true, \
+	.binds_to_lags = true,                                                                   \
 	.usage = "Run each part in its switch's shell, and keep it with `sudo config save -y`.", \
 	.decap = {apply_decap, remove_decap}, .sflow = {apply_sflow, remove_sflow},              \
 	.gnmi_usage = "The gnmi container (formerly telemetry) must run. Check its port.",       \

@@ -123,6 +123,35 @@ rehearse
 check "each probe server has its own session" entries '.MIRROR_SESSION.FAULTLINE_2.dst_ip == "198.19.255.2"
 	and (.ACL_RULE["FAULTLINE|FAULTLINE_2_TO"] | .DST_IP == "198.19.254.2/32" and .MIRROR_INGRESS_ACTION == "FAULTLINE_2")'
 
+fabric '.links += [{a: "leaf0:swp9", b: "spine0:swp9"}]
+	| .switches[0].ports = [{name: "swp1", lag: "bond1"}, {name: "swp9", lag: "bond1"}]' .
+prints sonic --switch leaf0
+rehearse
+check "an ACL is bound to a LAG, once" entries '.ACL_TABLE.FAULTLINE.ports | sort == ["bond1", "swp2", "swp3", "swp4"]'
+
+# The example in IPv6, except for the addresses that begin with $keep.
+ipv6='walk(if type == "string" and (startswith(env.keep) | not) then
+	sub("^198.(?<a>[0-9]+).(?<b>[0-9]+)."; "2001:db8:\(.a):\(.b)::") | sub("/24$"; "/64") else . end)'
+keep=none fabric "$ipv6" "$ipv6"' | .prober.sources = "2001:db8:1::/123"'
+"$faultline" init -c first.json >/dev/null
+check "init guesses IPv6 gateways" test "$(jq -c .collector first.json)" = "$(jq -c .collector faultline.json)"
+prints sonic --switch leaf0 --feeds probes,roce
+rehearse
+check "IPv6 on SONiC" entries '.ACL_TABLE.FAULTLINE.type == "MIRRORV6"
+	and .MIRROR_SESSION.FAULTLINE_1.dst_ip == "2001:db8:19:251::2"
+	and [.ACL_RULE[].SRC_IPV6 // empty] == ["2001:db8:19:250::2/128", "2001:db8:1::/123"]'
+check "with its decapsulation" has "IPINIP_V6_TUNNEL:2001:db8:18:255::1"
+prints eos --switch leaf0
+check "IPv6 on EOS" has "permit ipv6 any 2001:db8:19:250::2/128" "rx ipv6 access-group"
+prints cumulus --switch leaf0
+check "Cumulus says that it cannot mirror there" has "cannot mirror to an IPv6 address"
+check "and does not try" lacks erspan
+keep=198.19.251 fabric "$ipv6"' | .switches |= [to_entries[] | .value + {mirror: {source: "198.18.0.\(.key + 1)"}}]' .
+"$faultline" init -c faultline.json --force --bounce-source 2001:db8:19:250::3 >/dev/null
+prints cumulus --switch leaf0
+check "but it mirrors IPv6 probes to an IPv4 collector" has "type ipv6" "erspan source-ip 198.18.0.1" \
+	"match ip dest-ip 2001:db8:19:250::2/128"
+
 # shellcheck disable=SC2016
 export odd='a"; touch made `touch made` $(touch made)? \ #é'
 fabric 'walk(if type == "string" then sub("leaf0"; env.odd) else . end)' \
