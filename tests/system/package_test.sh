@@ -70,12 +70,19 @@ check "with their examples and manuals" types 'cd /usr/share && ls -L \
 	man/man{1/faultline.1,8/faultline-prober.8}.gz zsh/vendor-completions/_faultline \
 	bash-completion/completions/faultline'
 
-cp "$lab/topology.json" "$work/imported.json"
-check "the topology is put in place" types 'install -m 644 imported.json /etc/faultline/topology.json'
+jq -r '(.switches | map(.name as $switch | .ports[] | {key: "\($switch):\(.name)", value: .index}) | from_entries) as $index |
+	"a_device,a_port,b_device,b_port,a_index,b_index",
+	(.links[] | [(.a, .b | split(":")[]), $index[.a, .b]] | @csv)' "$lab/topology.json" >"$work/cables.csv"
+jq -r '"device,port,address,role,decap", (.switches[] | [.name, "", .address, .role, "yes"] | @csv),
+	(.hosts[] | . as $host | .nics[] | [$host.name, .name, .address, $host.role] | @csv)' \
+	"$lab/topology.json" >"$work/addresses.csv"
+check "the cabling is imported" types 'faultline topology import cables.csv addresses.csv >/etc/faultline/topology.json &&
+	chmod 644 /etc/faultline/topology.json && faultline topology check /etc/faultline/topology.json'
 check "init writes the configuration" types 'faultline init'
 check "switch-config reads it" types 'faultline switch-config --platform cumulus | grep "==== leaf1"'
 check "the target starts" types 'systemctl enable --now faultline.target'
 covered
+check "the doctor finds nothing wrong" wait_for 60 types 'faultline doctor'
 lab break leaf1:swp1
 eventually "the installed services locate a black hole" \
 	'[.faults[].suspects[].from] == ["leaf1:swp1"]' faults
