@@ -7,6 +7,7 @@ extern const struct command ack_command;
 extern const struct command completion_command;
 extern const struct command counters_command;
 extern const struct command decode_command;
+extern const struct command doctor_command;
 extern const struct command explain_command;
 extern const struct command fault_command;
 extern const struct command faults_command;

@@ -11,6 +11,7 @@
 static const struct command *const commands[] = {
 	&init_command, &switch_config_command,
 	&run_command,
+	&doctor_command,
 	&status_command,
 	&record_command, &replay_command,
 	&faults_command, &explain_command,

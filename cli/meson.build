@@ -24,6 +24,13 @@ programs += {'faultline': [
     'decode_json.c',
     'decode_line.c',
     'decode_text.c',
+    'doctor/checkup.c',
+    'doctor/doctor.c',
+    'doctor/fabric.c',
+    'doctor/machine.c',
+    'doctor/running.c',
+    'doctor/sample.c',
+    'doctor/switches.c',
     'explain.c',
     'fault_list.c',
     'fault_watch.c',
@@ -66,7 +73,7 @@ programs += {'faultline': [
     'trace.c',
     'traffic.c',
   ),
-  [capture, counts, explain, flow_records, flows, infer, jobs, lab, model, nccl_tests, report, service, sim, telemetry, tracker, training,
+  [capture, counts, explain, flow_records, flows, infer, jobs, kafka, lab, model, nccl_tests, report, service, sim, telemetry, tracker, training,
     importer, job_sources, recording, switches, http],
 ]}
 

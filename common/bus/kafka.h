@@ -20,6 +20,9 @@ struct kafka_counts {
  */
 int kafka_check(json_t *properties, struct error *error);
 
+/* Asks the brokers for their list. Returns its length, or -errno with the cause. */
+int kafka_reach(json_t *properties, int timeout_ms, struct error *error);
+
 /* No broker need be up. NULL with a message in *error. */
 struct kafka *kafka_new(json_t *properties, struct error *error);
 /* Waits up to timeout_ms for what is queued, and logs how much was left. Accepts NULL. */

@@ -1,7 +1,7 @@
 bus_lib = static_library('bus', 'bus.c', 'tap.c', 'tap_reader.c', dependencies: [service, threads])
 bus = declare_dependency(link_with: bus_lib, dependencies: service)
 
-kafka_lib = static_library('kafka', 'kafka.c', 'kafka_conf.c', 'kafka_reader.c',
+kafka_lib = static_library('kafka', 'kafka.c', 'kafka_conf.c', 'kafka_reach.c', 'kafka_reader.c',
   dependencies: [service, threads, dependency('rdkafka')])
 kafka = declare_dependency(link_with: kafka_lib, dependencies: service)
 

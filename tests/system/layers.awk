@@ -45,6 +45,7 @@ BEGIN {
 	edge("lab/trials", plain " lab lab/sim " cores)
 	edge("lab/netns", hosted " lab")
 	edge("cli/sources", plain " localizer/jobs")
+	edge("cli/doctor", hosted " cli collector")
 	edge("cli/switches", hosted)
 	edge("cli/topology", plain " lab localizer/jobs")
 	edge("cli", hosted " cli/recording cli/switches common/http cli/sources cli/topology lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)

@@ -1,0 +1,44 @@
+#include <errno.h>
+
+#include "common/bus/kafka.h"
+#include "common/bus/kafka_conf.h"
+
+/* The latest complaint about one broker says more than "all brokers are down". */
+static void keep_cause(rd_kafka_t *handle, int code, const char *reason, void *error)
+{
+	char text[KAFKA_PROBLEM_BYTES];
+
+	(void)handle;
+	if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
+		error_format(error, "%s", kafka_conf_redact(reason, text));
+}
+
+int kafka_reach(json_t *properties, int timeout_ms, struct error *error)
+{
+	char problem[KAFKA_PROBLEM_BYTES] = "", text[KAFKA_PROBLEM_BYTES];
+	rd_kafka_conf_t *conf = rd_kafka_conf_new();
+	const struct rd_kafka_metadata *metadata;
+	rd_kafka_t *handle = NULL;
+
+	rd_kafka_conf_set_log_cb(conf, NULL);
+	rd_kafka_conf_set_error_cb(conf, keep_cause);
+	rd_kafka_conf_set_opaque(conf, error);
+	if (kafka_conf_apply(conf, properties, error) == 0)
+		handle = rd_kafka_new(RD_KAFKA_PRODUCER, conf, problem, sizeof(problem));
+	if (!handle) {
+		rd_kafka_conf_destroy(conf);
+		return problem[0] ? error_set(error, EINVAL, "%s", kafka_conf_redact(problem, text))
+		                  : -EINVAL;
+	}
+
+	rd_kafka_resp_err_t code = rd_kafka_metadata(handle, 0, NULL, &metadata, timeout_ms);
+	int brokers = code ? -EHOSTUNREACH : metadata->broker_cnt;
+
+	if (code)
+		error_format(error, "%s", rd_kafka_err2str(code));
+	else
+		rd_kafka_metadata_destroy(metadata);
+	rd_kafka_poll(handle, 0);
+	rd_kafka_destroy(handle);
+	return brokers;
+}
