@@ -8,13 +8,11 @@
 #include "common/model/batch.h"
 #include "common/service/clock.h"
 
-static uint32_t choose_share(const struct config *config, unsigned seconds)
+static bool all_are_full(const struct sample *samples, unsigned count)
 {
-	uint64_t rate = 0;
-
-	for (unsigned i = 0; i < config->n_planes; i++)
-		rate = MAX_OF(rate, config->planes[i].max_rate);
-	return rate * seconds / SAMPLE_PROBES_MAX + 1;
+	while (count && sample_is_full(&samples[count - 1]))
+		count--;
+	return !count;
 }
 
 /* The copies of a probe that was sent before the sample began are not in it. */
@@ -31,29 +29,27 @@ static int listen_for(const struct config *config, unsigned seconds, struct samp
                       struct error *error)
 {
 	struct tap_reader *tap = tap_reader_new();
-	int status = tap ? tap_reader_attach(tap, config, BUS_COLLECTOR_TAP,
-	                                     choose_share(config, seconds), error)
+	int status = tap ? tap_reader_attach(tap, config, BUS_COLLECTOR_TAP, error)
 	                 : error_set(error, ENOMEM, "out of memory");
 	uint64_t began_ns = clock_now_ns();
-	enum tape_ending ending = ENDING_NONE;
+	enum tape_ending ending = ENDED_NONE;
 
-	while (!status && !ending) {
+	while (!status && !ending && !all_are_full(samples, config->n_planes)) {
 		const struct tape_entry *entry =
 			tap_reader_next(tap, began_ns + seconds * NS_PER_S, &ending);
 
 		if (entry && entry->kind == TAPE_FRAME)
-			sample_add_frame(&samples[entry->plane], (const void *)entry->payload,
-			                 entry->bytes);
+			sample_add_frame(&samples[entry->plane], tape_payload(entry), entry->bytes);
 		else if (entry && entry->kind == TAPE_OUTCOMES)
-			add_probes(&samples[entry->plane], (const void *)entry->payload, began_ns);
+			add_probes(&samples[entry->plane], tape_payload(entry), began_ns);
 	}
 	tap_reader_free(tap);
-	if (status || ending == ENDING_TIME)
-		return status;
-	return error_set(error, EINTR, "%s",
-	                 ending == ENDING_HANGUP
-	                         ? "the collector stopped or reloaded meanwhile"
-	                         : "this machine is too busy; see `faultline status`");
+	if (ending == ENDED_HANGUP)
+		return error_set(error, EINTR, "the collector stopped or reloaded meanwhile");
+	if (ending == ENDED_OVERLOAD)
+		return error_set(error, EBUSY, "the collector is overloaded");
+	/* What came before an overrun is whole, and a fabric that busy gives much of it. */
+	return status;
 }
 
 void fabric_check(struct checkup *checkup, const struct config *config, unsigned seconds)

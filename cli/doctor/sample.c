@@ -136,7 +136,7 @@ void sample_add_frame(struct sample *sample, const uint8_t *frame, size_t bytes)
 
 void sample_add_probe(struct sample *sample, const struct outcome *probe)
 {
-	if (sample->n_probes < SAMPLE_PROBES_MAX && probe->result != RESULT_VOID)
+	if (!sample_is_full(sample) && probe->result != RESULT_VOID)
 		sample->probes[sample->n_probes++] = *probe;
 }
 

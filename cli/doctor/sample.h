@@ -4,7 +4,7 @@
 #include "common/model/plane.h"
 #include "common/model/records.h"
 
-/* The rest is left out. Ask for a share of the probes that stays below these. */
+/* A sample is full at either of these. */
 #define SAMPLE_PROBES_MAX (1U << 17)
 #define SAMPLE_COPIES_MAX (1U << 21)
 #define SAMPLE_STRANGERS_MAX 8
@@ -54,6 +54,11 @@ struct sample {
 /* Returns 0 or -ENOMEM; sample_fini() is due either way. */
 int sample_init(struct sample *sample, const struct topology *topology, const struct plane *plane);
 void sample_fini(struct sample *sample);
+
+static inline bool sample_is_full(const struct sample *sample)
+{
+	return sample->n_probes == SAMPLE_PROBES_MAX || sample->n_copies == SAMPLE_COPIES_MAX;
+}
 
 void sample_add_frame(struct sample *sample, const uint8_t *frame, size_t bytes);
 /* In the order of sending. */

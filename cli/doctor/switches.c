@@ -7,8 +7,9 @@
 
 /* Fewer probes than this could have been unlucky. */
 #define ENOUGH 5
-/* Far above any crystal's error, and above what queues add to a short sample. */
+/* Far above any crystal's error. Queues on the way add the noise. */
 #define CLOCK_ERROR_MAX 0.01
+#define CLOCK_NOISE_NS 1e6
 #define SEE_SETUP "`faultline switch-config --switch NAME` prints"
 
 enum ailment {
@@ -123,13 +124,13 @@ static void examine_clock(struct census *census, const struct node *node,
 	if (seen->stamps < 4 * ENOUGH || !seen->early.at_ns || !seen->late.at_ns)
 		return;
 
-	double error = (double)(seen->late.ahead_ns - seen->early.ahead_ns) /
-	               (double)(seen->late.at_ns - seen->early.at_ns);
+	double gained_ns = (double)(seen->late.ahead_ns - seen->early.ahead_ns);
+	double span_ns = (double)(seen->late.at_ns - seen->early.at_ns);
 
 	census->timed++;
-	if (fabs(error) > CLOCK_ERROR_MAX)
+	if (fabs(gained_ns) > CLOCK_ERROR_MAX * span_ns + CLOCK_NOISE_NS)
 		roll_add(&census->ailing[CLOCK_WRONG], "%s (%.0f%%)", node->name,
-		         100 * (1 + error));
+		         100 * (1 + gained_ns / span_ns));
 }
 
 static bool examine_plane(struct census *census, const struct sample *sample)

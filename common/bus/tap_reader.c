@@ -117,7 +117,8 @@ static const char *explain(int status)
 	case -EACCES:
 		return "is closed to this user; run this as root, or as the services' user";
 	case -EBUSY:
-		return "is being read by another `faultline record`; wait for that to end";
+		return "is being read by another `faultline record` or `doctor`; wait for that to "
+		       "end";
 	case -EPROTO:
 		return "is of another release than this command; restart the services";
 	case -EXDEV:

@@ -15,7 +15,7 @@ finds() {
 	# shellcheck disable=SC2016
 	unshare --mount --net sh -c 'mount --bind "$1/sys" /sys && exec "$2" doctor --json -c "$1/faultline.json"' \
 		sh "$work" "$faultline" >"$work/answer.json"
-	jq -en --arg stage "$2" --arg text "$3" --arg cure "$4" 'input.first_wrong |
+	jq -e --arg stage "$2" --arg text "$3" --arg cure "$4" '.first_wrong |
 		.stage == $stage and (.text | test($text)) and (.cure | contains($cure))' "$work/answer.json" >/dev/null ||
 		fail "$1: $(cat "$work/answer.json")"
 	ok "$1"

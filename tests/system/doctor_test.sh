@@ -13,7 +13,7 @@ finds() {
 
 is_first() {
 	ask doctor --json --seconds 1 >"$work/answer.json" 2>"$work/errors"
-	(($? == 1)) && jq -en --arg stage "$1" --arg text "$2" --arg cure "${3:-}" 'input.first_wrong |
+	(($? == 1)) && jq -e --arg stage "$1" --arg text "$2" --arg cure "${3:-}" '.first_wrong |
 		.stage == $stage and (.text | test($text)) and (.cure | contains($cure))' \
 		"$work/answer.json" >/dev/null
 }

@@ -48,8 +48,18 @@ check() {
 need() {
 	local program
 	for program; do
-		command -v "$program" >/dev/null || skip "$program is not installed"
+		type -P "$program" >/dev/null || skip "$program is not installed"
 	done
+}
+
+# With -e, jq 1.6 succeeds when it is given no input at all.
+jq() {
+	[[ $1 == -e ]] || {
+		command jq "$@"
+		return
+	}
+	local output
+	output=$(command jq "$@") && [[ $output ]] && echo "$output"
 }
 
 need_root() {
