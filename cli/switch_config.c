@@ -120,7 +120,7 @@ static int check_ports(const struct request *request, struct error *error)
 				error, EINVAL,
 				"the %s \"%s\" cannot go into a command; name it as %s does, with "
 				"a letter and then only letters, digits, '/', '.' and '_', or "
-			        "choose "
+				"choose "
 				"other switches with --switch",
 				odd_lag ? "LAG of" : "port", topology_from_port(topology, id, name),
 				request->platform->title);
