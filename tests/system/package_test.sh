@@ -62,7 +62,8 @@ for name in librte-net-af-packet librte-net-mlx5 librte-mempool-ring libjs-chart
 done
 # shellcheck disable=SC2016 # the server's shell expands it
 check "the machine's other drivers cannot stand in for them" types '
-	dpkg -L $(dpkg -s faultline | grep ^Depends | grep -o "librte-[a-z0-9-]*") >needs &&
+	needed() { dpkg -s "$@" | grep -E "^(Package|Depends)" | grep -o "librte-[a-z0-9-]*" | sort -u; }
+	dpkg -L $(needed $(needed faultline)) >needs &&
 	ls /usr/lib/*/dpdk/pmds-*/* | grep -vxFf needs | xargs -r rm'
 check "with their examples and manuals" types 'cd /usr/share && ls -L \
 	faultline/{drop-ins/vfio.conf,slurm/faultline-prolog} doc/faultline/docs/deployment.md \
