@@ -196,7 +196,8 @@ void running_list_feeds(struct checkup *checkup, const struct config *config, co
 	         "Probing links off the ways between the prober and the hosts, bounces, and naming "
 	         "corruption",
 	         "Let the switches end IP-in-IP, and set \"decap\": true"},
-		{member_count(telemetry, "observations"), "Flow telemetry",
+		/* Not observations, which include the ICMP errors that probes cause. */
+		{member_count(telemetry, "records_received"), "Flow telemetry",
 	         "Flow records, inferred jobs, observed impact and training steps",
 	         "`faultline switch-config --feeds sflow,roce`"},
 		{member_count(json_object_get(status, "port_counters"), "readings"),

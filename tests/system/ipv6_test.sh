@@ -65,6 +65,9 @@ jq '.hosts |= map(select(.name != "gpu02")) | .links |= map(select([.a, .b] | an
 start faultline run
 covered
 expect "nothing is accused" '.faults == []' faults --state all
+eventually "redirects of probes are metered" '.telemetry.counters.observations > 0' status
+expect "but they are no flow telemetry to the doctor" 'any(.missing_feeds[]; .feed == "Flow telemetry")' \
+	doctor --seconds 1
 
 wait "${captures[@]}"
 frames probe0
