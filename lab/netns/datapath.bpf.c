@@ -332,7 +332,10 @@ static __always_inline bool is_probers(const struct switch_entry *owner,
 	       (session->sources && (address & owner->sources_mask) == session->sources);
 }
 
-/* The mark tells wrap_clone() the session and the port. */
+/*
+ * The mark tells wrap_clone() the port and the session, counted from 1: the kernel's own MLD
+ * reports pass there too, with a small number in their mark.
+ */
 static __always_inline void mirror(struct __sk_buff *skb, const struct switch_entry *owner)
 {
 	struct header ip = {0};
@@ -346,7 +349,7 @@ static __always_inline void mirror(struct __sk_buff *skb, const struct switch_en
 		    !(is_probers(owner, session, ip.source) ||
 		      is_probers(owner, session, ip.destination) || ip.dscp == LAB_SHADOW_DSCP))
 			continue;
-		skb->mark = i << MARK_SESSION_SHIFT | skb->ifindex;
+		skb->mark = (i + 1) << MARK_SESSION_SHIFT | skb->ifindex;
 		bpf_clone_redirect(skb, IFINDEX_CLONES, 0);
 		skb->mark = 0;
 	}
@@ -464,7 +467,7 @@ int wrap_clone(struct __sk_buff *skb)
 	struct ethhdr ethernet = {.h_dest = {2, 0, 0, 0, 0, IFINDEX_COPIES}};
 	__be32 gre[GRE_WORDS_MAX] = {0};
 	struct place place;
-	__u32 mark = skb->mark, number = mark >> MARK_SESSION_SHIFT;
+	__u32 mark = skb->mark, number = (mark >> MARK_SESSION_SHIFT) - 1;
 
 	if (!find_place(mark & ((1 << MARK_SESSION_SHIFT) - 1), &place) ||
 	    number >= LAB_SESSIONS_MAX)
