@@ -72,7 +72,9 @@ static int print_result(const json_t *result)
 static enum exit_status run_replay(const struct invocation *invocation)
 {
 	const char *path = invocation->operands[0];
-	int descriptor = strcmp(path, "-") == 0 ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+	bool piped = strcmp(path, "-") == 0;
+	const char *name = piped ? "standard input" : path;
+	int descriptor = piped ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
 	struct error error;
 
 	if (descriptor < 0)
@@ -81,7 +83,7 @@ static enum exit_status run_replay(const struct invocation *invocation)
 	json_t *result = replay_recording(descriptor, &error);
 
 	if (!result)
-		return command_fail(EXIT_USAGE, "%s: %s", path, error.text);
+		return command_fail(EXIT_USAGE, "%s: %s", name, error.text);
 
 	int status = command_value(invocation, "json") ? print_json_line(json_incref(result))
 	                                               : print_result(result);
@@ -90,7 +92,7 @@ static enum exit_status run_replay(const struct invocation *invocation)
 
 	enum exit_status verdict =
 		status ? command_fail(EXIT_FAILED, "out of memory")
-		       : report_damage(path, json_object_get(result, "recording"));
+		       : report_damage(name, json_object_get(result, "recording"));
 
 	json_decref(result);
 	return verdict;

@@ -28,6 +28,7 @@ check "and the same bytes each time" cmp "$work/replayed.json" <("$faultline" re
 
 zcat "$kept" >"$work/tape"
 check "a cut in the topology is refused" refused "within its topology" <(head -c 500 "$work/tape")
+check "standard input is named in words" refused "standard input: " - </dev/null
 check "a cut in the gzipped file is named" refused "is cut off after" <(head -c -5000 "$kept")
 check "and one of a single byte" refused "is cut off after" <(head -c -1 "$work/tape")
 check "a missing byte is found" refused "is damaged from byte" \
