@@ -11,8 +11,9 @@
 
 #define SECONDS_MAX 60
 
-/* NULL if there is none. Any cause but silence is also printed. */
-static json_t *ask_status(const struct invocation *invocation)
+/* NULL if there is none, which is noted. Any cause but silence is also printed. */
+static json_t *ask_status(struct checkup *checkup, const struct invocation *invocation,
+                          const struct config *config)
 {
 	json_t *status = NULL;
 	bool absent = false;
@@ -21,6 +22,8 @@ static json_t *ask_status(const struct invocation *invocation)
 	                                       .options_in_body = true,
 	                                       .absent = &absent,
 	                                       .answer = &status});
+	if (!status)
+		running_note_no_status(checkup, config, absent);
 	return status;
 }
 
@@ -36,12 +39,10 @@ static void check_fabric(struct checkup *checkup, const struct invocation *invoc
 
 	/* Hosts have had that much longer to answer. */
 	uint64_t asked_ns = clock_to_unix_ns(clock_now_ns());
-	json_t *status = ask_status(invocation);
+	json_t *status = ask_status(checkup, invocation, config);
 
-	if (!status) {
-		running_check_services(checkup, config, NULL);
+	if (!status)
 		return;
-	}
 	running_check_time(checkup, status, asked_ns, clock_to_unix_ns(clock_now_ns()));
 	checkup_note(checkup, STAGE_CLOCKS, FINDING_OK, NULL,
 	             "The localizer's agrees with this machine's");
@@ -54,12 +55,13 @@ static void check_all(struct checkup *checkup, const struct invocation *invocati
                       const struct config *config, unsigned seconds)
 {
 	const struct topology *topology = config->topology;
-	json_t *status = ask_status(invocation);
+	json_t *status = ask_status(checkup, invocation, config);
 
 	checkup_note(checkup, STAGE_CONFIGURATION, FINDING_OK, NULL,
 	             "Valid, with %u switches and %u cables", topology->n_switches,
 	             topology->n_links / 2);
-	running_check_services(checkup, config, status);
+	if (status)
+		running_check_services(checkup, config, status);
 	if (config->n_fleet && !config->server)
 		for (enum stage stage = STAGE_HUGEPAGES; stage <= STAGE_INTERFACE; stage++)
 			checkup_note(checkup, stage, FINDING_SKIPPED, NULL,

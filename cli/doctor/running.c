@@ -11,6 +11,8 @@
 #define CURE_START                                                                        \
 	"Run `systemctl start faultline.target`. If it does not stay up, `journalctl -u " \
 	"'faultline-*'` says why"
+#define CURE_ACCESS \
+	"Mend the error printed above, such as a wrong token or an untrusted certificate"
 #define KAFKA_TIMEOUT_MS 5000
 #define KAFKA_PATIENCE_S 5
 #define TIME_ERROR_MAX_NS NS_PER_S
@@ -75,6 +77,12 @@ static void note_problem(struct checkup *checkup, const json_t *part, const char
 		             member_text(part, "problem"));
 }
 
+void running_note_no_status(struct checkup *checkup, const struct config *config, bool silent)
+{
+	checkup_note(checkup, STAGE_SERVICES, FINDING_WRONG, silent ? CURE_START : CURE_ACCESS,
+	             "The localizer gives no status at %s", config->api.url);
+}
+
 void running_check_services(struct checkup *checkup, const struct config *config,
                             const json_t *status)
 {
@@ -82,11 +90,6 @@ void running_check_services(struct checkup *checkup, const struct config *config
 	json_t *service;
 	size_t i;
 
-	if (!status) {
-		checkup_note(checkup, STAGE_SERVICES, FINDING_WRONG, CURE_START,
-		             "The localizer gives no status at %s", config->api.url);
-		return;
-	}
 	json_array_foreach(json_object_get(status, "services"), i, service)
 		examine_service(&troubles, config, service);
 	note_roll(checkup, STAGE_SERVICES, "Nothing is heard from", &troubles.down, CURE_START);

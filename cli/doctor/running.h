@@ -4,7 +4,9 @@
 #include "cli/doctor/checkup.h"
 #include "common/service/config.h"
 
-/* The services and their ports' gateways. status is NULL if the localizer gave none. */
+/* Unless the API is silent, the cause has been printed. */
+void running_note_no_status(struct checkup *checkup, const struct config *config, bool silent);
+/* The services and their ports' gateways. */
 void running_check_services(struct checkup *checkup, const struct config *config,
                             const json_t *status);
 void running_check_hosts(struct checkup *checkup, const json_t *status);

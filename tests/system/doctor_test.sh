@@ -39,6 +39,12 @@ start faultline-localizer
 finds "a localizer alone" services "from the prober of plane 0, the collector"
 stop "$pid"
 
+(umask 077 && echo 0123456789abcdef >"$lab/token")
+configure '.api.token_file = "token"'
+start faultline-localizer
+FAULTLINE_TOKEN=fedcba9876543210 finds "a wrong token" services "no status" "wrong token"
+stop "$pid"
+
 configure '.prober.gateway = "198.19.200.77" | .prober.address |= sub("/.*"; "/24")'
 start faultline run
 finds "a wrong gateway" gateway "prober of plane 0 from 198.19.200.77$"
