@@ -72,6 +72,8 @@ static void review_probed(struct docket *docket, struct probed_fault *probed, bo
 		notice_reroute(docket, probed, &fault);
 		docket_take_over_cables(docket, probed, &fault);
 	}
+	if (docket_awaits_recalled(docket, probed))
+		return;
 	docket_attach(docket, probed, docket_own_entry(docket, probed, BASIS_PROBES), NONE);
 	docket_publish(docket, probed->entry, &fault, changed);
 }
@@ -128,7 +130,8 @@ void docket_tick(struct docket *docket, uint64_t now_ns)
 	struct probed_fault *probed;
 
 	docket->now_ns = now_ns;
-	if (!docket->signs.any || now_ns < docket->review_ns)
+	if (!(docket->signs.any || (docket->recall && docket->recall->count)) ||
+	    now_ns < docket->review_ns)
 		return;
 	docket->review_ns = now_ns + REVIEW_INTERVAL_NS + docket->signs.n_noted * REST_PER_LINK_NS;
 	signs_prune(&docket->signs, now_ns);

@@ -48,6 +48,17 @@ const struct probed_fault *docket_fellow_of_class(struct docket *docket,
 	return found;
 }
 
+static bool has_own_queue(const struct docket *docket, const struct fault *fault)
+{
+	for (struct suspect_walk walk = {0};
+	     suspects_next_link(docket->topology, &fault->suspects, &walk);)
+		if (fault->suspects.list[walk.suspect].type != COMPONENT_SWITCH &&
+		    signs_show_congestion(&docket->signs, walk.link, docket->now_ns) &&
+		    !sign_stands_out(&docket->signs.links[walk.link], SIGN_PAUSED, docket->now_ns))
+			return true;
+	return false;
+}
+
 /* Among many victims, probes can put a loss beside its place. Its class or its path then tells. */
 static uint32_t victim_beside(struct docket *docket, const struct probed_fault *probed)
 {
@@ -57,6 +68,8 @@ static uint32_t victim_beside(struct docket *docket, const struct probed_fault *
 
 	if (fellow && fellow->anchor != NONE && is_victim(docket, probed, fellow->anchor))
 		return fellow->anchor;
+	if (has_own_queue(docket, fault) || docket_awaits_recalled(docket, probed))
+		return NONE;
 	for (unsigned i = 0; fault->has_example && !fault_is_total(fault) && i < path->n_hops;
 	     i++) {
 		struct link_span span =

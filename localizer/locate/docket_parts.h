@@ -62,6 +62,8 @@ void docket_review_queues(struct docket *docket);
  * readings, and longer if they show pauses. A total black hole never waits.
  */
 bool docket_awaits_counters(struct docket *docket, const struct probed_fault *probed);
+/* After a restart, probes feel a full queue whose fault is still open before counters show it. */
+bool docket_awaits_recalled(const struct docket *docket, const struct probed_fault *probed);
 
 /* docket_cables.c: cables that only their counters speak against. */
 

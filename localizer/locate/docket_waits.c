@@ -142,3 +142,20 @@ bool docket_awaits_counters(struct docket *docket, const struct probed_fault *pr
 	       (may_be_paused(docket, fault) || docket_fellow_of_class(docket, probed) ||
 	        may_be_gathering(docket, fault));
 }
+
+bool docket_awaits_recalled(const struct docket *docket, const struct probed_fault *probed)
+{
+	const struct fault *fault = &probed->open->fault;
+
+	if (!docket->recall || probed->published || fault->recalled || !may_be_congestion(fault) ||
+	    docket->now_ns > docket->recall->began_ns + STORM_WAIT_MAX_NS)
+		return false;
+	for (struct suspect_walk walk = {0};
+	     suspects_next_link(docket->topology, &fault->suspects, &walk);) {
+		const struct fault *old = recall_fault_on(docket->recall, walk.link);
+
+		if (old && old->diagnosis.kind == KIND_CONGESTION)
+			return true;
+	}
+	return false;
+}

@@ -12,12 +12,14 @@
 static struct scenario *scenario;
 static struct world *world;
 static struct fault faults[IDS_MAX];
+static uint32_t kinds_shown; /* a bit for each, since the restart */
 
 static void keep_fault(void *context, const struct fault *fault)
 {
 	(void)context;
 	ck_assert_uint_lt(fault->id, IDS_MAX);
 	faults[fault->id] = *fault;
+	kinds_shown |= 1U << fault->diagnosis.kind;
 }
 
 static void run_until(double seconds)
@@ -75,6 +77,7 @@ static void restart(void)
 		json_decref(sketch);
 	}
 	reporter_fini(&reporter);
+	kinds_shown = 0;
 	settings.first_fault_id = world->locator->next_fault_id;
 	settings.epoch++;
 	locator_free(world->locator);
@@ -163,6 +166,28 @@ START_TEST(without_evidence_nothing_closes)
 }
 END_TEST
 
+START_TEST(a_full_queue_beside_a_storm_stays_congestion)
+{
+	char members[512];
+
+	snprintf(members, sizeof(members),
+	         "'seed': %d, " COUNTED "'faults': ["
+	         "{'at': 'leaf3:swp1', 'effect': 'congest', 'share': 0.3, 'start_s': 1}, "
+	         "{'at': 'gpu01:eth0', 'effect': 'storm', 'dscp': 26, 'start_s': 6}]",
+	         _i);
+	start(members);
+
+	uint32_t open = ids(true);
+
+	ck_assert_int_eq(__builtin_popcount(open), 2);
+	restart();
+	run_until(STILL_BROKEN_S);
+	ck_assert_uint_eq(ids(true), open);
+	ck_assert_uint_eq(kinds_shown, 1U << KIND_CONGESTION | 1U << KIND_PFC_STORM);
+	stop();
+}
+END_TEST
+
 START_TEST(a_mass_outage_keeps_its_id)
 {
 	start("'fabric': {'pods': 4, 'leaves': 8, 'spines': 8, 'cores': 2, 'parallel': 1, 'hosts': "
@@ -216,6 +241,7 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
+	tcase_add_loop_test(tests, a_full_queue_beside_a_storm_stays_congestion, 1, 9);
 	tcase_add_test(tests, a_mass_outage_keeps_its_id);
 	tcase_add_test(tests, a_silent_container_keeps_its_fault_while_it_is_declared);
 	tcase_add_loop_test(tests, a_fault_keeps_its_id_until_it_is_repaired, 0, ARRAY_SIZE(cases));
