@@ -79,26 +79,18 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *con
 static rd_kafka_t *new_handle(json_t *properties, struct kafka *kafka, struct error *error)
 {
 	rd_kafka_conf_t *conf = rd_kafka_conf_new();
-	char problem[KAFKA_PROBLEM_BYTES], text[KAFKA_PROBLEM_BYTES];
-	rd_kafka_t *handle = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
 		rd_kafka_conf_set(conf, defaults[i][0], defaults[i][1], NULL, 0);
-	if (kafka_conf_apply(conf, properties, error) == 0) {
-		rd_kafka_conf_set_opaque(conf, kafka);
-		rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
-		rd_kafka_conf_set_error_cb(conf, on_error);
-		rd_kafka_conf_set_log_cb(conf, kafka ? kafka_conf_log : NULL);
-		if (!kafka)
-			rd_kafka_conf_set(conf, "bootstrap.servers", "", NULL, 0);
-		handle = rd_kafka_new(RD_KAFKA_PRODUCER, conf, problem, sizeof(problem));
-		if (!handle)
-			error_format(error, "%s", kafka_conf_redact(problem, text));
-	}
-	if (!handle) {
+	rd_kafka_conf_set_opaque(conf, kafka);
+	rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+	rd_kafka_conf_set_error_cb(conf, on_error);
+	rd_kafka_conf_set_log_cb(conf, kafka_conf_log);
+
+	rd_kafka_t *handle = kafka_conf_open(RD_KAFKA_PRODUCER, conf, properties, !kafka, error);
+
+	if (!handle)
 		error_prefix(error, "kafka.properties");
-		rd_kafka_conf_destroy(conf);
-	}
 	return handle;
 }
 

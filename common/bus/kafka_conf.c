@@ -72,7 +72,7 @@ void kafka_conf_log(const rd_kafka_t *handle, int level, const char *facility, c
 		log_info("kafka: %s", kafka_conf_redact(text, safe));
 }
 
-int kafka_conf_apply(rd_kafka_conf_t *conf, json_t *properties, struct error *error)
+static int apply(rd_kafka_conf_t *conf, json_t *properties, struct error *error)
 {
 	char problem[KAFKA_PROBLEM_BYTES], text[KAFKA_PROBLEM_BYTES];
 	const char *name;
@@ -93,4 +93,24 @@ int kafka_conf_apply(rd_kafka_conf_t *conf, json_t *properties, struct error *er
 	if (!brokers[0])
 		return error_set(error, EINVAL, "\"bootstrap.servers\" is missing; add it");
 	return 0;
+}
+
+rd_kafka_t *kafka_conf_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, json_t *properties,
+                            bool only_checked, struct error *error)
+{
+	char problem[KAFKA_PROBLEM_BYTES], text[KAFKA_PROBLEM_BYTES];
+	rd_kafka_t *handle = NULL;
+
+	if (apply(conf, properties, error) == 0) {
+		if (only_checked) {
+			rd_kafka_conf_set_log_cb(conf, NULL);
+			rd_kafka_conf_set(conf, "bootstrap.servers", "", NULL, 0);
+		}
+		handle = rd_kafka_new(type, conf, problem, sizeof(problem));
+		if (!handle)
+			error_format(error, "%s", kafka_conf_redact(problem, text));
+	}
+	if (!handle)
+		rd_kafka_conf_destroy(conf);
+	return handle;
 }

@@ -3,13 +3,18 @@
 
 #include <jansson.h>
 #include <librdkafka/rdkafka.h>
+#include <stdbool.h>
 
 #include "common/base/error.h"
 
 #define KAFKA_PROBLEM_BYTES 512
 
-/* Applies an operator's properties, which must name brokers. Returns 0 or -EINVAL. */
-int kafka_conf_apply(rd_kafka_conf_t *conf, json_t *properties, struct error *error);
+/*
+ * Makes a handle from `conf`, which it takes, and an operator's properties, which must name
+ * brokers. One that is `only_checked` is silent and connects to none. Returns NULL on failure.
+ */
+rd_kafka_t *kafka_conf_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, json_t *properties,
+                            bool only_checked, struct error *error);
 /*
  * Copies words of librdkafka's, some of which quote the properties, with stars for every password,
  * secret and private key that this process has applied. From any thread.

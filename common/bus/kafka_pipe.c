@@ -111,22 +111,18 @@ static int connect_pipe(struct kafka_pipe *pipe, json_t *properties, bool reads,
                         struct error *error)
 {
 	rd_kafka_conf_t *conf = rd_kafka_conf_new();
-	char problem[KAFKA_PROBLEM_BYTES], text[KAFKA_PROBLEM_BYTES];
 
 	rd_kafka_conf_set(conf, "client.id", "faultline-bus", NULL, 0);
-	if (kafka_conf_apply(conf, properties, error) == 0) {
-		rd_kafka_conf_set_opaque(conf, pipe);
-		rd_kafka_conf_set_error_cb(conf, on_error);
-		rd_kafka_conf_set_log_cb(conf, kafka_conf_log);
-		if (!reads)
-			rd_kafka_conf_set_dr_msg_cb(conf, on_failure);
-		pipe->handle = rd_kafka_new(reads ? RD_KAFKA_CONSUMER : RD_KAFKA_PRODUCER, conf,
-		                            problem, sizeof(problem));
-		if (pipe->handle)
-			return 0;
-		error_format(error, "kafka: %s", kafka_conf_redact(problem, text));
-	}
-	rd_kafka_conf_destroy(conf);
+	rd_kafka_conf_set_opaque(conf, pipe);
+	rd_kafka_conf_set_error_cb(conf, on_error);
+	rd_kafka_conf_set_log_cb(conf, kafka_conf_log);
+	if (!reads)
+		rd_kafka_conf_set_dr_msg_cb(conf, on_failure);
+	pipe->handle = kafka_conf_open(reads ? RD_KAFKA_CONSUMER : RD_KAFKA_PRODUCER, conf,
+	                               properties, false, error);
+	if (pipe->handle)
+		return 0;
+	error_prefix(error, "kafka");
 	return -EINVAL;
 }
 

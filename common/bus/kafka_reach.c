@@ -15,21 +15,17 @@ static void keep_cause(rd_kafka_t *handle, int code, const char *reason, void *e
 
 int kafka_reach(json_t *properties, int timeout_ms, struct error *error)
 {
-	char problem[KAFKA_PROBLEM_BYTES] = "", text[KAFKA_PROBLEM_BYTES];
 	rd_kafka_conf_t *conf = rd_kafka_conf_new();
 	const struct rd_kafka_metadata *metadata;
-	rd_kafka_t *handle = NULL;
 
 	rd_kafka_conf_set_log_cb(conf, NULL);
 	rd_kafka_conf_set_error_cb(conf, keep_cause);
 	rd_kafka_conf_set_opaque(conf, error);
-	if (kafka_conf_apply(conf, properties, error) == 0)
-		handle = rd_kafka_new(RD_KAFKA_PRODUCER, conf, problem, sizeof(problem));
-	if (!handle) {
-		rd_kafka_conf_destroy(conf);
-		return problem[0] ? error_set(error, EINVAL, "%s", kafka_conf_redact(problem, text))
-		                  : -EINVAL;
-	}
+
+	rd_kafka_t *handle = kafka_conf_open(RD_KAFKA_PRODUCER, conf, properties, false, error);
+
+	if (!handle)
+		return -EINVAL;
 
 	rd_kafka_resp_err_t code = rd_kafka_metadata(handle, 0, NULL, &metadata, timeout_ms);
 	int brokers = code ? -EHOSTUNREACH : metadata->broker_cnt;

@@ -40,24 +40,13 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *rea
 static rd_kafka_t *new_handle(json_t *properties, struct kafka_reader *reader, struct error *error)
 {
 	rd_kafka_conf_t *conf = rd_kafka_conf_new();
-	char problem[KAFKA_PROBLEM_BYTES], text[KAFKA_PROBLEM_BYTES];
-	rd_kafka_t *handle = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
 		rd_kafka_conf_set(conf, defaults[i][0], defaults[i][1], NULL, 0);
-	if (kafka_conf_apply(conf, properties, error) == 0) {
-		rd_kafka_conf_set_opaque(conf, reader);
-		rd_kafka_conf_set_error_cb(conf, reader ? on_error : NULL);
-		rd_kafka_conf_set_log_cb(conf, reader ? kafka_conf_log : NULL);
-		if (!reader)
-			rd_kafka_conf_set(conf, "bootstrap.servers", "", NULL, 0);
-		handle = rd_kafka_new(RD_KAFKA_CONSUMER, conf, problem, sizeof(problem));
-		if (!handle)
-			error_format(error, "%s", kafka_conf_redact(problem, text));
-	}
-	if (!handle)
-		rd_kafka_conf_destroy(conf);
-	return handle;
+	rd_kafka_conf_set_opaque(conf, reader);
+	rd_kafka_conf_set_error_cb(conf, reader ? on_error : NULL);
+	rd_kafka_conf_set_log_cb(conf, kafka_conf_log);
+	return kafka_conf_open(RD_KAFKA_CONSUMER, conf, properties, !reader, error);
 }
 
 int kafka_reader_check(json_t *properties, struct error *error)
