@@ -69,15 +69,18 @@ static uint32_t guess_gateway(uint32_t address)
 	return address_add(version, gateway);
 }
 
-/* A port sends everything to its gateway, so any prefix that holds both will do. */
+/*
+ * A port sends everything to its gateway, so any prefix that holds both will do. Returns 0 if it
+ * would be so short that the gateway must be a mistake.
+ */
 static unsigned prefix_length(uint32_t address, uint32_t gateway)
 {
-	unsigned length = usual_length(address);
+	unsigned shortest = address_is_ipv6(address) ? 48 : 16;
 
-	while (length > 1 && !address_is_link_local(gateway) &&
-	       !address_same_prefix(address, gateway, length))
-		length--;
-	return length;
+	for (unsigned length = usual_length(address); length >= shortest; length--)
+		if (address_is_link_local(gateway) || address_same_prefix(address, gateway, length))
+			return length;
+	return 0;
 }
 
 /* NULL on failure. */
@@ -91,7 +94,8 @@ static json_t *describe_port(struct draft *draft, uint32_t id, const char *role)
 	address_text(nic->address, own);
 	topology_nic_name(draft->topology, id, name);
 	if (given && (address_parse(given, &gateway) ||
-	              address_version(gateway) != address_version(nic->address))) {
+	              address_version(gateway) != address_version(nic->address) ||
+	              !prefix_length(nic->address, gateway))) {
 		error_format(draft->error, "\"%s\" cannot be the gateway of %s, which has %s",
 		             given, name, own);
 		return NULL;

@@ -60,6 +60,7 @@ fabric .
 check "too few are refused" refuses "needs 2 addresses" --gateways 198.19.250.1
 check "and so is one that is no address" refuses "cannot be the gateway of probe:mirror0" \
 	--gateways 198.19.250.1,leaf0
+check "or far from its port" refuses "cannot be the gateway of probe:probe0" --gateways 189.19.250.1,198.19.251.1
 
 fabric '.switches += [{name: "other", address: "198.18.255.9"}]
 	| .hosts[2].nics |= [.[0], {name: "b0", address: "198.19.240.2"}, .[1],
