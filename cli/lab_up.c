@@ -202,9 +202,13 @@ static void announce(const json_t *topology, const char *folder)
 
 	json_array_foreach(json_object_get(topology, "hosts"), i, host)
 		n_servers += json_object_get(host, "role") != NULL;
-	printf("The lab is up: %zu switches, %zu hosts, %s and %zu cables.\n"
+
+	size_t n_switches = count(topology, "switches"),
+	       n_hosts = count(topology, "hosts") - n_servers;
+
+	printf("The lab is up: %zu switch%s, %zu host%s, %s and %zu cables.\n"
 	       "Its configuration is %s/" FOLDER_CONFIG "\n",
-	       count(topology, "switches"), count(topology, "hosts") - n_servers,
+	       n_switches, n_switches == 1 ? "" : "es", n_hosts, n_hosts == 1 ? "" : "s",
 	       servers[CLAMP(n_servers, 1, SEATS_MAX) - 1], count(topology, "links"), folder);
 }
 
