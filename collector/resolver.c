@@ -306,7 +306,9 @@ void resolver_run(struct resolver *resolver, const struct flow_key *key,
 
 			if (stray.from != NONE) {
 				append(&walk, NONE, stray.to);
-				resolved->stray_at = resolved->stray_at ? resolved->stray_at : next;
+				/* Half keep the last, so that no stray cable hides another. */
+				if (!resolved->stray_at || key->port & 1)
+					resolved->stray_at = next;
 			}
 			visit(&walk, sightings->list[next]);
 			resolved->hop_of[next] = path->n_hops - 1;

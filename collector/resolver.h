@@ -21,7 +21,7 @@ struct resolved {
 	uint32_t sighted; /* a bit for each hop that is in hop_of */
 	uint32_t evident; /* a bit for each hop that sightings show, and not the topology alone */
 	bool partial;     /* some switch on it has not been sighted */
-	uint8_t stray_at; /* the sighting that does not follow from the one before, or 0 */
+	uint8_t stray_at; /* a sighting that does not follow from the one before, or 0 */
 	struct path path;
 	uint8_t hop_of[PATH_HOPS_MAX]; /* by sighting: the hop that ends at its switch */
 };

@@ -94,7 +94,9 @@ static void write_up(const struct strays *strays, const struct sighted_stray *fi
 	                          .example = first->example};
 	for (const struct sighted_stray *other = strays->sighted;
 	     other < strays->sighted + strays->count; other++) {
-		if (!is_credible(strays, other) || !related(topology, &first->stray, &other->stray))
+		/* One that was last sighted before this began may have been put right. */
+		if (other->last_ns + SETTLE_NS < first->first_ns || !is_credible(strays, other) ||
+		    !related(topology, &first->stray, &other->stray))
 			continue;
 		suspects_add(&verdict->suspects, component_cable(topology, other->stray.port));
 		verdict->proof.witnesses += other->count;

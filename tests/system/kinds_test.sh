@@ -58,3 +58,12 @@ eventually "a flapping cable is one more fault, with its count" '.faults | lengt
 	(.[0] | .kind == "flap" and .flaps >= 3 and [.suspects[] | .from, .to] - ["spine2:swp3"] ==
 	["leaf3:swp1"])' faults
 check "the services stop cleanly" stop "$pid"
+lab_down
+
+# Nearly every probe that crosses one of these cables has crossed the other before.
+lab_up
+start faultline run
+covered
+lab break leaf0:swp1 --swap leaf2:swp3
+eventually "a swap at the probe server's leaf names both cables" \
+	'any(.faults[]; .kind == "miscabled" and (.suspects | length) == 2)' faults
