@@ -25,3 +25,5 @@ suites += {'live_flows': [ingester, store, test_fabric]}
 suites += {'explain': [explain, store, test_fabric], 'impact': [explain, store, test_fabric]}
 suites += {'export': [export, test_fabric, dependency('rdkafka')]}
 suites += {'history': [explain, store, test_fabric]}
+suites += {'history_links': [explain, store, test_fabric]}
+suites += {'history_search': [explain, store, test_fabric]}
