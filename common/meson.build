@@ -14,7 +14,7 @@ wire_lib = static_library('wire',
 wire = declare_dependency(link_with: wire_lib, dependencies: base)
 
 model_lib = static_library('model',
-  'model/batch.c', 'model/component.c', 'model/plane.c', 'model/routes.c', 'model/topology.c',
+  'model/batch.c', 'model/component.c', 'model/plane.c', 'model/policy.c', 'model/routes.c', 'model/topology.c',
   'model/counter_report.c', 'model/counter_settings.c',
   'model/readings.c', 'model/territory.c', 'model/topology_file.c', 'model/translation.c',
   dependencies: wire)

@@ -12,6 +12,8 @@ static void note_labels(const struct flow_table *table, struct flow *flow,
                         const struct dissection *packet)
 {
 	flow->has_headers = true;
+	if (packet->key.transport != FLOW_PLAIN)
+		flow->source_port = packet->source_port;
 	if (packet->underlay.kind != TUNNEL_NONE)
 		flow_table_labels(table, flow)->underlay = packet->underlay;
 	if (!packet->csig.present)

@@ -36,11 +36,11 @@ struct hop {
 /* The message whose first packet was seen last. */
 struct open_message {
 	uint64_t start_ns;
-	uint32_t psn, id;
+	uint32_t psn;
 	uint32_t bytes; /* 0 if its header does not say */
-	uint16_t mtu;
+	uint16_t id, mtu;
 	uint8_t role; /* RDMA_OTHER if there is none */
-};
+} __attribute__((packed, aligned(2)));
 
 /* The latest RoCE data packet, by which a go-back-N run is recognized. */
 struct latest {
@@ -74,6 +74,7 @@ struct flow {
 	struct tally tally;
 	struct window windows[SEQUENCE_SPACES];
 	struct open_message message;
+	uint16_t source_port; /* of its latest RDMA packet */
 	struct latest latest;
 	struct flow_completions completions;
 	uint32_t peer; /* the opposite flow's number if paired, and else what has the votes */

@@ -146,6 +146,7 @@ void summary_write(const struct flow_table *table, struct flow *flow,
 	record->feed = __builtin_ctz(flow->feeds);
 	record->estimated = !flow_is_whole(flow);
 	record->samples = flow->samples;
+	record->source_port = flow->key.transport == FLOW_PLAIN ? 0 : flow->source_port;
 	record->completions = flow->completions;
 	record->acknowledged = flow->was_paired ? answers->acknowledged : no_answers.acknowledged;
 	record->path_cut = flow->path_cut;

@@ -114,8 +114,9 @@ struct flow_record {
 	uint32_t known; /* a bit for each count that the feed and the transport can tell */
 	uint8_t feed, ending;
 	bool estimated;
-	bool unscaled;    /* an exporter gave no sampling rate, so 1 was assumed */
-	uint32_t samples; /* behind the estimate */
+	bool unscaled;        /* an exporter gave no sampling rate, so 1 was assumed */
+	uint32_t samples;     /* behind the estimate */
+	uint16_t source_port; /* the latest of an RDMA flow, whose key has none; or 0 */
 	/* What samples or exports say, also where the counts come from whole packets. */
 	uint64_t estimated_packets, estimated_bytes;
 	struct flow_completions completions;  /* to the last packet */

@@ -14,7 +14,8 @@ static bool read_root(const struct field *root)
 {
 	static const char *const keys[] = {"topology", "state_dir", "prober",  "collector",
 	                                   "api",      "localizer", "kafka",   "telemetry",
-	                                   "counters", "notifiers", "servers", NULL};
+	                                   "counters", "notifiers", "servers", "steering",
+	                                   NULL};
 
 	if (json_object_get(root->value, "switches"))
 		field_fail(root, "this is a topology; give the configuration file that names it");
@@ -80,6 +81,7 @@ static void read_config(const char *path, bool on_server, const char *name, stru
 	config_read_api(&root, path, &config->api);
 	read_localizer(&root, config);
 	config_read_notify(&root, path, &config->notify);
+	config_read_steering(&root, &config->steering);
 	read_kafka(&root, config);
 	config_read_telemetry(&root, &config->telemetry);
 	if (field_failed(&root))

@@ -7,6 +7,7 @@
 #include "common/service/config_api.h"
 #include "common/service/config_counters.h"
 #include "common/service/config_notify.h"
+#include "common/service/config_steering.h"
 #include "common/service/endpoint.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/faultline/faultline.json"
@@ -72,6 +73,7 @@ struct config {
 	struct notify_config notify;
 	struct telemetry_config telemetry;
 	struct counters_config counters;
+	struct policy steering;
 	uint64_t clear_after_ns;
 	uint64_t history_keep_ns, history_max_bytes;
 	json_t *kafka_properties; /* an object of strings; NULL without Kafka */

@@ -1,8 +1,8 @@
 #include "localizer/report/wording.h"
 
 #include "common/base/text.h"
+#include "localizer/advise/drain.h"
 #include "localizer/locate/sight.h"
-#include "localizer/report/drain.h"
 #include "localizer/report/quote_report.h"
 
 #define SUSPECTS_NAMED 3
@@ -427,7 +427,7 @@ json_t *report_next_step(const struct reporter *reporter, const struct fault *fa
 		say_relief(&sentence, reporter->topology, fault);
 		return json_sprintf("%s. %s", sentence.text, what_to_check(fault));
 	}
-	if (drain_assess(reporter, &fault->suspects, accused, &drain))
+	if (drain_assess(reporter->topology, reporter->tiers, &fault->suspects, accused, &drain))
 		return NULL;
 	say(&sentence, "%s", fault->warning ? "Plan a repair before it gets worse. " : "");
 	if (first.type == COMPONENT_NIC || first.type == COMPONENT_HOST)

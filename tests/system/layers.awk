@@ -28,7 +28,7 @@ BEGIN {
 	core("localizer/jobs", plain " localizer/locate")
 	core("localizer/infer", plain " localizer/jobs")
 	core("localizer/iterations", plain " localizer/jobs")
-	core("localizer/advise", "common/base common/model localizer/locate localizer/jobs")
+	core("localizer/advise", plain " localizer/locate localizer/jobs localizer/iterations")
 	core("localizer/report", plain " localizer/locate localizer/jobs localizer/advise localizer/iterations")
 	core("localizer/explain", plain " localizer/locate localizer/jobs localizer/report")
 	core("localizer/trace", plain " localizer/report")

@@ -1,5 +1,5 @@
 #include "common/base/text.h"
-#include "localizer/report/drain.h"
+#include "localizer/advise/drain.h"
 #include "localizer/report/fault_report.h"
 #include "localizer/report/path_report.h"
 #include "localizer/report/sensitivity.h"
@@ -142,7 +142,9 @@ START_TEST(drains_agree_with_a_plain_search)
 			}
 			safe &= (spines[leaf] & spines[0]) != 0;
 		}
-		ck_assert_int_eq(drain_assess(&reporter, &fault.suspects, accused, &drain), 0);
+		ck_assert_int_eq(
+			drain_assess(topology, reporter.tiers, &fault.suspects, accused, &drain),
+			0);
 		ck_assert_int_eq(drain.safe, safe);
 		ck_assert_int_eq(drain.remaining, __builtin_popcount(spines[0]));
 		n_safe += safe;

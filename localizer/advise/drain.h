@@ -2,7 +2,6 @@
 #pragma once
 
 #include "localizer/locate/suspects.h"
-#include "localizer/report/reporter.h"
 
 struct drain {
 	/* The switch at the lower end of the suspects that would have the fewest cables left. */
@@ -12,9 +11,9 @@ struct drain {
 };
 
 /*
- * `accused` has an entry for each link, nonzero if an open fault suspects it, or is NULL. Such
- * cables count as gone. NICs and hosts among the suspects are ignored, and node is NONE if that
- * leaves nothing. Returns 0 or -ENOMEM.
+ * `tiers` is from routes_tiers(). `accused` has an entry for each link, nonzero if an open fault
+ * suspects it, or is NULL. Such cables count as gone. NICs and hosts among the suspects are
+ * ignored, and node is NONE if that leaves nothing. Returns 0 or -ENOMEM.
  */
-int drain_assess(const struct reporter *reporter, const struct suspects *suspects,
-                 const uint16_t *accused, struct drain *drain);
+int drain_assess(const struct topology *topology, const uint8_t *tiers,
+                 const struct suspects *suspects, const uint16_t *accused, struct drain *drain);

@@ -1,4 +1,4 @@
-#include "localizer/report/drain.h"
+#include "localizer/advise/drain.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -150,12 +150,11 @@ static struct walk new_walk(const struct topology *topology)
 	                     .queue = calloc(topology->n_switches + 1, sizeof(uint32_t))};
 }
 
-int drain_assess(const struct reporter *reporter, const struct suspects *suspects,
-                 const uint16_t *accused, struct drain *drain)
+int drain_assess(const struct topology *topology, const uint8_t *tiers,
+                 const struct suspects *suspects, const uint16_t *accused, struct drain *drain)
 {
-	const struct topology *topology = reporter->topology;
 	struct survey survey = {.topology = topology,
-	                        .tiers = reporter->tiers,
+	                        .tiers = tiers,
 	                        .gone = calloc(topology->n_links + 1, sizeof(bool)),
 	                        .up = new_walk(topology),
 	                        .down = new_walk(topology)};
