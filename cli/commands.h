@@ -41,6 +41,7 @@ extern const struct command job_traffic_command;
 extern const struct command infer_command;
 extern const struct command acceptance_command;
 extern const struct command lab_train_command;
+extern const struct command lab_transfer_command;
 extern const struct command link_command;
 extern const struct command silence_add_command;
 extern const struct command silence_list_command;

@@ -84,6 +84,7 @@ static int read_effect(const struct invocation *invocation, enum fault_effect *e
 		{"down", EFFECT_DOWN, true},           {"delay", EFFECT_DELAY, false},
 		{"swap", EFFECT_SWAP, true},           {"remark", EFFECT_REMARK, false},
 		{"truncate", EFFECT_TRUNCATE, true},   {"clock", EFFECT_CLOCK, true},
+		{"congest", EFFECT_CONGEST, true},
 	};
 	const struct kind *chosen = NULL;
 
@@ -130,6 +131,11 @@ static int read_fault(const struct invocation *invocation, struct lab_fault *fau
 		return error_set(error, EINVAL,
 		                 "routes cannot follow --flap; alternate `lab break --down` and "
 		                 "`lab repair`");
+	if (entry->flap_ms && entry->effect == EFFECT_CONGEST)
+		return error_set(
+			error, EINVAL,
+			"a queue cannot follow --flap; alternate `lab break --congest` and "
+			"`lab repair`");
 	return command_uint(invocation, "larger-than", 1, PROBE_MTU_MAX, &entry->larger_than,
 	                    error);
 }
@@ -192,6 +198,7 @@ static const struct command_option break_options[] = {
 	{"both", 0, NULL, "Strike both directions of the link"},
 	{"corrupt", 0, NULL, "Flip a bit of the payload instead of dropping"},
 	{"delay", 0, "MS", "Hold packets back instead of dropping them"},
+	{"congest", 0, NULL, "Leave the link a quarter of its speed; needs `lab up --link-mbps`"},
 	{"loop", 0, NULL, "Make the next switch send packets back"},
 	{"copies", 0, NULL, "Drop only the switch's own mirror copies"},
 	{"remark", 0, "DSCP", "Rewrite the class instead of dropping"},

@@ -11,6 +11,7 @@
 #include "lab/netns/containers.h"
 #include "lab/netns/folder.h"
 #include "lab/netns/lab.h"
+#include "lab/netns/shaping.h"
 
 #define MTU_MIN 576
 #define IPV6_MTU_MIN 1280
@@ -92,7 +93,8 @@ static int read_fabric(const struct invocation *invocation, struct fabric_option
 		return error_set(error, EINVAL,
 		                 "Linux has no rp_filter for IPv6; leave out --rp-filter");
 	if (command_uint(invocation, "containers", 1, LAB_HOST_CONTAINERS_MAX, &options->containers,
-	                 error))
+	                 error) ||
+	    command_uint(invocation, "link-mbps", 1, SHAPING_MBPS_MAX, &options->link_mbps, error))
 		return -EINVAL;
 	return command_uint(invocation, "mtu", options->ipv6 ? IPV6_MTU_MIN : MTU_MIN,
 	                    PROBE_MTU_MAX, &options->mtu, error);
@@ -250,6 +252,7 @@ static const struct command_option options[] = {
 	{"host-routes", 0, "KIND", "per-nic (default), or default for a single default route"},
 	{"rp-filter", 0, NULL, "Strict reverse-path filtering on hosts"},
 	{"mtu", 0, "BYTES", "The MTU of every link (default 1500)"},
+	{"link-mbps", 0, "N", "Limit every link to N Mb/s, at most 10000; probes are exempt"},
 	{"sources", 0, NULL, "Route a prefix of 64 addresses to the prober"},
 	{"containers", 0, "N", "Containers on each host, named gpu01/c0 and so on"},
 	{"rate", 0, "N", "Probes a second in the configuration (default 2000)"},

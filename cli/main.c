@@ -37,7 +37,7 @@ static const struct command *const commands[] = {
 	&lab_up_command,
 	&lab_break_command,
 	&lab_repair_command,
-	&lab_train_command,
+	&lab_train_command, &lab_transfer_command,
 	&lab_exec_command,
 	&lab_down_command,
 	&completion_command, &manual_command,

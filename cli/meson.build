@@ -49,6 +49,7 @@ programs += {'faultline': [
     'lab.c',
     'lab_break.c',
     'lab_train.c',
+    'lab_transfer.c',
     'lab_up.c',
     'link.c',
     'localize.c',

@@ -105,11 +105,19 @@ static json_t *describe_servers(const struct fabric *fabric, uint32_t rate)
 	return NULL;
 }
 
+static json_t *describe_steering(const struct fabric *fabric)
+{
+	uint32_t mbps = fabric->options.link_mbps;
+
+	return mbps ? json_pack("{sf}", "link_gbps", mbps / 1000.0) : NULL;
+}
+
 json_t *lab_config(const struct fabric *fabric, const struct lab_settings *settings)
 {
-	json_t *config = json_pack("{ss ss s{ss} s{si}}", "topology", FOLDER_TOPOLOGY, "state_dir",
-	                           "state", "api", "listen", "127.0.0.1:9470", "localizer",
-	                           "clear_after_s", settings->clear_after_s);
+	json_t *config =
+		json_pack("{ss ss s{ss} s{si} so*}", "topology", FOLDER_TOPOLOGY, "state_dir",
+	                  "state", "api", "listen", "127.0.0.1:9470", "localizer", "clear_after_s",
+	                  settings->clear_after_s, "steering", describe_steering(fabric));
 
 	if (json_object_update_new(config,
 	                           fabric->n_servers > 1

@@ -275,7 +275,8 @@ __noinline int apply_fault(struct __sk_buff *skb, __u32 slot, struct crossing *c
 		return remark(skb, fault->amount);
 	case EFFECT_TRUNCATE:
 	case EFFECT_CLOCK:
-		return TC_ACT_OK; /* as the copy was made */
+	case EFFECT_CONGEST:
+		return TC_ACT_OK; /* as the copy was made, or in the port's queue */
 	case EFFECT_LOOP:
 		return send_back(skb);
 	case EFFECT_DELAY:

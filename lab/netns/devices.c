@@ -63,6 +63,8 @@ static int configure_kernel(const struct fabric *fabric, uint32_t node, struct e
 		{"ipv4/conf/all/arp_announce", 2, false},
 		/* A switch's copies come in with its own address as their source. */
 		{"ipv4/conf/all/accept_local", is_switch, false},
+		/* Like an RDMA NIC, TCP without selective ACKs pays dearly for loss. */
+		{"ipv4/tcp_sack", !fabric->options.link_mbps, false},
 		{"ipv4/fib_multipath_hash_policy", HASH_POLICY_CUSTOM, false},
 		{"ipv4/fib_multipath_hash_fields",
 	         HASH_OUTER_FIVE_TUPLE | (fabric->options.hash_inner ? HASH_INNER_FIVE_TUPLE : 0),
@@ -87,6 +89,10 @@ static void write_veth_end(FILE *batch, const struct fabric *fabric, const char 
 
 	fprintf(batch, " name %s index %u address %s mtu %u numtxqueues 1 numrxqueues 1", name,
 	        ifindex, mac_of(ifindex, mac), fabric_mtu(fabric));
+	/* TCP would otherwise queue 64 KiB as one packet, which may be more than the queue holds.
+	 */
+	if (fabric->options.link_mbps)
+		fprintf(batch, " gso_max_segs 1");
 }
 
 static void write_cable(FILE *batch, const struct fabric *fabric, uint32_t id)

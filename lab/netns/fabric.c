@@ -133,6 +133,26 @@ uint32_t fabric_gateway(const struct fabric *fabric, uint32_t nic)
 	return topology->nodes[topology_nic_switch(topology, nic)].address;
 }
 
+uint32_t fabric_nic_address(const struct fabric *fabric, uint32_t nic)
+{
+	uint32_t address = fabric->topology->nics[nic].address;
+
+	return fabric->options.ipv6 ? ipv6_of_plan(address) : address;
+}
+
+union socket_address fabric_socket_address(uint32_t address, uint16_t port)
+{
+	union socket_address made = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htons(port)}};
+
+	if (address_is_ipv6(address))
+		memcpy(&made.v6.sin6_addr, address_ipv6(address), IPV6_ADDRESS_BYTES);
+	else
+		made.v4 = (struct sockaddr_in){.sin_family = AF_INET,
+		                               .sin_port = htons(port),
+		                               .sin_addr = {htonl(address)}};
+	return made;
+}
+
 const char *fabric_address_text(uint32_t address, unsigned version, char text[ADDRESS_TEXT_SIZE])
 {
 	return address_text(version == 6 ? ipv6_of_plan(address) : address, text);

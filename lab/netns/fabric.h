@@ -5,6 +5,7 @@
 
 #include "common/model/plane.h"
 #include "common/model/topology.h"
+#include "common/service/endpoint.h"
 #include "lab/netns/tables.h"
 
 #define FABRIC_MTU_DEFAULT 1500
@@ -24,6 +25,7 @@ struct fabric_options {
 	bool ipv6;                 /* the topology is the plan, which lab/ipv6.h translates */
 	bool ipv4_mirrors;         /* with ipv6: copies travel in IPv4 */
 	uint32_t containers;       /* on each host but the probe server */
+	uint32_t link_mbps;        /* 0 if links have no speed */
 };
 
 struct fabric {
@@ -48,6 +50,11 @@ void netns_fabric_free(struct fabric *fabric);
 const char *fabric_interface(const struct fabric *fabric, uint32_t link, char name[IFNAMSIZ]);
 /* The address by which a cabled NIC knows its switch. */
 uint32_t fabric_gateway(const struct fabric *fabric, uint32_t nic);
+
+/* A NIC's address, in the IP version of hosts. */
+uint32_t fabric_nic_address(const struct fabric *fabric, uint32_t nic);
+/* Such an address and a port, for bind() and connect(). */
+union socket_address fabric_socket_address(uint32_t address, uint16_t port);
 
 /* An address or a prefix of the plan, in IP version 4 or 6. */
 const char *fabric_address_text(uint32_t address, unsigned version, char text[ADDRESS_TEXT_SIZE]);

@@ -8,6 +8,7 @@
 #include "lab/netns/containers.h"
 #include "lab/netns/folder.h"
 #include "lab/netns/routing.h"
+#include "lab/netns/shaping.h"
 
 /* Gives the scope that a target has by default. */
 static int find_target(const struct topology *topology, const char *name, struct fault_entry *entry,
@@ -113,6 +114,20 @@ static int aim_swap(const struct topology *topology, const char *other,
 	return 0;
 }
 
+static int check_congestion(const struct fabric *fabric, const struct fault_entry *entry,
+                            struct error *error)
+{
+	if (entry->effect != EFFECT_CONGEST)
+		return 0;
+	if (!fabric->options.link_mbps)
+		return error_set(error, EINVAL,
+		                 "--congest needs links with a speed; use `lab up --link-mbps N`");
+	if (!on_link(entry) || !shaping_limits(fabric, entry->target))
+		return error_set(error, EINVAL,
+		                 "--congest needs a port whose cable is not a probe server's");
+	return 0;
+}
+
 static int read_table(const struct lab *lab, struct fault_entry table[LAB_FAULTS_MAX],
                       struct error *error)
 {
@@ -168,6 +183,27 @@ static int reroute(const struct lab *lab, const struct fault_entry table[LAB_FAU
 	for (uint32_t link = 0; link < topology->n_links; link++)
 		far_ends[link] = far_end(topology, table, link);
 	return routing_install(lab->fabric, far_ends, error);
+}
+
+static bool is_congested(const struct topology *topology,
+                         const struct fault_entry table[LAB_FAULTS_MAX], uint32_t link)
+{
+	for (const struct fault_entry *entry = table; entry < table + LAB_FAULTS_MAX; entry++)
+		if (entry->effect == EFFECT_CONGEST && covers(topology, entry, link))
+			return true;
+	return false;
+}
+
+/* Gives both directions of a cable the speed that the table leaves them. */
+static int reshape(const struct lab *lab, const struct fault_entry table[LAB_FAULTS_MAX],
+                   uint32_t link, struct error *error)
+{
+	const struct topology *topology = lab->fabric->topology;
+	uint32_t reverse = topology->links[link].reverse;
+
+	if (shaping_congest(lab->fabric, link, is_congested(topology, table, link), error))
+		return -EIO;
+	return shaping_congest(lab->fabric, reverse, is_congested(topology, table, reverse), error);
 }
 
 static uint64_t read_clock_ns(clockid_t clock)
@@ -227,6 +263,7 @@ int lab_break(const struct lab *lab, const char *target, const struct lab_fault 
 		return error_set(error, ENOSPC, "the lab has %d faults already; repair one first",
 		                 LAB_FAULTS_MAX);
 	if (aim(lab->fabric->topology, target, fault, &table[slot], error) ||
+	    check_congestion(lab->fabric, &table[slot], error) ||
 	    (fault->swap_with &&
 	     aim_swap(lab->fabric->topology, fault->swap_with, table, &table[slot], error)))
 		return -EINVAL;
@@ -236,6 +273,8 @@ int lab_break(const struct lab *lab, const char *target, const struct lab_fault 
 	*injected_ns = read_clock_ns(CLOCK_REALTIME);
 	if (set_effect(lab, slot, &table[slot], fault->entry.effect, error))
 		return -EIO;
+	if (fault->entry.effect == EFFECT_CONGEST)
+		return reshape(lab, table, table[slot].target, error);
 	return changes_routes(fault->entry.effect) ? reroute(lab, table, error) : 0;
 }
 
@@ -267,11 +306,13 @@ int lab_repair(const struct lab *lab, const char *target, unsigned *repaired, st
 		return -EIO;
 	for (uint32_t slot = 0; slot < LAB_FAULTS_MAX; slot++) {
 		struct fault_entry *entry = &table[slot];
+		bool congested = entry->effect == EFFECT_CONGEST;
 
 		if (entry->effect == EFFECT_NONE || (target && !is_on(topology, entry, &named)))
 			continue;
 		rerouted |= changes_routes(entry->effect);
-		if (set_effect(lab, slot, entry, EFFECT_NONE, error))
+		if (set_effect(lab, slot, entry, EFFECT_NONE, error) ||
+		    (congested && reshape(lab, table, entry->target, error)))
 			return -EIO;
 		++*repaired;
 	}

@@ -70,7 +70,8 @@ int folder_write(int folder, const char *name, const json_t *document, struct er
 	if (!out)
 		return error_set(error, EIO, "cannot write %s: %m", name);
 
-	bool failed = json_dumpf(document, out, JSON_INDENT(1)) || fputc('\n', out) == EOF;
+	bool failed = json_dumpf(document, out, JSON_INDENT(1) | JSON_REAL_PRECISION(15)) ||
+	              fputc('\n', out) == EOF;
 
 	if (fclose(out) == 0 && !failed)
 		return 0;

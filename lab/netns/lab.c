@@ -17,6 +17,7 @@
 #include "lab/netns/keeper.h"
 #include "lab/netns/namespace.h"
 #include "lab/netns/routing.h"
+#include "lab/netns/shaping.h"
 
 static int check_root(struct error *error)
 {
@@ -34,7 +35,7 @@ static int build(struct fabric *fabric, struct datapath *datapath, struct error 
 		return error_set(error, EIO, "/proc/self/ns/net: %m");
 
 	bool failed = devices_create(fabric, error) || lab_containers_create(fabric, error) ||
-	              routing_install(fabric, NULL, error) ||
+	              routing_install(fabric, NULL, error) || shaping_install(fabric, error) ||
 	              datapath_install(fabric, datapath, error) || namespace_enter(home, error);
 
 	close(home);
@@ -48,11 +49,11 @@ static json_t *describe_state(const struct fabric *fabric, json_t *topology, uin
 
 	for (uint32_t node = 0; node < fabric_namespaces(fabric); node++)
 		json_array_append_new(namespaces, json_integer(fabric->namespaces[node]));
-	return json_pack("{si sI sb sb sb si so sO}", FOLDER_STATE_KEY, 1, "faults",
+	return json_pack("{si sI sb sb sb si si so sO}", FOLDER_STATE_KEY, 1, "faults",
 	                 (json_int_t)faults_id, "sources", fabric->options.sources, "ipv6",
 	                 fabric->options.ipv6, "ipv4_mirrors", fabric->options.ipv4_mirrors,
-	                 "containers", fabric->options.containers, "namespaces", namespaces,
-	                 "topology", topology);
+	                 "containers", fabric->options.containers, "link_mbps",
+	                 fabric->options.link_mbps, "namespaces", namespaces, "topology", topology);
 }
 
 static int write_files(int folder, const struct fabric *fabric, const struct lab_request *request,
@@ -176,7 +177,8 @@ static int attach(struct lab *lab, pid_t keeper, json_t *state, struct error *er
 		.sources = json_is_true(json_object_get(state, "sources")),
 		.ipv6 = json_is_true(json_object_get(state, "ipv6")),
 		.ipv4_mirrors = json_is_true(json_object_get(state, "ipv4_mirrors")),
-		.containers = json_integer_value(json_object_get(state, "containers"))};
+		.containers = json_integer_value(json_object_get(state, "containers")),
+		.link_mbps = json_integer_value(json_object_get(state, "link_mbps"))};
 	const json_t *namespaces = json_object_get(state, "namespaces");
 	char path[64];
 

@@ -12,7 +12,8 @@ datapath_bytes = custom_target(
 libbpf = dependency('libbpf')
 lab_lib = static_library('lab',
   'config.c', 'containers.c', 'datapath.c', 'delay.c', 'devices.c', 'fabric.c', 'faults.c',
-  'folder.c', 'keeper.c', 'lab.c', 'namespace.c', 'routing.c', 'trainer.c', datapath_bytes,
+  'folder.c', 'keeper.c', 'lab.c', 'namespace.c', 'routing.c', 'shaping.c', 'trainer.c',
+  'transfer.c', 'transfer_streams.c', datapath_bytes,
   dependencies: [model, libbpf])
 lab = declare_dependency(link_with: lab_lib, dependencies: [clos, libbpf])
 

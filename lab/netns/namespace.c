@@ -90,9 +90,8 @@ FILE *ip_batch_new(struct error *error)
 	return batch;
 }
 
-static int run_ip(int input, int messages, unsigned version, struct error *error)
+static int run_program(char *const argv[], int input, int messages, struct error *error)
 {
-	char *const argv[] = {"ip", version == 6 ? "-6" : "-4", "-batch", "-", NULL};
 	posix_spawn_file_actions_t actions;
 	char said[512] = "";
 	int status;
@@ -104,24 +103,38 @@ static int run_ip(int input, int messages, unsigned version, struct error *error
 	status = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	if (status)
-		return error_set(error, EIO, "cannot run ip: %s; install iproute2",
+		return error_set(error, EIO, "cannot run %s: %s; install iproute2", argv[0],
 		                 strerror(status));
 	if (waitpid(pid, &status, 0) == pid && status == 0)
 		return 0;
 	if (pread(messages, said, sizeof(said) - 1, 0) <= 0)
-		return error_set(error, EIO, "ip failed without a message");
-	return error_set(error, EIO, "ip: %.*s", (int)strcspn(said, "\n"), said);
+		return error_set(error, EIO, "%s failed without a message", argv[0]);
+	return error_set(error, EIO, "%s: %.*s", argv[0], (int)strcspn(said, "\n"), said);
 }
 
-int ip_batch_run(FILE *batch, unsigned version, struct error *error)
+static int run_batch(char *const argv[], FILE *batch, struct error *error)
 {
 	int messages = memfd_create("ip-messages", MFD_CLOEXEC);
 	int status = messages < 0 || fflush(batch) || lseek(fileno(batch), 0, SEEK_SET)
 	                     ? error_set(error, EIO, "cannot write a temporary file: %m")
-	                     : run_ip(fileno(batch), messages, version, error);
+	                     : run_program(argv, fileno(batch), messages, error);
 
 	if (messages >= 0)
 		close(messages);
 	fclose(batch);
 	return status;
+}
+
+int ip_batch_run(FILE *batch, unsigned version, struct error *error)
+{
+	char *const argv[] = {"ip", version == 6 ? "-6" : "-4", "-batch", "-", NULL};
+
+	return run_batch(argv, batch, error);
+}
+
+int tc_batch_run(FILE *batch, struct error *error)
+{
+	char *const argv[] = {"tc", "-batch", "-", NULL};
+
+	return run_batch(argv, batch, error);
 }

@@ -18,8 +18,10 @@ int namespace_finish_checksums(const char *interface, struct error *error);
 /* Returns 1 if an interface has been set up, 0 if not, or -errno. */
 int namespace_is_up(const char *interface, struct error *error);
 
-/* A file for commands to `ip`, one a line. NULL on failure. */
+/* A file for commands to `ip` or `tc`, one a line. NULL on failure. */
 FILE *ip_batch_new(struct error *error);
 /* Runs the commands and closes the file. */
 /* Where a command leaves the IP version open, it is this one: 4 or 6. */
 int ip_batch_run(FILE *batch, unsigned version, struct error *error);
+/* Likewise, with `tc`. */
+int tc_batch_run(FILE *batch, struct error *error);

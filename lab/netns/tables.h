@@ -61,6 +61,7 @@ enum fault_effect {
 	EFFECT_REMARK,
 	EFFECT_TRUNCATE, /* the switch's own mirror copies */
 	EFFECT_CLOCK,    /* that stamps them */
+	EFFECT_CONGEST,  /* the link's queue drains more slowly */
 };
 
 enum fault_scope {

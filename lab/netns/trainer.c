@@ -12,7 +12,6 @@
 #include "common/wire/probe.h"
 #include "common/wire/rdma.h"
 #include "common/wire/shadow.h"
-#include "lab/ipv6.h"
 #include "lab/netns/namespace.h"
 
 #define MESSAGE_PACKETS 4
@@ -66,26 +65,13 @@ struct trainer {
 	struct trainer_result result;
 };
 
-static union socket_address socket_address(uint32_t address, uint16_t port)
-{
-	union socket_address made = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htons(port)}};
-
-	if (address_is_ipv6(address))
-		memcpy(&made.v6.sin6_addr, address_ipv6(address), IPV6_ADDRESS_BYTES);
-	else
-		made.v4 = (struct sockaddr_in){.sin_family = AF_INET,
-		                               .sin_port = htons(port),
-		                               .sin_addr = {htonl(address)}};
-	return made;
-}
-
 static int open_adapter(struct trainer *trainer, const struct fabric *fabric, uint32_t nic,
                         struct error *error)
 {
 	struct adapter *adapter = &trainer->adapters[nic];
 	const struct nic *place = &fabric->topology->nics[nic];
-	uint32_t address = fabric->options.ipv6 ? ipv6_of_plan(place->address) : place->address;
-	union socket_address own = socket_address(address, ROCE_PORT);
+	uint32_t address = fabric_nic_address(fabric, nic);
+	union socket_address own = fabric_socket_address(address, ROCE_PORT);
 	struct epoll_event event = {.events = EPOLLIN, .data.u32 = nic};
 	char name[PORT_TEXT_SIZE];
 
@@ -192,7 +178,7 @@ static void send_packet(struct trainer *trainer, uint32_t index, enum opcode opc
 	                           .protocol = IPPROTO_UDP,
 	                           .ttl = PROBE_TTL,
 	                           .dscp = opcode == WRITE_MIDDLE ? DATA_DSCP : LAB_SHADOW_DSCP};
-	union socket_address peer = socket_address(ip.destination, 0);
+	union socket_address peer = fabric_socket_address(ip.destination, 0);
 
 	packet_write_ip(packet, &ip);
 	/* The kernel numbers an IPv4 packet, which tells a retransmission from a copy. */
