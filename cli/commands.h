@@ -4,6 +4,7 @@
 #include "cli/command.h"
 
 extern const struct command ack_command;
+extern const struct command apply_command;
 extern const struct command completion_command;
 extern const struct command counters_command;
 extern const struct command decode_command;

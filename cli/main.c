@@ -18,6 +18,7 @@ static const struct command *const commands[] = {
 	&fault_command,
 	&ack_command,
 	&silence_add_command, &silence_list_command, &silence_remove_command,
+	&apply_command,
 	&links_command, &link_command,
 	&paths_command,
 	&counters_command,

@@ -14,7 +14,9 @@ nccl_tests = declare_dependency(link_with: nccl_tests_lib, dependencies: report)
 programs += {'faultline': [
   files(
     'acceptance.c',
+    'api_line.c',
     'api_peer.c',
+    'apply.c',
     'client.c',
     'command.c',
     'completion.c',
@@ -41,6 +43,7 @@ programs += {'faultline': [
     'flows.c',
     'gnmi_check.c',
     'gnmi_file.c',
+    'hook.c',
     'init.c',
     'job_file.c',
     'job_input.c',

@@ -18,7 +18,7 @@ services = {
   'faultline-collector': 'turn mirror copies and telemetry into records',
   'faultline-localizer': 'locate faults in a fabric, and keep and serve them',
 }
-units = ['faultline.target']
+units = ['faultline.target', 'faultline-apply.service']
 foreach name, purpose : services
   custom_target(output: name + '.8', input: 'services.h2m', capture: true,
     command: [find_program('help2man'), '--no-info', '--section=8', '--name', purpose,

@@ -19,8 +19,8 @@ for unit in "$checkout"/systemd/faultline{.target,-*.service}; do
 	sed "s|/usr/bin/|$build/|" "$unit" >"$work/${unit##*/}"
 done
 check "the units verify" verifies "$work"/faultline{.target,-*.service}
-for service in prober collector localizer; do
-	check "the $service is confined" is_confined "$work/faultline-$service.service"
+for service in prober collector localizer apply; do
+	check "faultline-$service is confined" is_confined "$work/faultline-$service.service"
 done
 mkdir "$work/faultline-prober.service.d"
 for file in "$checkout"/systemd/drop-ins/*.conf; do

@@ -1,0 +1,38 @@
+/* Runs the operator's hook on one order, and says how it ended. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/base/error.h"
+#include "common/base/units.h"
+
+#define HOOK_MESSAGE_BYTES_MAX 500
+/* From SIGTERM to SIGKILL, and at most as long again for the hook to go. */
+#define HOOK_GRACE_NS (1 * NS_PER_S)
+
+enum hook_result {
+	HOOK_DONE,    /* it exited with 0 */
+	HOOK_REFUSED, /* with 2, or could not be started: nothing has changed */
+	HOOK_FAILED,
+	HOOK_HUNG, /* it was killed at the timeout */
+};
+
+struct hook_outcome {
+	enum hook_result result;
+	/* The last line of its standard error and how it ended, in printable UTF-8. */
+	char message[HOOK_MESSAGE_BYTES_MAX + 1];
+};
+
+const char *hook_result_name(enum hook_result result);
+
+/* Whether it names an executable file; without a slash, in PATH. Returns 0 or -EINVAL. */
+int hook_check(const char *program, struct error *error);
+
+/*
+ * Runs argv without a shell, in a process group of its own, with the input on its standard input
+ * and its standard output discarded. It inherits no other descriptor, and not FAULTLINE_TOKEN.
+ * What is left of the group when the hook ends is killed, so nothing acts after the outcome.
+ */
+void hook_run(char *const argv[], const char *input, size_t input_bytes, uint32_t timeout_s,
+              struct hook_outcome *outcome);
