@@ -4,6 +4,7 @@
 #include "common/model/shadow.h"
 #include "common/service/config_notify.h"
 #include "localizer/api/history_backend.h"
+#include "localizer/api/steering_backend.h"
 #include "localizer/explain/explain.h"
 #include "localizer/report/flow_report.h"
 #include "localizer/report/ingest_report.h"
@@ -15,6 +16,7 @@
 struct api_backend {
 	void *context;
 	struct history_backend history;
+	struct steering_backend steering;
 	json_t *(*faults)(void *context); /* the open ones */
 	json_t *(*jobs)(void *context);
 	/* Returns 0 if added, 1 if replaced, -EINVAL, -E2BIG if there is no room, or -EIO. */

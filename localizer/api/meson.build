@@ -1,4 +1,6 @@
 api_lib = static_library('api',
+  'action_routes.c',
+  'advice_routes.c',
   'clients.c',
   'console_routes.c', console_files,
   'credentials.c',

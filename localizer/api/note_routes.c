@@ -2,29 +2,9 @@
 
 #include <errno.h>
 
+#include "localizer/api/body.h"
 #include "localizer/api/fault_routes.h"
 #include "localizer/api/window.h"
-
-#define BODY_MAX_BYTES 16384
-
-static json_t *parse_body(const struct exchange *exchange, struct error *error)
-{
-	if (exchange->body_bytes <= BODY_MAX_BYTES)
-		return document_parse(exchange->body ? exchange->body : "", exchange->body_bytes,
-		                      error);
-	error_format(error, "the body exceeds %d bytes", BODY_MAX_BYTES);
-	return NULL;
-}
-
-/* "" if it is absent. */
-static const char *read_text(const struct field *root, const char *key, size_t max_bytes)
-{
-	const char *text = field_get_string(root, key);
-
-	if (text && strlen(text) > max_bytes)
-		field_fail_at(root, key, "this is longer than %zu bytes; shorten it", max_bytes);
-	return text ? text : "";
-}
 
 static void conclude(struct exchange *exchange, int status, unsigned success, json_t *answer,
                      const struct error *error)
@@ -44,7 +24,7 @@ static int acknowledge(const struct history_backend *history, uint32_t id, json_
 	field_object(&root, keys, 1);
 
 	const char *by = field_get_name(&root, "by");
-	const char *note = read_text(&root, "note", NOTE_MAX_BYTES);
+	const char *note = body_text(&root, "note", NOTE_MAX_BYTES);
 
 	return field_failed(&root)
 	               ? -EINVAL
@@ -60,7 +40,7 @@ void note_routes_acknowledge(struct api_routes *routes, struct exchange *exchang
 	if (exchange->status)
 		return;
 
-	json_t *body = parse_body(exchange, &error);
+	json_t *body = body_parse(exchange, &error);
 	int status =
 		body ? acknowledge(&routes->backend.history, id, body, &fault, &error) : -EINVAL;
 
@@ -89,8 +69,8 @@ static int silence(const struct history_backend *history, json_t *body, json_t *
 	struct silence_request request = {
 		.device = field_get_string(&root, "device"),
 		.port = field_get_string(&root, "port"),
-		.reason = read_text(&root, "reason", NOTE_MAX_BYTES),
-		.by = read_text(&root, "by", NAME_MAX_BYTES),
+		.reason = body_text(&root, "reason", NOTE_MAX_BYTES),
+		.by = body_text(&root, "by", NAME_MAX_BYTES),
 		.duration_ns = field_get_real(&root, "duration_s", 1, SILENCE_MAX_S, 1) * NS_PER_S};
 
 	/* A forgotten name must not silence the whole fabric. */
@@ -103,7 +83,7 @@ static int silence(const struct history_backend *history, json_t *body, json_t *
 void note_routes_silence(struct api_routes *routes, struct exchange *exchange)
 {
 	struct error error;
-	json_t *body = parse_body(exchange, &error), *description = NULL;
+	json_t *body = body_parse(exchange, &error), *description = NULL;
 	int status = body ? silence(&routes->backend.history, body, &description, &error) : -EINVAL;
 
 	json_decref(body);

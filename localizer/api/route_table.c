@@ -1,5 +1,7 @@
 #include "localizer/api/route_table.h"
 
+#include "localizer/api/action_routes.h"
+#include "localizer/api/advice_routes.h"
 #include "localizer/api/console_routes.h"
 #include "localizer/api/document_routes.h"
 #include "localizer/api/fabric_routes.h"
@@ -63,5 +65,18 @@ const struct route guarded_routes[] = {
 	{"GET", "/api/v1/jobs/traffic", {"job"}, job_routes_traffic},
 	{"GET", "/api/v1/iterations", {"job", "limit"}, step_route_get},
 	{"DELETE", "/api/v1/jobs/*", {NULL}, job_routes_remove},
+	{"GET", "/api/v1/congestion", {"limit"}, advice_routes_congestion},
+	{"GET", "/api/v1/congestion/link", {"port"}, advice_routes_link},
+	{"GET", "/api/v1/congestion/paths", {"src", "dst", "limit"}, advice_routes_paths},
+	{"GET", "/api/v1/advice", {"limit"}, advice_routes_advice},
+	{"GET", "/api/v1/steering", {NULL}, action_routes_steering},
+	{"POST", "/api/v1/steering", {NULL}, action_routes_switch},
+	{"GET", "/api/v1/actions", {"state", "limit", "offset"}, action_routes_list},
+	{"POST", "/api/v1/actions/claim", {NULL}, action_routes_claim},
+	{"POST", "/api/v1/actions/report", {NULL}, action_routes_report},
+	{"POST", "/api/v1/actions/*/approve", {NULL}, action_routes_approve},
+	{"POST", "/api/v1/actions/*/undo", {NULL}, action_routes_undo},
+	{"POST", "/api/v1/actions/*/repaired", {NULL}, action_routes_repaired},
+	{"GET", "/api/v1/actions/*", {"limit"}, action_routes_get},
 	{0},
 };

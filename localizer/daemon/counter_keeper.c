@@ -24,6 +24,7 @@ struct counter_keeper {
 	struct ring queue;
 	const struct reporter *reporter;
 	struct publisher *publisher; /* or NULL */
+	struct reading_observer observer;
 	pthread_t thread;
 	atomic_bool stopping;
 	atomic_uint_fast64_t missed;
@@ -108,6 +109,8 @@ static bool take_turn(struct counter_keeper *keeper)
 	for (const struct slot *slot;
 	     taken < RECORDS_PER_TURN && (slot = ring_take(&keeper->queue)); taken++) {
 		keep(keeper, slot);
+		if (slot->type == RECORD_READING)
+			keeper->observer.see(keeper->observer.context, &slot->record.reading);
 		if (keeper->publisher && slot->type != RECORD_COUNTER_REPORT)
 			export(keeper->publisher, &reporter, slot);
 	}
@@ -141,7 +144,8 @@ static void free_keeper(struct counter_keeper *keeper)
 
 struct counter_keeper *counter_keeper_start(const struct config *config,
                                             const struct reporter *reporter,
-                                            struct publisher *publisher, struct error *error)
+                                            struct publisher *publisher,
+                                            struct reading_observer observer, struct error *error)
 {
 	struct counter_keeper *keeper = pages_new(1, sizeof(*keeper));
 
@@ -151,6 +155,7 @@ struct counter_keeper *counter_keeper_start(const struct config *config,
 	pthread_mutex_init(&keeper->lock, NULL);
 	keeper->reporter = reporter;
 	keeper->publisher = publisher;
+	keeper->observer = observer;
 	keeper->table = port_table_new(config->topology, config->counters.settings.stale_ns);
 	if (keeper->table &&
 	    ring_init(&keeper->queue, COUNTER_KEEPER_QUEUE, sizeof(struct slot)) == 0 &&

@@ -12,10 +12,17 @@
 
 struct counter_keeper;
 
+/* It is shown each reading, on the counter thread. */
+struct reading_observer {
+	void (*see)(void *context, const struct port_reading *reading);
+	void *context;
+};
+
 /* The arguments must outlive it; the publisher may be NULL. NULL with a message in *error. */
 struct counter_keeper *counter_keeper_start(const struct config *config,
                                             const struct reporter *reporter,
-                                            struct publisher *publisher, struct error *error);
+                                            struct publisher *publisher,
+                                            struct reading_observer observer, struct error *error);
 /* Takes what is waiting, ends the thread and frees it. Accepts NULL. */
 void counter_keeper_stop(struct counter_keeper *keeper);
 

@@ -196,6 +196,16 @@ void detector_recall(struct detector *detector, const struct fault *open, size_t
 	unlock(detector);
 }
 
+size_t detector_list_open(struct detector *detector, struct fault open[OPEN_FAULTS_MAX])
+{
+	lock(detector);
+
+	size_t count = locator_list_open(detector->locator, open);
+
+	unlock(detector);
+	return count;
+}
+
 size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_MAX])
 {
 	lock(detector);

@@ -33,5 +33,8 @@ void detector_declare(struct detector *detector, const struct container *contain
 /* As recall_faults(), right after the start. */
 void detector_recall(struct detector *detector, const struct fault *open, size_t count);
 
+/* From any other thread: copies the open faults, and returns how many. */
+size_t detector_list_open(struct detector *detector, struct fault open[OPEN_FAULTS_MAX]);
+
 /* Copies the open faults and resumes the handoff from that moment. Returns how many. */
 size_t detector_resume(struct detector *detector, struct fault open[OPEN_FAULTS_MAX]);

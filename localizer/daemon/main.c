@@ -8,6 +8,7 @@
 #include "common/service/service.h"
 #include "common/service/watchdog.h"
 #include "localizer/api/server.h"
+#include "localizer/daemon/advice_keeper.h"
 #include "localizer/daemon/detector.h"
 #include "localizer/daemon/explainer.h"
 #include "localizer/daemon/fault_source.h"
@@ -48,6 +49,7 @@ struct localizer {
 	struct flow_export flow_export;
 	struct flow_keeper *flow_keeper;
 	struct counter_keeper *counter_keeper;
+	struct advice_keeper *advice_keeper;
 	struct explainer *explainer;
 	struct notifiers *notifiers;
 	struct api_server *api;
@@ -201,14 +203,18 @@ static size_t list_counters(void *context, const struct snapshot *snapshot,
 	         true},
 	};
 
-	_Static_assert(ARRAY_SIZE(all) + EXPORTER_COUNTERS + SWITCHBOARD_COUNTERS <=
+	_Static_assert(ARRAY_SIZE(all) + ADVICE_COUNTERS + EXPORTER_COUNTERS +
+	                               SWITCHBOARD_COUNTERS <=
 	                       OWN_COUNTERS_MAX,
 	               "raise OWN_COUNTERS_MAX");
 	memcpy(counters, all, sizeof(all));
-	exporter_counters(localizer->exporter, counters + ARRAY_SIZE(all));
-	return ARRAY_SIZE(all) + EXPORTER_COUNTERS +
-	       switchboard_counters(localizer->switchboard,
-	                            counters + ARRAY_SIZE(all) + EXPORTER_COUNTERS);
+	advice_keeper_counters(localizer->advice_keeper, counters + ARRAY_SIZE(all));
+
+	size_t count = ARRAY_SIZE(all) + ADVICE_COUNTERS;
+
+	exporter_counters(localizer->exporter, counters + count);
+	count += EXPORTER_COUNTERS;
+	return count + switchboard_counters(localizer->switchboard, counters + count);
 }
 
 static json_t *oldest_revisions(void *store, size_t limit)
@@ -236,6 +242,8 @@ static bool start_flows(struct localizer *localizer, const struct config *config
 		(struct flow_observer){inferrer_see, inferrer_tick, localizer->inferrer};
 	observers[n_observers++] =
 		(struct flow_observer){step_keeper_see, step_keeper_tick, localizer->steps};
+	observers[n_observers++] =
+		(struct flow_observer){advice_keeper_see_flow, NULL, localizer->advice_keeper};
 	localizer->flow_export.publisher = exporter_publisher(localizer->exporter, TOPIC_FLOWS);
 	localizer->flow_export.reporter = localizer->reporter;
 	if (localizer->exporter)
@@ -284,6 +292,7 @@ static struct api_backend backend_of(struct localizer *localizer)
 {
 	return (struct api_backend){.context = localizer,
 	                            .history = history_of(localizer->store),
+	                            .steering = advice_keeper_backend(localizer->advice_keeper),
 	                            .faults = list_faults,
 	                            .jobs = list_jobs,
 	                            .put_job = put_job,
@@ -339,9 +348,14 @@ static bool open_lasting(struct localizer *localizer, const struct config *confi
 static bool start_detection(struct localizer *localizer, const struct config *config,
                             struct error *error)
 {
+	localizer->advice_keeper = advice_keeper_new(config, &localizer->reporter, error);
+	if (!localizer->advice_keeper)
+		return false;
 	localizer->counter_keeper = counter_keeper_start(
 		config, &localizer->reporter,
-		exporter_publisher(localizer->exporter, TOPIC_COUNTERS), error);
+		exporter_publisher(localizer->exporter, TOPIC_COUNTERS),
+		(struct reading_observer){advice_keeper_see_reading, localizer->advice_keeper},
+		error);
 	if (!localizer->counter_keeper)
 		return false;
 
@@ -384,7 +398,11 @@ static bool start_watching(struct localizer *localizer, const struct config *con
 		job_steerer_start(config, localizer->store, flow_witness(&localizer->witness),
 	                          localizer->detector, error);
 	if (localizer->steerer && start_flows(localizer, config, error) &&
-	    start_explaining(localizer, config, error))
+	    start_explaining(localizer, config, error) &&
+	    advice_keeper_start(localizer->advice_keeper,
+	                        (struct advice_sources){localizer->detector, localizer->store,
+	                                                localizer->steps, localizer->tracer},
+	                        error))
 		localizer->notifiers =
 			notifiers_start(config, fault_source_of(localizer->store), error);
 	if (!localizer->notifiers)
@@ -430,6 +448,7 @@ static bool keep_paths(struct localizer *localizer)
 static void stop_watching(struct localizer *localizer)
 {
 	END(localizer->notifiers, notifiers_stop);
+	advice_keeper_halt(localizer->advice_keeper);
 	exporter_stop_state(localizer->exporter);
 	END(localizer->explainer, explainer_free);
 	END(localizer->steerer, job_steerer_stop);
@@ -438,6 +457,7 @@ static void stop_watching(struct localizer *localizer)
 		keep_faults(localizer);
 	END(localizer->counter_keeper, counter_keeper_stop);
 	END(localizer->flow_keeper, flow_keeper_stop);
+	END(localizer->advice_keeper, advice_keeper_free);
 	END(localizer->inferrer, inferrer_free);
 	if (localizer->store)
 		store_suspend(localizer->store);

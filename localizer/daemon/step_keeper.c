@@ -233,6 +233,20 @@ bool step_keeper_pace(struct step_keeper *keeper, const char *name, struct pace 
 	return job != NULL;
 }
 
+struct beat step_keeper_beat(struct step_keeper *keeper, const struct job *job)
+{
+	static const struct followed unknown;
+
+	pthread_mutex_lock(&keeper->lock);
+
+	const struct followed *found = find(keeper, job->name, job_version_has_name);
+	struct beat beat = found ? beat_of(job, &found->series, &found->pace)
+	                         : beat_of(job, &unknown.series, &unknown.pace);
+
+	pthread_mutex_unlock(&keeper->lock);
+	return beat;
+}
+
 int step_keeper_report(struct step_keeper *keeper, const char *job, size_t limit, json_t **report)
 {
 	struct reporter reporter = reporter_of(keeper);

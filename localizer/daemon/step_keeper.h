@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/service/config.h"
+#include "localizer/advise/beat.h"
 #include "localizer/export/publisher.h"
 #include "localizer/iterations/stepper.h"
 #include "localizer/store/store.h"
@@ -23,5 +24,7 @@ void step_keeper_tick(void *context, uint64_t now_ns);
 
 /* Times are monotonic. False if no job of that name is followed. */
 bool step_keeper_pace(struct step_keeper *keeper, const char *name, struct pace *pace);
+/* Of a job that is not followed, it has no period. */
+struct beat step_keeper_beat(struct step_keeper *keeper, const struct job *job);
 /* For a name or a scheduler's id. Returns 0 with a new reference in *report, -ENOENT or -ENOMEM. */
 int step_keeper_report(struct step_keeper *keeper, const char *job, size_t limit, json_t **report);

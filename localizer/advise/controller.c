@@ -1,0 +1,231 @@
+#include "localizer/advise/controller.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "localizer/advise/guards.h"
+#include "localizer/advise/moves.h"
+#include "localizer/advise/remedies.h"
+
+/* A flow that is no RDMA counts from this share of a link on. */
+#define SLIGHT_FLOW 1e-3
+#define UNKNOWN_STATE UINT64_MAX
+
+struct controller *controller_new(const struct controller_settings *settings, uint64_t now_ns)
+{
+	const struct topology *topology = settings->topology;
+	struct controller *controller = calloc(1, sizeof(*controller));
+
+	if (!controller)
+		return NULL;
+	controller->policy = settings->policy;
+	controller->latch = settings->latch;
+	controller->journal.sink = settings->sink;
+	controller->profiles = calloc(topology->n_links + 1, sizeof(struct profile));
+	controller->installed = calloc(topology->n_switches + 1, sizeof(uint64_t));
+	controller->ordered = calloc(topology->n_switches + 1, sizeof(uint64_t));
+	if (outlook_init(&controller->outlook, topology, &controller->policy, settings->latch) ||
+	    !controller->profiles || !controller->installed || !controller->ordered) {
+		controller_free(controller);
+		return NULL;
+	}
+	controller->outlook.unix_offset_ns = settings->unix_offset_ns;
+	controller->outlook.started_ns = controller->outlook.changed_ns = now_ns;
+	return controller;
+}
+
+void controller_free(struct controller *controller)
+{
+	if (!controller)
+		return;
+	advice_clear(&controller->advice);
+	weighing_fini(&controller->weighing);
+	journal_fini(&controller->journal);
+	outlook_fini(&controller->outlook);
+	free(controller->profiles);
+	free(controller->installed);
+	free(controller->ordered);
+	free(controller);
+}
+
+void controller_see_flow(struct controller *controller, const struct flow_record *record)
+{
+	sightings_add(controller->outlook.sightings, record,
+	              SLIGHT_FLOW * controller->policy.link_bits_per_s / 8);
+}
+
+void controller_see_reading(struct controller *controller, const struct port_reading *reading)
+{
+	latch_hold(&controller->latch, true);
+	profile_note(&controller->profiles[reading->link], reading,
+	             controller->policy.link_bits_per_s);
+	latch_hold(&controller->latch, false);
+}
+
+/* What an earlier run left on the switches is not known, so the first order covers them all. */
+static void doubt_switches(struct controller *controller)
+{
+	JOURNAL_FOREACH(action, &controller->journal) {
+		if (!action_is_active(action) || !action_changes_routes(action))
+			continue;
+		for (uint32_t id = 0; id < controller->outlook.topology->n_switches; id++)
+			controller->installed[id] = controller->ordered[id] = UNKNOWN_STATE;
+		controller->installed_down = controller->ordered_down = UNKNOWN_STATE;
+	}
+}
+
+static void settle(struct controller *controller, struct action *action, enum hook_result result,
+                   const char *message, uint64_t now_ns)
+{
+	bool changes = action_changes_routes(action) && result != HOOK_REFUSED;
+
+	for (uint32_t id = 0; changes && id < controller->outlook.topology->n_switches; id++)
+		if (controller->installed[id] != controller->ordered[id])
+			controller->installed[id] =
+				result == HOOK_DONE ? controller->ordered[id] : UNKNOWN_STATE;
+	if (changes && result == HOOK_DONE)
+		controller->installed_down = controller->ordered_down;
+	dispatch_report(&controller->journal, action, result, message,
+	                outlook_unix_ns(&controller->outlook, now_ns));
+}
+
+/* After a start, a report that could not be delivered is given the time to arrive. */
+static void expire_order(struct controller *controller, uint64_t now_ns)
+{
+	struct action *action = journal_with_hook(&controller->journal);
+
+	if (action && outlook_unix_ns(&controller->outlook, now_ns) > action->deadline_ns &&
+	    now_ns - controller->outlook.started_ns > controller->policy.hold_down_ns)
+		settle(controller, action, HOOK_HUNG, "no report came from `faultline apply`",
+		       now_ns);
+}
+
+static int advise(struct controller *controller, const struct review *review)
+{
+	int status = remedies_advise(review);
+
+	moves_advise(review);
+	port_book_keep_since(&controller->ports, controller->outlook.changed_ns);
+	return status ? status : tuning_advise(review, &controller->weighing, &controller->ports);
+}
+
+int controller_review(struct controller *controller, const struct situation *situation)
+{
+	struct outlook *outlook = &controller->outlook;
+	struct pinning pinning = {0};
+	struct review review = {.situation = situation,
+	                        .outlook = outlook,
+	                        .policy = &controller->policy,
+	                        .pinning = &pinning,
+	                        .journal = &controller->journal,
+	                        .advice = &controller->advice,
+	                        .today_ns = outlook_unix_ns(outlook, situation->now_ns)};
+
+	if (!outlook->now_ns)
+		doubt_switches(controller);
+	expire_order(controller, situation->now_ns);
+	advice_clear(&controller->advice);
+	JOURNAL_FOREACH(action, &controller->journal) {
+		action->confirmed = false;
+	}
+	latch_hold(&controller->latch, true);
+	memcpy(outlook->profiles, controller->profiles,
+	       outlook->topology->n_links * sizeof(*outlook->profiles));
+	latch_hold(&controller->latch, false);
+
+	int status = outlook_update(outlook, situation, &controller->journal, &pinning);
+
+	if (!status)
+		status = advise(controller, &review);
+	if (!status) {
+		governor_follow_up(&review, &controller->weighing);
+		for (uint32_t i = 0; i < controller->advice.count; i++)
+			guards_apply(&review, &controller->advice.list[i]);
+		governor_take_advice(&review);
+	} else {
+		advice_clear(&controller->advice);
+	}
+	pinning_fini(&pinning);
+	return status;
+}
+
+/* Just after a start it is not yet known which links are down. */
+static bool needs_refresh(const struct controller *controller)
+{
+	const struct outlook *outlook = &controller->outlook;
+
+	return controller->installed_down != outlook->down_digest &&
+	       (controller->installed_down != UNKNOWN_STATE ||
+	        outlook->now_ns - outlook->started_ns > controller->policy.prove_ns);
+}
+
+int controller_claim(struct controller *controller, const char *by, uint64_t timeout_ns,
+                     uint64_t now_ns, struct order *order)
+{
+	const struct outlook *outlook = &controller->outlook;
+	struct claim claim = {.today_ns = outlook_unix_ns(outlook, now_ns),
+	                      .timeout_ns = timeout_ns,
+	                      .acts = controller->policy.stage != STAGE_OBSERVE &&
+	                              elapsed_ns(now_ns, outlook->now_ns) <
+	                                      controller->policy.stale_ns,
+	                      .needs_refresh = needs_refresh(controller)};
+	struct action *action = NULL;
+
+	*order = (struct order){0};
+	controller->claimed_ns = now_ns;
+	snprintf(controller->claimant, sizeof(controller->claimant), "%s", by);
+
+	int status = outlook->now_ns ? dispatch_claim(&controller->journal, &claim, &action) : 0;
+
+	if (action && action_changes_routes(action)) {
+		if (intent_init(&order->intent, outlook, &controller->journal)) {
+			settle(controller, action, HOOK_REFUSED, "the localizer ran out of memory",
+			       now_ns);
+			return -ENOMEM;
+		}
+		memcpy(controller->ordered, order->intent.digests,
+		       outlook->topology->n_switches * sizeof(*controller->ordered));
+		controller->ordered_down = outlook->down_digest;
+	}
+	order->action = action;
+	return status;
+}
+
+bool controller_orders_switch(const struct controller *controller, uint32_t node)
+{
+	return controller->installed[node] != controller->ordered[node];
+}
+
+int controller_report(struct controller *controller, uint64_t ticket, enum hook_result result,
+                      const char *message, uint64_t now_ns)
+{
+	struct action *action = journal_with_hook(&controller->journal);
+
+	if (!action || dispatch_ticket(action) != ticket)
+		return -ENOENT;
+	if (!controller->outlook.now_ns)
+		doubt_switches(controller);
+	settle(controller, action, result, message, now_ns);
+	return 0;
+}
+
+bool controller_next_trace(const struct controller *controller, struct shadow_flow *flow)
+{
+	const struct advice *advice = &controller->advice;
+
+	if (!advice->count || controller->policy.stage == STAGE_OBSERVE ||
+	    controller->journal.kill_switch.stopped)
+		return false;
+
+	const struct action *last = &advice->list[advice->count - 1];
+
+	for (uint32_t i = 0; last->guard == GUARD_NO_PORT && i < last->n_pins; i++) {
+		struct pin pin = last->pins[i];
+
+		if (!port_book_fill(&controller->ports, &pin) &&
+		    port_book_next(&controller->ports, &pin, flow))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,32 @@
+/* Hands the hook one order at a time, and takes its report. Times are Unix times. */
+#pragma once
+
+#include "localizer/advise/journal.h"
+
+enum hook_result {
+	HOOK_DONE,
+	HOOK_REFUSED, /* and changed nothing */
+	HOOK_FAILED,
+	HOOK_HUNG,
+};
+
+extern const char *const hook_result_names[]; /* NULL-ended */
+
+struct claim {
+	uint64_t today_ns, timeout_ns;
+	bool acts;          /* the stage allows more than the operator's own undoing */
+	bool needs_refresh; /* the routes that the switches have are out of date */
+};
+
+/*
+ * The action that is due, with its operation set and saved; NULL if none is. Returns 0, or the
+ * sink's error, since nothing may be done that a restart would forget.
+ */
+int dispatch_claim(struct journal *journal, const struct claim *claim, struct action **action);
+
+/* Names an action's latest order. */
+uint64_t dispatch_ticket(const struct action *action);
+
+/* For the action that the hook has. */
+void dispatch_report(struct journal *journal, struct action *action, enum hook_result result,
+                     const char *message, uint64_t today_ns);

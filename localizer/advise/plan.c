@@ -1,0 +1,266 @@
+#include "localizer/advise/plan.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "localizer/advise/guards.h"
+#include "localizer/advise/placer.h"
+
+#define IMPROVED 0.99
+
+struct planner {
+	const struct review *review;
+	const struct timetable *timetable;
+	struct action *action;
+	double efficiency;
+	bool *leaving, *closed; /* by link */
+	float *capacity;
+	uint8_t *liberties; /* by flow */
+	float *before, *after;
+	uint32_t *pins; /* by switch */
+	struct crowding crowding;
+	struct placing placing;
+	uint32_t n_worthy, n_fresh;
+};
+
+static bool is_drain(const struct planner *planner)
+{
+	return planner->action->kind == ACTION_DRAIN;
+}
+
+static bool may_be_rehashed(const struct planner *planner, const struct way *way)
+{
+	const struct outlook *outlook = planner->review->outlook;
+	const struct link *links = outlook->topology->links;
+
+	return !is_drain(planner) ||
+	       routes_may_meet(outlook->routes, links[way->links[0]].to,
+	                       links[way->links[way->n_links - 1]].from, planner->action->target);
+}
+
+static enum liberty liberty_of(struct planner *planner, const struct timed_flow *flow)
+{
+	const struct review *review = planner->review;
+	bool pinned = pinning_find(review->pinning, &flow->name);
+
+	if (flow->way.n_links < 4 || flow->way.n_links % 2 || !flow->source_port ||
+	    !way_is_known(&flow->way) ||
+	    elapsed_ns(planner->timetable->heard_ns, flow->heard_ns) >
+	            review->policy->stale_ns +
+	                    2 * timetable_period_ns(planner->timetable, flow->phase))
+		return FLOW_FIXED;
+	planner->n_worthy++;
+	planner->n_fresh += flow->fresh;
+	if (!(flow->fresh || pinned) || !may_be_rehashed(planner, &flow->way))
+		return FLOW_FIXED;
+	return pinned ? FLOW_PINNED : FLOW_FREE;
+}
+
+static void grant_liberties(struct planner *planner)
+{
+	const struct timetable *timetable = planner->timetable;
+	const struct policy *policy = planner->review->policy;
+
+	if (planner->action->kind != ACTION_PLACE &&
+	    (!policy_allows(policy, ACTION_PLACE) || policy->by_source_port))
+		return;
+	for (const struct phase *phase = timetable->phases;
+	     phase < timetable->phases + timetable->n_phases; phase++) {
+		if (!timetable_matters(timetable, phase) ||
+		    guards_leave_alone(planner->review, timetable_job_name(timetable, phase->job)))
+			continue;
+		for (uint32_t i = phase->first; i < phase->first + phase->count; i++)
+			planner->liberties[i] = liberty_of(planner, &timetable->flows[i]);
+	}
+}
+
+static void foresee_before(struct planner *planner)
+{
+	const struct outlook *outlook = planner->review->outlook;
+
+	for (uint32_t link = 0; link < outlook->topology->n_links; link++)
+		planner->capacity[link] = outlook->capacity[link] *
+		                          (planner->leaving[link] ? (float)planner->efficiency : 1);
+	crowding_foresee(&planner->crowding, planner->before);
+	for (uint32_t link = 0; link < outlook->topology->n_links; link++) {
+		planner->capacity[link] = planner->leaving[link] ? 0 : outlook->capacity[link];
+		planner->closed[link] = planner->leaving[link] || outlook->closed[link];
+	}
+}
+
+static struct pin pin_of(struct planner *planner, uint32_t index)
+{
+	const struct timed_flow *flow = &planner->timetable->flows[index];
+	const struct way *way = &planner->crowding.ways[index];
+	enum liberty liberty = planner->liberties[index];
+	bool displaced = way_meets(&flow->way, planner->leaving);
+	struct pin pin = {.name = flow->name,
+	                  .source_port = flow->source_port,
+	                  .destination_port = flow->destination_port,
+	                  .enforced = !way_equal(way, &flow->way),
+	                  .way = *way,
+	                  .rate = flow->rate,
+	                  .speed = flow->speed * (displaced ? (float)planner->efficiency : 1)};
+
+	if (planner->action->kind == ACTION_PLACE) {
+		pin.watched =
+			pin.enforced && planner->after[index] < IMPROVED * planner->before[index];
+		return pin;
+	}
+	if (!pin.enforced && !displaced && liberty == FLOW_FREE)
+		pin.enforced = placer_reserve(&planner->placing, way);
+	pin.watched = is_drain(planner) ? displaced : pin.enforced;
+	return pin;
+}
+
+/* A placement replaces the one before, so it takes over the pins of flows that still send. */
+static void carry_pin(const struct planner *planner, struct pin *pin)
+{
+	const struct pin *held = pinning_find(planner->review->pinning, &pin->name);
+
+	if (held && !pin->enforced && planner->action->kind == ACTION_PLACE &&
+	    !planner->action->by_source_port) {
+		pin->enforced = true;
+		pin->way = held->way;
+	}
+}
+
+static bool list_pins(struct planner *planner)
+{
+	struct action *action = planner->action;
+	double before = 0, after = 0;
+
+	action->pins = calloc(planner->timetable->n_flows + 1, sizeof(*action->pins));
+	for (uint32_t i = 0; action->pins && i < planner->timetable->n_flows; i++) {
+		struct pin pin = pin_of(planner, i);
+
+		carry_pin(planner, &pin);
+		if (pin.enforced || pin.watched)
+			action->pins[action->n_pins++] = pin;
+		if (pin.watched) {
+			before += (double)pin.rate * planner->before[i];
+			after += (double)pin.rate * planner->after[i];
+		}
+	}
+	if (before > 0)
+		action->forecast.gain = 1 - after / before;
+	return action->pins;
+}
+
+static bool is_touched(const struct planner *planner, uint32_t job)
+{
+	const struct timetable *timetable = planner->timetable;
+
+	for (const struct phase *phase = timetable->phases;
+	     phase < timetable->phases + timetable->n_phases; phase++)
+		for (uint32_t i = phase->first;
+		     phase->job == job && i < phase->first + phase->count; i++)
+			if (planner->before[i] != planner->after[i])
+				return true;
+	return false;
+}
+
+static bool list_parties(struct planner *planner)
+{
+	const struct timetable *timetable = planner->timetable;
+	struct action *action = planner->action;
+
+	action->parties = calloc(timetable->n_beats + 1, sizeof(*action->parties));
+	for (uint32_t job = 0; action->parties && job <= timetable->n_beats; job++) {
+		if (!is_touched(planner, job))
+			continue;
+
+		struct party *party = &action->parties[action->n_parties++];
+		double saved = crowding_job_time(timetable, planner->before, job) -
+		               crowding_job_time(timetable, planner->after, job);
+
+		snprintf(party->name, sizeof(party->name), "%s",
+		         timetable_job_name(timetable, job));
+		party->step_ns = timetable->beats[job].period_ns;
+		party->step_gain = saved / (1 + MAX_OF(saved, 0));
+	}
+	return action->parties;
+}
+
+static bool work_out(struct planner *planner)
+{
+	const struct review *review = planner->review;
+	const struct topology *topology = review->outlook->topology;
+
+	if (crowding_init(&planner->crowding, planner->timetable, planner->capacity,
+	                  topology->n_links))
+		return false;
+	outlook_mark(topology, planner->action->target, planner->leaving);
+	foresee_before(planner);
+	grant_liberties(planner);
+	planner->placing = (struct placing){
+		.ladder = &review->outlook->ladder,
+		.liberties = planner->liberties,
+		.closed = planner->closed,
+		.pins = planner->pins,
+		.max_pins = review->policy->max_pins,
+		.max_moves = planner->action->by_source_port ? PLAN_SOURCE_PORTS_MAX : UINT32_MAX};
+	for (uint32_t i = 0; i < review->pinning->count; i++)
+		placer_count(&planner->placing, &review->pinning->pins[i]->way, 1);
+	if (placer_run(&planner->crowding, &planner->placing))
+		return false;
+	crowding_foresee(&planner->crowding, planner->after);
+	return list_pins(planner) && list_parties(planner);
+}
+
+static int plan(const struct review *review, struct action *action, double efficiency,
+                double *fresh_share)
+{
+	const struct topology *topology = review->outlook->topology;
+	size_t n_links = topology->n_links + 1, n_flows = review->outlook->timetable.n_flows + 1;
+
+	*fresh_share = 0;
+	if (n_flows == 1)
+		return 0;
+
+	struct planner planner = {.review = review,
+	                          .timetable = &review->outlook->timetable,
+	                          .action = action,
+	                          .efficiency = efficiency,
+	                          .leaving = calloc(n_links, sizeof(bool)),
+	                          .closed = calloc(n_links, sizeof(bool)),
+	                          .capacity = calloc(n_links, sizeof(float)),
+	                          .liberties = calloc(n_flows, 1),
+	                          .before = calloc(n_flows, sizeof(float)),
+	                          .after = calloc(n_flows, sizeof(float)),
+	                          .pins = calloc(topology->n_switches + 1, sizeof(uint32_t))};
+	bool done = planner.leaving && planner.closed && planner.capacity && planner.liberties &&
+	            planner.before && planner.after && planner.pins && work_out(&planner);
+
+	*fresh_share = (double)planner.n_fresh / MAX_OF(planner.n_worthy, 1);
+	crowding_fini(&planner.crowding);
+	free(planner.leaving);
+	free(planner.closed);
+	free(planner.capacity);
+	free(planner.liberties);
+	free(planner.before);
+	free(planner.after);
+	free(planner.pins);
+	return done ? 0 : -ENOMEM;
+}
+
+int plan_placement(const struct review *review, struct action *action, double *fresh_share)
+{
+	action->by_source_port = review->policy->by_source_port;
+	return plan(review, action, 1, fresh_share);
+}
+
+int plan_with_weights(const struct review *review, struct action *action)
+{
+	double fresh_share;
+
+	return plan(review, action, 1, &fresh_share);
+}
+
+int plan_drain(const struct review *review, struct action *action, double efficiency)
+{
+	double fresh_share;
+
+	return plan(review, action, efficiency, &fresh_share);
+}

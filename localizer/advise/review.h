@@ -1,0 +1,49 @@
+/* What the parts of one review share, and the advice that it gives. */
+#pragma once
+
+#include "localizer/advise/outlook.h"
+
+/* Further advice waits until some of this has been dealt with. */
+#define ADVICE_MAX 64
+
+struct advice {
+	struct action list[ADVICE_MAX]; /* the most urgent first */
+	uint32_t count;
+};
+
+struct review {
+	const struct situation *situation;
+	const struct outlook *outlook;
+	const struct policy *policy;
+	const struct pinning *pinning;
+	struct journal *journal;
+	struct advice *advice;
+	uint64_t today_ns; /* the moment as a Unix time */
+};
+
+/* An empty entry at the end of the advice, or NULL if that is full. */
+static inline struct action *advice_add(struct advice *advice, enum action_kind kind)
+{
+	if (advice->count == ADVICE_MAX)
+		return NULL;
+	advice->list[advice->count] = (struct action){.kind = kind, .target.id = NONE};
+	return &advice->list[advice->count++];
+}
+
+static inline void advice_drop_last(struct advice *advice)
+{
+	action_fini(&advice->list[--advice->count]);
+}
+
+static inline void advice_clear(struct advice *advice)
+{
+	while (advice->count)
+		advice_drop_last(advice);
+}
+
+/* The first guard that objects is the one that is shown. */
+static inline void advice_guard(struct action *advice, enum guard guard, bool objects)
+{
+	if (objects && advice->guard == GUARD_NONE)
+		advice->guard = guard;
+}
