@@ -32,6 +32,7 @@ subdir('collector')
 subdir('localizer')
 subdir('lab')
 subdir('cli')
+subdir('hooks')
 
 # Declared here, so that the programs land side by side at the top of the build folder.
 executables = {}

@@ -28,6 +28,17 @@ foreach name, purpose : services
   units += name + '.service'
 endforeach
 
+hooks = {
+  'faultline-hook-linux': 'steer traffic on Linux switches for Faultline',
+  'faultline-hook-frr': 'steer traffic in an eBGP fabric of FRR for Faultline',
+}
+foreach name, purpose : hooks
+  custom_target(output: name + '.1', input: 'hooks.h2m', capture: true,
+    command: [find_program('help2man'), '--no-info', '--name', purpose,
+      '--include', '@INPUT@', executables[name]],
+    install: true, install_dir: get_option('mandir') / 'man1')
+endforeach
+
 # The units are written for the prefix /usr.
 foreach unit : units
   custom_target(output: unit, input: '../systemd' / unit, capture: true,

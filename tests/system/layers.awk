@@ -50,6 +50,9 @@ BEGIN {
 	edge("cli/topology", plain " lab localizer/jobs")
 	edge("cli", hosted " cli/recording cli/switches common/http cli/sources cli/topology lab lab/* collector/counters collector/flows localizer/counts localizer/explain localizer/infer localizer/trace " cores)
 	edge("cli/recording", hosted " collector localizer/locate localizer/report")
+	edge("hooks", "common/base")
+	edge("hooks/frr", "common/base hooks")
+	edge("hooks/linux", "common/base hooks")
 
 	# inet.h and in.h are for addresses as text and protocol numbers, time.h for dates as text, and
 	# malloc.h and mman.h for the pages of big tables. queue.h holds only macros for lists.
@@ -102,7 +105,7 @@ FNR == 1 {
 
 /^[ \t]*#[ \t]*include/ && match($0, /["<][^">]+/) {
 	header = substr($0, RSTART + 1, RLENGTH - 1)
-	if (header ~ /^(common|prober|collector|localizer|lab|cli|tests|\.\.)\//)
+	if (header ~ /^(common|prober|collector|localizer|lab|cli|hooks|tests|\.\.)\//)
 		check_own(header)
 	else
 		check_system(header)

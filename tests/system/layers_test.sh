@@ -17,7 +17,7 @@ refuses() {
 }
 
 cd "$checkout" || exit
-mapfile -t sources < <(find common prober collector localizer lab cli -name '*.[ch]')
+mapfile -t sources < <(find common prober collector localizer lab cli hooks -name '*.[ch]')
 check "the ${#sources[@]} source files keep to the table" awk -f "$rules" "${sources[@]}"
 
 refuses prober '#include <rte_mbuf.h>' "prober may not use DPDK"
