@@ -8,6 +8,7 @@ subdir('netns')
 subdir('sim')
 subdir('training')
 subdir('trials')
+subdir('drill')
 suites += {'shadow': [sim, trace]}
 suites += {'timing': [clos, collector, prober]}
 suites += {'ipv6': trials}

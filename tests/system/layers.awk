@@ -43,6 +43,7 @@ BEGIN {
 	core("lab/sim", plain " lab collector/counters " cores)
 	core("lab/training", plain " lab lab/sim localizer/jobs collector/flows")
 	edge("lab/trials", plain " lab lab/sim " cores)
+	core("lab/drill", plain " lab lab/sim lab/training " cores)
 	edge("lab/netns", hosted " lab")
 	edge("cli/sources", plain " localizer/jobs")
 	edge("cli/doctor", hosted " cli collector")
