@@ -101,7 +101,7 @@ static int check_probe_routes(const struct drafter *drafter)
 		return error_set(
 			drafter->error, ENOENT,
 			"there is no route within a probe prefix such as %s, so no probe could "
-		        "return over %s once it is drained; advertise the prober's addresses",
+			"return over %s once it is drained; advertise the prober's addresses",
 			prefix_text(drafter->order->probe_prefixes, text), drafter->drain->port);
 	return 0;
 }

@@ -42,7 +42,7 @@ static int plan_switch(const struct visit *visit, struct plan *plan, struct erro
 		return error_set(
 			error, ENOTSUP,
 			"the fabric is too large for the order to list its routes, which this hook "
-		        "needs; drain through a routing protocol, as faultline-hook-frr does");
+			"needs; drain through a routing protocol, as faultline-hook-frr does");
 
 	int status = plan_version(visit, 4, plan, error);
 
@@ -54,7 +54,7 @@ int main(int argc, char **argv)
 	static const struct hook hook = {
 		.name = "faultline-hook-linux",
 		.purpose = "Drains cables, weights next hops and pins flows on Linux switches, "
-	                   "with rules\n"
+			   "with rules\n"
 			   "and routing tables of its own.",
 		.plan = plan_switch,
 	};

@@ -162,7 +162,7 @@ static int read_output(struct survey *survey, const char *output, struct error *
 			status = error_set(
 				error, EPROTO,
 				"expected the JSON of ip, not \"%.40s\"; check that the runner "
-			        "passes on standard input and prints nothing itself",
+				"passes on standard input and prints nothing itself",
 				output);
 	}
 	if (!status)
