@@ -302,7 +302,9 @@ static void check_request(const struct field *root)
 	required(root, "version");
 	field_check_version(root, 1);
 	required(root, "operation");
-	field_get_choice(root, "operation", operations, 0);
+
+	bool applying = field_get_choice(root, "operation", operations, 0) == 0;
+
 	if (!action.value || !is_object(&action))
 		return;
 	required(&action, "kind");
@@ -313,6 +315,10 @@ static void check_request(const struct field *root)
 		field_fail_at(&action, "kind",
 		              "\"%s\" is for a scheduler's hook; this one only changes switches",
 		              kinds[kind]);
+	/* No switch would change, so success would be a lie. */
+	if (applying && field_get_bool(&action, "by_source_port", false))
+		field_fail_at(&action, "by_source_port",
+		              "only a hook on the hosts can change source ports");
 }
 
 static bool read_flag(const struct field *root, const char *key)

@@ -80,6 +80,7 @@ static const struct {
 	{"'apply'", "'aply'", "did you mean \"apply\""},
 	{"'drain'", "'exclude'", "\"exclude\" is for a scheduler"},
 	{"'drain'", "'move'", "\"move\" is for a scheduler"},
+	{"'drain'", "'place','by_source_port':true", "only a hook on the hosts"},
 	{"'drain'", "'reboot'", "unknown value \"reboot\""},
 	{"'weighted':true", "'weighted':false", "weight: must be 1"},
 	{"'routes_complete':true", "'routes_complete':'yes'", "expected true or false"},
