@@ -31,6 +31,7 @@ extern const struct command manual_command;
 extern const struct command paths_command;
 extern const struct command run_command;
 extern const struct command sim_command;
+extern const struct command drill_command;
 extern const struct command skeleton_command;
 extern const struct command status_command;
 extern const struct command switch_config_command;

@@ -34,7 +34,7 @@ static const struct command *const commands[] = {
 	&decode_command,
 	&flows_command,
 	&localize_command,
-	&sim_command,
+	&sim_command, &drill_command,
 	&lab_up_command,
 	&lab_break_command,
 	&lab_repair_command,

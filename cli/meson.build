@@ -33,6 +33,8 @@ programs += {'faultline': [
     'doctor/running.c',
     'doctor/sample.c',
     'doctor/switches.c',
+    'drill.c',
+    'drill_print.c',
     'explain.c',
     'fault_list.c',
     'fault_watch.c',
@@ -77,7 +79,7 @@ programs += {'faultline': [
     'trace.c',
     'traffic.c',
   ),
-  [capture, counts, explain, flow_records, flows, infer, jobs, kafka, lab, model, nccl_tests, report, service, sim, telemetry, tracker, training,
+  [capture, counts, drill, explain, flow_records, flows, infer, jobs, kafka, lab, model, nccl_tests, report, service, sim, telemetry, tracker, training,
     importer, job_sources, recording, switches, http],
 ]}
 

@@ -177,7 +177,7 @@ bool world_restart_plane(struct world *world, unsigned index, uint64_t ahead_ns)
 	return start_plane(world, &world->scenario->planes[index]);
 }
 
-static bool start_localizer(struct world *world)
+static bool start_localizer(struct world *world, uint32_t first_fault_id)
 {
 	const struct scenario *scenario = world->scenario;
 	const struct world_observer *observer = &world->observer;
@@ -185,7 +185,9 @@ static bool start_localizer(struct world *world)
 	                                    .planes = scenario->planes,
 	                                    .n_planes = scenario->n_planes,
 	                                    .clear_after_ns = scenario->clear_after_ns,
-	                                    .epoch = scenario->seed};
+	                                    .first_fault_id = first_fault_id,
+	                                    .epoch = scenario->seed + world->now_ns -
+	                                             SCENARIO_START_NS};
 	struct locator_sinks sinks = {
 		.faults = {observer->fault ? observer->fault : ignore_fault, observer->context},
 		.probers = {send_to_prober, world},
@@ -194,6 +196,17 @@ static bool start_localizer(struct world *world)
 
 	world->locator = locator_new(&settings, sinks, world->now_ns);
 	return world->locator;
+}
+
+bool world_restart_localizer(struct world *world, const struct fault *open, size_t n_open)
+{
+	uint32_t next_id = world->locator->next_fault_id;
+
+	locator_free(world->locator);
+	if (!start_localizer(world, next_id))
+		return false;
+	recall_faults(world->locator, open, n_open, world->now_ns);
+	return true;
 }
 
 struct world *world_new(const struct scenario *scenario, struct world_observer observer)
@@ -206,7 +219,7 @@ struct world *world_new(const struct scenario *scenario, struct world_observer o
 	world->observer = observer;
 	world->now_ns = SCENARIO_START_NS;
 	world->probes = calloc(1, sizeof(*world->probes));
-	if (!world->probes || !start_fabric(world) || !start_localizer(world))
+	if (!world->probes || !start_fabric(world) || !start_localizer(world, 0))
 		goto fail;
 	for (unsigned i = 0; i < PROBER_BURST_MAX; i++)
 		world->probes->frames[i] = world->probes->bytes + (size_t)i * COPY_FRAME_MAX;

@@ -73,6 +73,8 @@ int world_set_jobs(struct world *world, const struct job *const *jobs, size_t co
 void world_stop_plane(struct world *world, unsigned index);
 /* Starts them anew, on a clock that is so far ahead. Returns false when out of memory. */
 bool world_restart_plane(struct world *world, unsigned index, uint64_t ahead_ns);
+/* Starts the localizer anew, with the faults that it had kept. False when out of memory. */
+bool world_restart_localizer(struct world *world, const struct fault *open, size_t n_open);
 /* Hands a batch to the prober that its header names. */
 void world_order(struct world *world, const struct batch *batch);
 

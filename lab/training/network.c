@@ -23,6 +23,8 @@ int network_init(struct network *network, const struct topology *topology,
 	*network = (struct network){.fabric = fabric_new(topology, &(struct fabric_settings){0},
 	                                                 (struct fabric_sink){0}, settings->seed),
 	                            .loads = calloc(topology->n_links + 1, sizeof(*network->loads)),
+	                            .detours = settings->detours,
+	                            .ideal = settings->ideal,
 	                            .bytes_per_ns = bits_per_s / 8 / NS_PER_S};
 	return network->fabric && network->loads ? 0 : -ENOMEM;
 }
@@ -39,8 +41,22 @@ static uint64_t flow_hash(const struct training_flow *flow)
 	                  flow->source_port);
 }
 
-static void route(struct fabric *fabric, struct training_flow *flow)
+static uint32_t next_link(struct network *network, const struct training_flow *flow, uint32_t node,
+                          uint32_t leaf)
 {
+	const struct training_detours *detours = &network->detours;
+	uint32_t hash =
+		random_mix(flow_hash(flow) ^ network->fabric->switches[node].hash_seed) >> 32;
+	uint32_t link = detours->next_link
+	                        ? detours->next_link(detours->context, flow, node, leaf, hash)
+	                        : NONE;
+
+	return link != NONE ? link : wiring_next_link(&network->fabric->wiring, node, leaf, hash);
+}
+
+static void route(struct network *network, struct training_flow *flow)
+{
+	const struct fabric *fabric = network->fabric;
 	const struct topology *topology = fabric->topology;
 	uint32_t leaf = topology_nic_switch(topology, flow->destination);
 	uint32_t link = leaf == NONE ? NONE : topology->nics[flow->source].uplink;
@@ -54,12 +70,8 @@ static void route(struct fabric *fabric, struct training_flow *flow)
 			return;
 		if (!topology_is_switch(topology, node))
 			break;
-		link = node == leaf
-		               ? topology_nic_downlink(topology, flow->destination)
-		               : wiring_next_link(&fabric->wiring, node, leaf,
-		                                  random_mix(flow_hash(flow) ^
-		                                             fabric->switches[node].hash_seed) >>
-		                                          32);
+		link = node == leaf ? topology_nic_downlink(topology, flow->destination)
+		                    : next_link(network, flow, node, leaf);
 	}
 	flow->n_links = 0;
 }
@@ -91,7 +103,7 @@ struct passage network_pass(struct network *network, struct training_flow *flow,
 	struct harm harm = {1, 1};
 
 	if (flow->routed != fabric->wiring.generation + 1)
-		route(fabric, flow);
+		route(network, flow);
 	for (; passage.links_passed < flow->n_links; passage.links_passed++) {
 		const struct sim_link *link = &fabric->links[flow->links[passage.links_passed]];
 
@@ -140,6 +152,9 @@ double network_transfer_ns(const struct network *network, const struct training_
 	double own = (double)message->bytes, most = own;
 
 	for (unsigned i = 0; i < message->flow->n_links; i++) {
+		if (network->ideal && i > 0 && i + 1 < message->flow->n_links)
+			continue;
+
 		const struct link_load *load = &network->loads[message->flow->links[i]];
 		double bytes = MIN_OF(load->bytes, own * load->n_flows);
 		uint64_t end_ns = message->start_ns + (uint64_t)(bytes / network->bytes_per_ns);

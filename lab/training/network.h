@@ -13,6 +13,8 @@ struct link_load {
 struct network {
 	struct fabric *fabric;
 	struct link_load *loads; /* by link */
+	struct training_detours detours;
+	bool ideal;
 	double bytes_per_ns;
 	uint32_t round;
 };

@@ -11,11 +11,17 @@
 #define BACKWARD_SLICES 2
 #define OPTIMIZER_SHARE 0.05 /* of a step's compute */
 #define MARKED_IN_A_CROWD 0.1F
+#define HELD_FROM_NS (250 * NS_PER_MS)
+#define HELD_LOOK_NS (20 * NS_PER_MS)
 
 struct attempt {
 	struct training_message message;
 	struct passage passage;
 	bool retried;
+	/* Of a message that a fault holds up while routes may change. */
+	double left_ns;   /* on a sound path; 0 unless it is held */
+	uint64_t next_ns; /* when it is looked at again */
+	unsigned retries;
 };
 
 /* The stages from `first` up to, but without, `end`. */
@@ -69,7 +75,7 @@ static void find_passage(struct runner *runner, struct training_flow *flow, stru
 		attempt->passage = network_pass(network, flow, message->start_ns);
 		attempt->retried = retries;
 		message->links_passed = attempt->passage.links_passed;
-		if (attempt->passage.efficiency > 0)
+		if (attempt->passage.efficiency > 0 || network->detours.next_link)
 			return;
 		theatre_tell(runner->theatre, flow, *message);
 		if (retries == RETRIES) {
@@ -77,6 +83,45 @@ static void find_passage(struct runner *runner, struct training_flow *flow, stru
 			return;
 		}
 		message->start_ns += runner->workload.retry_ns;
+	}
+}
+
+static void hold(struct runner *runner, struct attempt *attempt, double alone_ns)
+{
+	runner->n_held += attempt->left_ns <= 0;
+	if (attempt->left_ns <= 0)
+		attempt->next_ns = attempt->message.start_ns;
+	attempt->left_ns += alone_ns;
+	attempt->retries = 0;
+}
+
+/* Lets a held message go on for a while, at the speed of its path as that is now. */
+static void follow_held(struct runner *runner, struct training_flow *flow, struct attempt *attempt)
+{
+	struct network *network = &runner->theatre->network;
+	struct training_message message = attempt->message;
+
+	message.start_ns = attempt->next_ns;
+	fabric_advance(network->fabric, message.start_ns);
+
+	struct passage passage = network_pass(network, flow, message.start_ns);
+
+	message.links_passed = passage.links_passed;
+	if (passage.efficiency <= 0) {
+		theatre_tell(runner->theatre, flow, message);
+		runner->aborted |= attempt->retries++ == RETRIES;
+		attempt->next_ns += runner->workload.retry_ns;
+	} else if (attempt->left_ns > passage.efficiency * HELD_LOOK_NS) {
+		attempt->left_ns -= passage.efficiency * HELD_LOOK_NS;
+		attempt->next_ns += HELD_LOOK_NS;
+	} else {
+		message.end_ns =
+			message.start_ns + (uint64_t)(attempt->left_ns / passage.efficiency) + 1;
+		message.transfer_ns = message.end_ns - attempt->message.start_ns;
+		theatre_tell(runner->theatre, flow, message);
+		runner->released_ns = MAX_OF(runner->released_ns, message.end_ns);
+		attempt->left_ns = 0;
+		runner->n_held--;
 	}
 }
 
@@ -108,11 +153,16 @@ static void time_message(struct runner *runner, const struct wave *wave, size_t 
 	const struct passage *passage = &runner->attempts[i].passage;
 	struct unit *leader = leader_of(&runner->cast, wave->role, i);
 	double crowd;
+	double alone_ns = network_transfer_ns(&runner->theatre->network, message, &crowd);
 
+	if (runner->theatre->network.detours.next_link && passage->efficiency < 1 &&
+	    alone_ns > passage->efficiency * HELD_FROM_NS) {
+		hold(runner, &runner->attempts[i], alone_ns);
+		return;
+	}
 	if (passage->efficiency <= 0)
 		return;
 
-	double alone_ns = network_transfer_ns(&runner->theatre->network, message, &crowd);
 	uint64_t takes_ns = (uint64_t)(alone_ns / passage->efficiency) + passage->delay_ns;
 
 	message->end_ns = message->start_ns + takes_ns;
@@ -134,6 +184,7 @@ static void deliver(struct runner *runner, const struct wave *wave, size_t i)
 	if (message->end_ns == TRAINING_NEVER)
 		return;
 	/* A ring turns once all have joined, and at the pace of its slowest hop. */
+	message->transfer_ns = is_ring ? leader->longest_ns : message->end_ns - message->start_ns;
 	if (is_ring && !runner->aborted)
 		message->end_ns = MAX_OF(leader->done_ns, leader->joined_ns + leader->longest_ns);
 	network_occupy(&runner->theatre->network, message);
@@ -252,11 +303,6 @@ static void end_step(struct runner *runner)
 	const struct training_observer *observer = &runner->theatre->observer;
 	struct training_step *step = &runner->step;
 
-	meet(runner, 0);
-	send_wave(runner, ROLE_EMBEDDING, (struct stages){0, runner->cast.n_stages},
-	          runner->workload.pipeline_bytes, 0);
-	if (runner->aborted)
-		return;
 	step->end_ns = meet(runner, step->end_ns);
 	if (observer->step)
 		observer->step(observer->context, step);
@@ -282,13 +328,16 @@ static void schedule(struct runner *runner)
 	if (runner->aborted ||
 	    (runner->workload.steps && runner->step.number > runner->workload.steps))
 		return;
+	for (size_t i = 0; runner->n_held && i < runner->cast.n_flows; i++)
+		if (runner->attempts[i].left_ns > 0)
+			runner->next_ns = MIN_OF(runner->next_ns, runner->attempts[i].next_ns);
 	for (const struct unit *unit = runner->cast.units;
-	     unit < runner->cast.units + runner->cast.n_units; unit++)
+	     !runner->n_held && unit < runner->cast.units + runner->cast.n_units; unit++)
 		if (is_among(stages, unit))
 			runner->next_ns = MIN_OF(runner->next_ns, unit->ready_ns);
 }
 
-void runner_advance(struct runner *runner)
+static void run_tick(struct runner *runner)
 {
 	const struct workload *workload = &runner->workload;
 	struct stages stages = busy_stages(runner);
@@ -307,7 +356,31 @@ void runner_advance(struct runner *runner)
 	          0);
 	if (++runner->tick >= ticks_in_pass(runner) + workload->micro_batches)
 		reduce_gradients(runner, stages.end - 1, half_ns);
-	if (runner->tick == 2 * ticks_in_pass(runner))
+	if (runner->tick < 2 * ticks_in_pass(runner))
+		return;
+	meet(runner, 0);
+	send_wave(runner, ROLE_EMBEDDING, (struct stages){0, runner->cast.n_stages},
+	          workload->pipeline_bytes, 0);
+}
+
+/* The whole job waits for a held message. */
+static void run_held(struct runner *runner)
+{
+	for (size_t i = 0; i < runner->cast.n_flows; i++)
+		if (runner->attempts[i].left_ns > 0 &&
+		    runner->attempts[i].next_ns <= runner->next_ns)
+			follow_held(runner, &runner->cast.flows[i], &runner->attempts[i]);
+	if (!runner->n_held)
+		meet(runner, runner->released_ns);
+}
+
+void runner_advance(struct runner *runner)
+{
+	if (runner->n_held)
+		run_held(runner);
+	else
+		run_tick(runner);
+	if (runner->tick == 2 * ticks_in_pass(runner) && !runner->n_held && !runner->aborted)
 		end_step(runner);
 	schedule(runner);
 }

@@ -23,6 +23,8 @@ struct runner {
 	uint64_t slice_ns;         /* of compute: one micro-batch's forward pass */
 	uint64_t next_ns; /* nothing that is yet to be told starts earlier; or TRAINING_NEVER */
 	uint32_t tick;
+	uint32_t n_held;      /* messages that it waits for */
+	uint64_t released_ns; /* when the latest of those ended */
 	bool aborted;
 };
 

@@ -125,6 +125,8 @@ static void take_message(void *context, const struct training_message *message)
 	/* The last link leads to a host. */
 	unsigned n_hops = MIN_OF(message->links_passed, MAX_OF(message->flow->n_links, 1) - 1);
 
+	if (taps->observer.message)
+		taps->observer.message(taps->observer.context, message);
 	n_hops = taps->settings.whole_path ? n_hops : MIN_OF(n_hops, 1);
 	if (taps->settings.mirrors)
 		mirror(taps, message, n_hops);

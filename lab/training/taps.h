@@ -22,6 +22,7 @@ struct taps_observer {
 	void (*record)(void *context, const struct flow_record *record);
 	void (*tick)(void *context, uint64_t now_ns);                  /* every TAPS_TICK_NS */
 	void (*step)(void *context, const struct training_step *step); /* the truth, early */
+	void (*message)(void *context, const struct training_message *message); /* likewise */
 	/* Each Ethernet frame that reaches the collector, for a capture or a socket. */
 	void (*frame)(void *context, const uint8_t *frame, size_t length, uint64_t at_ns);
 	void *context;

@@ -160,3 +160,37 @@ const struct fabric *training_fabric(const struct training *training)
 {
 	return training->theatre.network.fabric;
 }
+
+void training_reroute(struct training *training)
+{
+	training->theatre.network.fabric->wiring.generation++;
+}
+
+void training_withdraw(struct training *training, uint32_t link)
+{
+	wiring_withdraw(&training->theatre.network.fabric->wiring, link, true);
+}
+
+static uint32_t swapped(uint32_t nic, uint32_t one, uint32_t other)
+{
+	if (nic == one)
+		return other;
+	return nic == other ? one : nic;
+}
+
+void training_swap_nics(struct training *training, uint32_t job, uint32_t one, uint32_t other)
+{
+	struct cast *cast = &training->runners[job].cast;
+
+	for (struct training_flow *flow = cast->flows; flow < cast->flows + cast->n_flows; flow++) {
+		struct training_flow moved = cast_connect(
+			flow->purpose, swapped(flow->source, one, other),
+			swapped(flow->destination, one, other), &training->theatre.random);
+
+		moved.job = flow->job;
+		moved.origin = flow->origin;
+		moved.free_ns = flow->free_ns;
+		if (moved.source != flow->source || moved.destination != flow->destination)
+			*flow = moved;
+	}
+}

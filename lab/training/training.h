@@ -15,7 +15,20 @@
 #define TRAINING_DSCP 26
 #define TRAINING_NEVER UINT64_MAX
 
+struct training_flow;
+
+/* What a controller has put in the switches. */
+struct training_detours {
+	/* The link that a flow takes from a switch toward a leaf, or NONE to leave it to ECMP. */
+	uint32_t (*next_link)(void *context, const struct training_flow *flow, uint32_t node,
+	                      uint32_t leaf, uint32_t hash);
+	void *context;
+};
+
 struct training_settings {
+	/* With these, a message that a fault holds up meets the routes of later moments too. */
+	struct training_detours detours;
+	bool ideal;             /* flows share only their NICs: no placement can do better */
 	double link_bits_per_s; /* 0 for 400 Gb/s */
 	/* Transfers a second, of 64 KB to 16 MB, between any two NICs and at random times. */
 	double background_per_s;
@@ -46,6 +59,7 @@ struct training_flow {
 struct training_message {
 	const struct training_flow *flow;
 	uint64_t start_ns, end_ns; /* TRAINING_NEVER for a try that gets nowhere */
+	uint64_t transfer_ns;      /* of that, without waiting for others to begin */
 	uint64_t bytes;
 	uint32_t psn;
 	uint8_t links_passed;
@@ -81,6 +95,13 @@ int training_add_job(struct training *training, const struct job *job,
                      const struct workload *workload);
 /* Returns 0, or -ENOSPC beyond DEFECTS_MAX. */
 int training_add_defect(struct training *training, const struct defect *defect);
+
+/* Call it when the detours have changed. */
+void training_reroute(struct training *training);
+/* Takes a cable out of routing for good. */
+void training_withdraw(struct training *training, uint32_t link);
+/* From now on each of two NICs of a job does the other's work, over new queue pairs. */
+void training_swap_nics(struct training *training, uint32_t job, uint32_t one, uint32_t other);
 
 /* Tells every message that starts before that time, and some that start later. */
 void training_run_until(struct training *training, uint64_t until_ns);

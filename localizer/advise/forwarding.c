@@ -160,7 +160,7 @@ static void send_to(struct solver *solver, uint32_t index, bool final)
 {
 	struct forwarding *forwarding = solver->forwarding;
 	uint32_t leaf = forwarding->leaves[index];
-	uint8_t *weights = forwarding->weights + (size_t)index * forwarding->ladder->n_switch_links;
+	uint8_t *weights = forwarding->weights + (size_t)index * forwarding->n_links;
 
 	spread_from(solver, leaf);
 	for (uint32_t i = solver->n_ordered; --i;) {
@@ -180,7 +180,7 @@ static void send_to(struct solver *solver, uint32_t index, bool final)
 static void run_round(struct solver *solver, bool final)
 {
 	struct forwarding *forwarding = solver->forwarding;
-	uint32_t n_links = forwarding->ladder->n_switch_links;
+	uint32_t n_links = forwarding->n_links;
 
 	memset(solver->load, 0, n_links * sizeof(*solver->load));
 	for (uint32_t i = 0; i < forwarding->n_leaves; i++)
@@ -221,7 +221,7 @@ static void find_leaves(struct solver *solver)
 static bool solve(struct solver *solver)
 {
 	struct forwarding *forwarding = solver->forwarding;
-	size_t n_links = forwarding->ladder->n_switch_links;
+	size_t n_links = forwarding->n_links;
 
 	find_leaves(solver);
 
@@ -249,7 +249,8 @@ struct forwarding *forwarding_new(const struct ladder *ladder, struct routes *ro
 
 	if (!forwarding)
 		return NULL;
-	forwarding->ladder = ladder;
+	forwarding->topology = ladder->topology;
+	forwarding->n_links = ladder->n_switch_links;
 	forwarding->leaves = calloc(n_switches, sizeof(uint32_t));
 	forwarding->leaf_index = calloc(n_switches, sizeof(uint32_t));
 

@@ -8,12 +8,12 @@
 #define FORWARDING_ENTRIES_MAX (1U << 26)
 
 struct forwarding {
-	const struct ladder *ladder;
-	uint32_t n_leaves;
-	uint32_t *leaves;     /* the switches that have NICs */
-	uint32_t *leaf_index; /* by switch, or NONE */
-	uint8_t *weights;     /* by leaf, then by link; 0 unless it is a next hop */
-	bool *unusual;        /* by leaf, then by switch: not plain ECMP over the whole topology */
+	const struct topology *topology;
+	uint32_t n_leaves, n_links; /* the links that leave switches */
+	uint32_t *leaves;           /* the switches that have NICs */
+	uint32_t *leaf_index;       /* by switch, or NONE */
+	uint8_t *weights;           /* by leaf, then by link; 0 unless it is a next hop */
+	bool *unusual; /* by leaf, then by switch: not plain ECMP over the whole topology */
 	/* The fullest link's load when all NICs send to all others, in NICs' worth of traffic. */
 	double worst_load;
 };
@@ -32,11 +32,11 @@ void forwarding_free(struct forwarding *forwarding);
 
 static inline const uint8_t *forwarding_weights(const struct forwarding *forwarding, uint32_t leaf)
 {
-	return forwarding->weights + (size_t)leaf * forwarding->ladder->n_switch_links;
+	return forwarding->weights + (size_t)leaf * forwarding->n_links;
 }
 
 static inline bool forwarding_is_unusual(const struct forwarding *forwarding, uint32_t leaf,
                                          uint32_t node)
 {
-	return forwarding->unusual[(size_t)leaf * forwarding->ladder->topology->n_switches + node];
+	return forwarding->unusual[(size_t)leaf * forwarding->topology->n_switches + node];
 }

@@ -64,12 +64,12 @@ static bool is_restless(const struct review *review, const struct party *party)
 	                        review->policy->hold_down_ns << MIN_OF(count - 1, DOUBLINGS_MAX);
 }
 
-/* Tuning waits for all else, and for the previous tuning to be judged. */
+/* Tuning waits for all else, and for the previous change of routes to be judged. */
 static bool tuning_must_wait(const struct review *review, const struct action *advice)
 {
 	JOURNAL_FOREACH(action, review->journal) {
 		if (action->state == ACTION_UNDOING ||
-		    (action_is_tuning(action) && action_is_active(action) &&
+		    (action_changes_routes(action) && action_is_active(action) &&
 		     action->outcome == OUTCOME_PENDING))
 			return true;
 	}

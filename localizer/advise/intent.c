@@ -78,7 +78,7 @@ static bool find_rules(struct intent *intent, const struct outlook *outlook)
 
 static uint64_t digest_routes(const struct forwarding *forwarding, uint32_t id)
 {
-	const struct node *node = &forwarding->ladder->topology->nodes[id];
+	const struct node *node = &forwarding->topology->nodes[id];
 	uint64_t digest = 0;
 
 	for (uint32_t leaf = 0; leaf < forwarding->n_leaves; leaf++) {

@@ -48,8 +48,11 @@ static void look_at(const struct review *review, const struct action *action, co
 	    sighting_way_ns(&seen) <= since_ns)
 		return;
 
-	double speed = sighting_speed(&seen, since_ns);
+	uint64_t lately_ns = elapsed_ns(seen.heard_ns, review->policy->hold_down_ns);
+	double speed = sighting_speed(&seen, MAX_OF(lately_ns, since_ns));
 
+	if (speed <= 0)
+		speed = sighting_speed(&seen, since_ns);
 	if (is_astray(review, action, pin, &seen.way)) {
 		findings->seen++;
 		findings->astray++;
@@ -122,22 +125,15 @@ static bool is_clean(const struct review *review, const struct action *action)
 	return !outlook->blind;
 }
 
-enum action_outcome outcome_judge(const struct review *review, struct action *action)
+static enum action_outcome measure(const struct review *review, struct action *action)
 {
-	uint64_t waited_ns = review->outlook->now_ns - review->outlook->changed_ns;
 	struct findings findings = {0};
 
-	if (action->target.id != NONE && fault_has_moved(review, action) &&
-	    is_clean(review, action))
-		return OUTCOME_WRONG_PLACE;
-	if (action->outcome != OUTCOME_PENDING || waited_ns < review->policy->hold_down_ns)
-		return action->outcome;
 	for (uint32_t i = 0; i < action->n_pins; i++)
 		if (action->pins[i].watched)
 			look_at(review, action, &action->pins[i], &findings);
-	if (findings.watched && findings.seen < SEEN_SHARE_MIN * findings.watched)
-		return waited_ns > PATIENCE_STALES * review->policy->stale_ns ? OUTCOME_UNVERIFIED
-		                                                              : OUTCOME_PENDING;
+	if (findings.seen < SEEN_SHARE_MIN * findings.watched)
+		return OUTCOME_PENDING;
 	if (2 * findings.astray > findings.seen)
 		return OUTCOME_NO_EFFECT;
 	if (findings.before > 0)
@@ -147,6 +143,27 @@ enum action_outcome outcome_judge(const struct review *review, struct action *ac
 	if (findings.before <= 0)
 		return OUTCOME_UNVERIFIED;
 	return action->measured_gain >= gain_required(action) ? OUTCOME_HELPED : OUTCOME_NO_GAIN;
+}
+
+enum action_outcome outcome_judge(const struct review *review, struct action *action)
+{
+	const struct policy *policy = review->policy;
+	uint64_t waited_ns = review->outlook->now_ns - review->outlook->changed_ns;
+
+	if (action->target.id != NONE && fault_has_moved(review, action) &&
+	    is_clean(review, action))
+		return OUTCOME_WRONG_PLACE;
+	if (action->outcome != OUTCOME_PENDING || waited_ns < policy->hold_down_ns)
+		return action->outcome;
+
+	enum action_outcome outcome = measure(review, action);
+
+	/* Telemetry that is late, and does not say so, still shows the old paths. */
+	if (outcome >= OUTCOME_NO_EFFECT && waited_ns < policy->hold_down_ns + policy->stale_ns)
+		return OUTCOME_PENDING;
+	return outcome == OUTCOME_PENDING && waited_ns > PATIENCE_STALES * policy->stale_ns
+	               ? OUTCOME_UNVERIFIED
+	               : outcome;
 }
 
 /* The table forgets a flow after ten idle minutes, and knows none just after a start. */

@@ -63,7 +63,7 @@ static json_t *report_nics(const struct topology *topology, uint32_t leaf)
 
 static json_t *report_route(const struct forwarding *forwarding, uint32_t leaf, uint32_t id)
 {
-	const struct topology *topology = forwarding->ladder->topology;
+	const struct topology *topology = forwarding->topology;
 	const struct node *node = &topology->nodes[id];
 	const uint8_t *weights = forwarding_weights(forwarding, leaf);
 	json_t *hops = json_array();
@@ -79,7 +79,7 @@ static json_t *report_route(const struct forwarding *forwarding, uint32_t leaf, 
 
 json_t *report_weights(const struct forwarding *forwarding, size_t limit, size_t *total)
 {
-	const struct topology *topology = forwarding->ladder->topology;
+	const struct topology *topology = forwarding->topology;
 	json_t *list = json_array();
 
 	*total = 0;
@@ -99,7 +99,7 @@ static json_t *report_routes(const struct forwarding *forwarding, uint32_t id, j
 	json_t *list = json_array();
 
 	for (uint32_t leaf = 0; forwarding && leaf < forwarding->n_leaves; leaf++) {
-		const struct topology *topology = forwarding->ladder->topology;
+		const struct topology *topology = forwarding->topology;
 		const char *name = topology->nodes[forwarding->leaves[leaf]].name;
 
 		if (!forwarding_is_unusual(forwarding, leaf, id))
