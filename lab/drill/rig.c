@@ -249,7 +249,7 @@ static void take_records(struct rig *rig)
 		stepper_tick(rig->steppers[i], rig->now_ns);
 }
 
-static void review(struct rig *rig)
+void rig_review(struct rig *rig)
 {
 	struct beat beats[SCENARIO_JOBS_MAX];
 
@@ -310,7 +310,7 @@ bool rig_step(struct rig *rig)
 	if (rig->ticket && rig->now_ns >= rig->hook_done_ns)
 		finish_hook(rig);
 	if (rig->controller && rig->now_ns >= rig->review_ns)
-		review(rig);
+		rig_review(rig);
 	if (rig->controller && !rig->ticket)
 		start_hook(rig);
 	return !rig->failed;

@@ -62,6 +62,9 @@ void rig_free(struct rig *rig);
 bool rig_step(struct rig *rig);
 bool rig_run_until(struct rig *rig, uint64_t until_ns);
 
+/* Out of turn. */
+void rig_review(struct rig *rig);
+
 /* For the probes and the jobs alike. Returns 0, -ENOMEM or -ENOSPC. */
 int rig_add_defect(struct rig *rig, const struct defect *defect);
 /* Without probes: a cable goes down for good, routes avoid it, and its ports report that. */

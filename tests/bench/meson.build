@@ -18,3 +18,5 @@ executable('impact_bench', 'impact_bench.c', dependencies: [explain, layouts, se
 executable('kafka_flows', 'kafka_flows.c', dependencies: [bus, report, dependency('rdkafka')])
 executable('history_fill', 'history_fill.c', dependencies: [clos, store])
 executable('history_bench', 'history_bench.c', dependencies: [base, threads, dependency('libcurl')])
+executable('steering_bench', 'steering_bench.c', 'steering_losses.c', 'steering_paths.c',
+  dependencies: [drill, threads])
