@@ -184,6 +184,23 @@ double member_real(const json_t *object, const char *key)
 	return json_number_value(json_object_get(object, key));
 }
 
+bool member_flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+bool member_given(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return value && !json_is_null(value);
+}
+
+bool member_is(const json_t *object, const char *key, const char *text)
+{
+	return strcmp(member_text(object, key), text) == 0;
+}
+
 void client_say(const char *format, ...)
 {
 	char line[4096];
@@ -202,6 +219,38 @@ void client_add_age(struct table *table, const json_t *object)
 		table_cell(table, "%.1f s ago", member_real(object, "age_s"));
 	else
 		table_cell(table, "never");
+}
+
+void client_add_percent(struct table *table, const json_t *object, const char *key)
+{
+	if (member_given(object, key))
+		table_cell(table, "%.1f%%", 100 * member_real(object, key));
+	else
+		table_cell(table, "-");
+}
+
+void client_add_joined(struct table *table, const json_t *list, const char *between)
+{
+	char text[2048] = "";
+	const json_t *member;
+	size_t i;
+
+	json_array_foreach(list, i, member) {
+		if (json_is_string(member))
+			text_append(text, sizeof(text), "%s%s", i ? between : "",
+			            json_string_value(member));
+	}
+	table_cell(table, "%s", text[0] ? text : "-");
+}
+
+int client_print_some(struct table *table, size_t shown, long long total, const char *things)
+{
+	int status = shown ? table_print(table, stdout) : 0;
+
+	table_free(table);
+	if ((long long)shown < total)
+		printf("%zu of %lld %s; --limit shows more.\n", shown, total, things);
+	return status;
 }
 
 int client_print_list(struct table *table, const json_t *answer, const char *list)

@@ -42,6 +42,10 @@ enum exit_status client_run(const struct invocation *invocation, const struct qu
 const char *member_text(const json_t *object, const char *key);
 long long member_count(const json_t *object, const char *key);
 double member_real(const json_t *object, const char *key);
+bool member_flag(const json_t *object, const char *key);
+/* Whether it is there and not null. */
+bool member_given(const json_t *object, const char *key);
+bool member_is(const json_t *object, const char *key, const char *text);
 
 /* Prints a line in which the API's text cannot drive the terminal. */
 void client_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -51,5 +55,13 @@ struct table;
 /* Adds a cell that tells the object's "age_s". */
 void client_add_age(struct table *table, const json_t *object);
 
+/* Adds a cell with a share as a percentage, or "-" if the member is null. */
+void client_add_percent(struct table *table, const json_t *object, const char *key);
+/* Adds a cell with the texts of a list, or "-" if it is empty. */
+void client_add_joined(struct table *table, const json_t *list, const char *between);
+
+/* Prints a table of `shown` rows, if there are any, frees it, and tells of the rest. 0 or -ENOMEM.
+ */
+int client_print_some(struct table *table, size_t shown, long long total, const char *things);
 /* Prints and frees the table of a list's rows, and says if there are more. 0 or -ENOMEM. */
 int client_print_list(struct table *table, const json_t *answer, const char *list);

@@ -4,7 +4,17 @@
 #include "cli/command.h"
 
 extern const struct command ack_command;
+extern const struct command action_approve_command;
+extern const struct command action_repaired_command;
+extern const struct command action_show_command;
+extern const struct command action_undo_command;
+extern const struct command actions_command;
+extern const struct command advise_command;
 extern const struct command apply_command;
+extern const struct command congestion_command;
+extern const struct command steering_resume_command;
+extern const struct command steering_status_command;
+extern const struct command steering_stop_command;
 extern const struct command completion_command;
 extern const struct command counters_command;
 extern const struct command decode_command;

@@ -1,45 +1,13 @@
 /* faultline ack and faultline silence: what an operator says of faults. */
-#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/remark.h"
 #include "cli/table.h"
 #include "common/base/moment.h"
 #include "common/service/clock.h"
 #include "localizer/report/reporter.h"
-
-#define BY_OPTION                                                    \
-	{                                                            \
-		"by", 0, "NAME", "Who says so (default: your login)" \
-	}
-
-static const char *author_of(const struct invocation *invocation)
-{
-	const char *given = command_value(invocation, "by");
-	const struct passwd *user = getpwuid(getuid());
-
-	if (given)
-		return given;
-	return user ? user->pw_name : "unknown";
-}
-
-/* Takes the body, which is NULL if a text in it was not UTF-8. */
-static enum exit_status post(const struct invocation *invocation, struct query query, json_t *body)
-{
-	if (!body)
-		return command_fail(EXIT_USAGE, "an argument is not valid UTF-8");
-	query.method = "POST";
-	query.body = body;
-	query.options_in_body = true;
-
-	enum exit_status status = client_run(invocation, &query);
-
-	json_decref(body);
-	return status;
-}
 
 static int print_acknowledged(json_t *fault)
 {
@@ -53,12 +21,13 @@ static enum exit_status run_ack(const struct invocation *invocation)
 {
 	const char *note = command_value(invocation, "note");
 
-	return post(invocation,
-	            (struct query){.route = "faults/",
-	                           .operand = invocation->operands[0],
-	                           .suffix = "/ack",
-	                           .print = print_acknowledged},
-	            json_pack("{ss ss}", "by", author_of(invocation), "note", note ? note : ""));
+	return remark_post(
+		invocation,
+		(struct query){.route = "faults/",
+	                       .operand = invocation->operands[0],
+	                       .suffix = "/ack",
+	                       .print = print_acknowledged},
+		json_pack("{ss ss}", "by", remark_author(invocation), "note", note ? note : ""));
 }
 
 const struct command ack_command = {
@@ -69,9 +38,10 @@ const struct command ack_command = {
 	.summary = "Say that someone is working on a fault",
 	.details =
 		"A later acknowledgement replaces it. The fault stays open until it is repaired.",
-	.options =
-		(const struct command_option[]){
-			CLIENT_OPTIONS, BY_OPTION, {"note", 0, "TEXT", "What is being done"}, {0}},
+	.options = (const struct command_option[]){CLIENT_OPTIONS,
+                                                   REMARK_BY_OPTION,
+                                                   {"note", 0, "TEXT", "What is being done"},
+                                                   {0}},
 	.run = run_ack,
 };
 
@@ -115,14 +85,15 @@ static enum exit_status run_silence_add(const struct invocation *invocation)
 		                    "say how long with --for, such as 90s, 30m, 2h or 1d");
 
 	json_t *body = json_pack("{sI ss ss}", "duration_s", (json_int_t)seconds, "by",
-	                         author_of(invocation), "reason", reason ? reason : "");
+	                         remark_author(invocation), "reason", reason ? reason : "");
 
 	if (device || port)
 		body = report_set(body, device ? "device" : "port",
 		                  json_string(device ? device : port));
 	else
 		body = report_set(body, "all", json_true());
-	return post(invocation, (struct query){.route = "silences", .print = print_added}, body);
+	return remark_post(invocation, (struct query){.route = "silences", .print = print_added},
+	                   body);
 }
 
 static const struct command_option add_options[] = {
@@ -132,7 +103,7 @@ static const struct command_option add_options[] = {
 	{"all", 0, NULL, "Everything"},
 	{"for", 0, "DURATION", "How long, such as 30m, 2h or 1d"},
 	{"reason", 0, "TEXT", "Why"},
-	BY_OPTION,
+	REMARK_BY_OPTION,
 	{0},
 };
 

@@ -17,11 +17,6 @@
 #define KAFKA_PATIENCE_S 5
 #define TIME_ERROR_MAX_NS NS_PER_S
 
-static bool member_is(const json_t *object, const char *key, const char *text)
-{
-	return strcmp(member_text(object, key), text) == 0;
-}
-
 /* The gateway's address if the service runs on this machine. */
 static const char *name_gateway(const struct config *config, const json_t *service,
                                 char text[ADDRESS_TEXT_SIZE])

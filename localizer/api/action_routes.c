@@ -97,6 +97,7 @@ void action_routes_list(struct api_routes *routes, struct exchange *exchange)
 	};
 	static const char *const choices[] = {"current", "all", "false", NULL};
 	unsigned choice = exchange_choice(exchange, "state", choices, CURRENT);
+	uint32_t fault = exchange_uint(exchange, "fault", UINT32_MAX, 0);
 	struct window window = window_read(exchange, LIMIT_DEFAULT_BRIEF);
 	const struct controller *controller = steering_hold(&routes->backend.steering);
 	json_t *list = json_array();
@@ -104,6 +105,8 @@ void action_routes_list(struct api_routes *routes, struct exchange *exchange)
 	for (uint32_t i = controller->journal.count; i--;) {
 		const struct action *action = controller->journal.actions[i];
 
+		if (fault && (action_is_tuning(action) || action->occasion != fault))
+			continue;
 		if ((choice == CURRENT ? action->state != ACTION_ENDED
 		                       : choice == ALL || action_is_false(action)) &&
 		    window_takes(&window))

@@ -36,8 +36,8 @@ uint32_t fault_routes_read_id(struct exchange *exchange, const char *of)
 
 	if (text_to_uint(exchange->operand, 0, UINT32_MAX, &id))
 		exchange_fail(exchange, MHD_HTTP_BAD_REQUEST,
-		              "\"%.64s\" is not a %s's id, which is a number", exchange->operand,
-		              of);
+		              "\"%.64s\" is not %s %s's id, which is a number", exchange->operand,
+		              of[0] == 'a' ? "an" : "a", of);
 	return id;
 }
 

@@ -71,7 +71,7 @@ const struct route guarded_routes[] = {
 	{"GET", "/api/v1/advice", {"limit"}, advice_routes_advice},
 	{"GET", "/api/v1/steering", {NULL}, action_routes_steering},
 	{"POST", "/api/v1/steering", {NULL}, action_routes_switch},
-	{"GET", "/api/v1/actions", {"state", "limit", "offset"}, action_routes_list},
+	{"GET", "/api/v1/actions", {"state", "fault", "limit", "offset"}, action_routes_list},
 	{"POST", "/api/v1/actions/claim", {NULL}, action_routes_claim},
 	{"POST", "/api/v1/actions/report", {NULL}, action_routes_report},
 	{"POST", "/api/v1/actions/*/approve", {NULL}, action_routes_approve},

@@ -110,3 +110,15 @@ crash() {
 	kill -KILL "$1"
 	wait "$1" 2>/dev/null
 }
+
+# offend_twice PORT: with a steering.repeats of 2, leaves a recommended drain that quarantines.
+offend_twice() {
+	local open="any(.faults[].suspects[]; .from == \"$1\" or .to == \"$1\")"
+	lab break "$1"
+	eventually "$1 fails" "any(.advice[]; .target.from == \"$1\" and .id)" advise
+	lab repair "$1"
+	eventually "recovers" "$open | not" faults
+	lab break "$1"
+	eventually "and fails again, so it is to be kept out" \
+		'any(.actions[]; .quarantined and .state == "recommended" and .withheld == null)' actions
+}
