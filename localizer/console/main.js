@@ -3,6 +3,7 @@ import {redraw, refresh, runStage} from './core/stage.js';
 import {followTheme} from './core/theme.js';
 import {drawHeader} from './parts/header.js';
 import {listenToKeys} from './parts/keys.js';
+import {actionView} from './views/action.js';
 import {coverageView} from './views/coverage.js';
 import {deviceView} from './views/device.js';
 import {faultView} from './views/fault.js';
@@ -16,11 +17,13 @@ import {mapView} from './views/map.js';
 import {missingView} from './views/missing.js';
 import {searchView} from './views/search.js';
 import {silencesView} from './views/silences.js';
+import {steeringView} from './views/steering.js';
 import {verdictView} from './views/verdict.js';
 
 /** @type {Map<string, View<any>>} */
 const views = new Map(Object.entries({
   '': verdictView,
+  action: actionView,
   coverage: coverageView,
   device: deviceView,
   fault: faultView,
@@ -33,6 +36,7 @@ const views = new Map(Object.entries({
   map: mapView,
   search: searchView,
   silences: silencesView,
+  steering: steeringView,
 }));
 
 followTheme(redraw);

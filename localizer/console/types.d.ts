@@ -124,6 +124,51 @@ interface Explanation {
   faults: { id: number; relation: string }[];
 }
 
+interface Steering {
+  stage: 'observe' | 'recommend' | 'apply'; holding: boolean; hold_down_until: string | null;
+  switch: { stopped: boolean; by: string | null; reason: string | null; at: string | null };
+  applier: { present: boolean; name: string | null };
+  stuck: boolean; journal_ok: boolean; waiting: number; active: number; max_actions: number;
+  false_interventions: number;
+}
+interface Party { name: string | null; step_s: number | null; step_gain: number }
+interface Action {
+  id: number | null; kind: string; state: string; summary: string; subject: string | null;
+  target: Component | null; fault: number | null; withheld: { guard: string; why: string } | null;
+  predicted_gain: number; measured_gain: number | null; jobs: Party[];
+  capacity: { share: number; remaining: number; total: number };
+  outcome: string | null; ending: string | null; message: string | null; hook: { running: string | null };
+  quarantined: boolean; stuck: boolean; false_intervention: boolean;
+  proposed_at: string | null; applied_at: string | null; ended_at: string | null;
+  flows_total: number; routes_total?: number;
+  flows?: {
+    src: string; dst: string; key: number[]; sport: number | null; new_sport: number | null; path: string[];
+    bytes_per_s: number;
+  }[];
+  routes?: { switch: string; to: string; next_hops: { port: string; weight: number }[] }[];
+}
+interface Advice { steering: Steering; advice: Action[] }
+interface Journal extends Paged { steering: Steering; actions: Action[] }
+interface Question { title: string; text: string; verb: string; withReason?: boolean }
+
+interface Profile {
+  remaining: number; usable: boolean; flows: number; flows_load: number; age_s: number | null;
+  load: number | null; queue_bytes: number | null; ecn_share: number | null; paused_share: number | null;
+  drop_share: number | null;
+}
+interface ProfiledLink { from: string; to: string; jobs: string[]; profile: Profile }
+interface LinkWindow { from: string; until: string; flows: number }
+interface LinkOutlook extends ProfiledLink { windows: LinkWindow[] }
+interface Congestion {
+  flows: { total: number; with_path: number };
+  collisions: (ProfiledLink & { slowdown: number; next_at: string | null })[];
+  collisions_total: number; links_taking_turns: number; uneven_total: number;
+  uneven: {
+    switch: string; polarized: boolean; uplinks: number; unused: number; flows: number; fullest: string;
+    most_load: number; mean_load: number; loads_from: string;
+  }[];
+}
+
 /** As much of Chart.js as the timeline uses. */
 interface Plot {
   canvas: HTMLCanvasElement; ctx: CanvasRenderingContext2D; data: { datasets: object[] }; options: object;

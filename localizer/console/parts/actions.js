@@ -2,8 +2,9 @@
 
 import {Refusal, send} from '../core/api.js';
 import {byId, h, submitted} from '../core/dom.js';
-import {recall, remember} from '../core/memory.js';
+import {remember} from '../core/memory.js';
 import {redraw, refresh} from '../core/stage.js';
+import {nameField} from './confirm.js';
 import {choiceField, textField} from './layout.js';
 
 /** @type {[string, string][]} */
@@ -21,7 +22,7 @@ export function outcomeLine() {
 }
 
 /** @param {string} done what to say if it works @param {() => Promise<unknown>} act */
-async function change(done, act) {
+export async function change(done, act) {
   if (outcome.busy) return;
   outcome = {text: 'Saving…', failed: false, busy: true};
   redraw();
@@ -35,10 +36,6 @@ async function change(done, act) {
   await refresh();
   // The control that had the focus may have gone with its form.
   if (document.activeElement === document.body && byId('outcome')) byId('outcome').focus();
-}
-
-function nameField() {
-  return textField('Your name', {name: 'by', required: true, maxlength: 100, value: recall('name')});
 }
 
 /** @param {number} id */

@@ -9,6 +9,7 @@ export const SECTIONS = [
   {view: 'map', name: 'Map', key: 'm'},
   {view: 'hosts', name: 'Hosts', key: 'n'},
   {view: 'jobs', name: 'Jobs', key: 'j'},
+  {view: 'steering', name: 'Steering', key: 'a'},
   {view: 'history', name: 'History', key: 'h'},
   {view: 'silences', name: 'Silences', key: 's'},
   {view: 'coverage', name: 'Coverage', key: 'c'},

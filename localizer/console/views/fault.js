@@ -9,6 +9,7 @@ import {handlingTags, kindBadge, lasted, ranksText, severity} from '../parts/fau
 import {hopList} from '../parts/hops.js';
 import {card, empty, facts, joined, sentences, table, toggle} from '../parts/layout.js';
 import {componentLink, faultLink, jobLink, portLink} from '../parts/names.js';
+import {loadRemedies, remediesCard} from '../parts/remedies.js';
 
 const PATHS_SEARCHED = 300, NICS_SHOWN = 4, CABLES_OFFERED = 6, JOBS_SHOWN = 100;
 
@@ -48,7 +49,8 @@ async function load(params) {
   const answer = port ? await loadComparison(port) : null;
   const comparison = answer instanceof Refusal ? null : answer;
   const sibling = comparison && comparison.sibling && comparison.sibling.out.from;
-  return {fault, ports, comparison, sibling, healthy: sibling ? await pathThrough(sibling) : undefined};
+  return {fault, ports, comparison, sibling, healthy: sibling ? await pathThrough(sibling) : undefined,
+    remedies: await loadRemedies(fault)};
 }
 
 /** @param {Fault} fault */
@@ -127,10 +129,11 @@ export const faultView = {
   section: '',
   load,
   title: ({fault}) => `Fault ${fault.id}`,
-  draw: ({fault, ports, comparison, sibling, healthy}, params) => [
+  draw: ({fault, ports, comparison, sibling, healthy, remedies}, params) => [
     heading(fault),
     h('div.columns', null, factsCard(fault), card('Evidence', null, sentences(fault.evidence))),
     responseCard(fault),
+    remediesCard(remedies),
     jobsCard(fault),
     fault.example && h('div.columns', null,
       card('A probe that it harmed', null, hopList(fault.example)),

@@ -6,6 +6,7 @@ import {h} from '../core/dom.js';
 import {NOTHING, duration, moment} from '../core/format.js';
 import {now} from '../core/live.js';
 import {countersCard, loadComparison, probesCard} from '../parts/comparison.js';
+import {linkOutlook} from '../parts/congestion.js';
 import {faultTable} from '../parts/faults.js';
 import {card, empty, pageHeading, table, unlessRefused} from '../parts/layout.js';
 import {STATES, badge} from '../parts/marks.js';
@@ -20,7 +21,9 @@ async function load(params) {
   if (comparison instanceof Refusal) throw comparison;
   /** @type {{spells: Spell[], faults: Fault[]} | Refusal} */
   const past = await getOrRefusal('links/history', {port, limit: PAST_SHOWN});
-  return {comparison, past};
+  /** @type {LinkOutlook | Refusal} */
+  const outlook = await getOrRefusal('congestion/link', {port});
+  return {comparison, past, outlook};
 }
 
 /** @param {Spell[]} spells */
@@ -36,7 +39,7 @@ export const linkView = {
   section: 'map',
   load,
   title: ({comparison}) => comparison.cable.out.from,
-  draw({comparison, past}) {
+  draw({comparison, past, outlook}) {
     const {cable: {out, state, nic}, near, far} = comparison;
     return [
       trail(near.group, deviceLink(near.name), out.from),
@@ -48,6 +51,8 @@ export const linkView = {
       card('Faults of this cable', h('a', {href: href('history', {port: out.from})}, 'All of them'),
         unlessRefused(past, ({faults}) => faults.length ? faultTable(faults) : empty('None is on record.'))),
       countersCard(comparison),
+      card(['Congestion of ', h('span.name', null, `${out.from} → ${out.to}`)], null,
+        unlessRefused(outlook, linkOutlook)),
       card(['States of ', h('span.name', null, `${out.from} → ${out.to}`)],
         h('a', {href: href('link', {port: out.to})}, 'The other direction'),
         unlessRefused(past, ({spells}) => spells.length ? spellTable(spells) : empty('None is on record.'))),
