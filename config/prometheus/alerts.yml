@@ -66,6 +66,13 @@ groups:
         annotations:
           summary: A reload was refused, so the files differ from what is running
           description: "`faultline status` names the cause. Mend it before the next restart."
+      - alert: FaultlineSteeringStuck
+        expr: faultline_localizer_steering_stuck == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The steering hook keeps failing, so switches may be half changed and no action begins
+          description: "`faultline actions` shows the stuck one, and `faultline action show` the hook's message."
       - alert: FaultlineKafkaSilent
         expr: faultline_localizer_kafka_silent_seconds > 300
         labels: {severity: warning}

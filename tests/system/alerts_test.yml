@@ -192,3 +192,17 @@ tests:
             exp_annotations:
               summary: A reload was refused, so the files differ from what is running
               description: "`faultline status` names the cause. Mend it before the next restart."
+  - name: a hook that keeps failing
+    interval: 1m
+    input_series:
+      - {series: 'faultline_localizer_steering_stuck', values: 0 1 1 1 0}
+    alert_rule_test:
+      - {alertname: FaultlineSteeringStuck, eval_time: 2m}
+      - {alertname: FaultlineSteeringStuck, eval_time: 4m}
+      - alertname: FaultlineSteeringStuck
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The steering hook keeps failing, so switches may be half changed and no action begins
+              description: "`faultline actions` shows the stuck one, and `faultline action show` the hook's message."

@@ -8,6 +8,7 @@ import http.client
 import json
 import re
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator
@@ -17,6 +18,9 @@ import jsonschema  # type: ignore
 
 Json = Any
 JSON_TYPE = "application/json"
+# These succeed only while an action is in one state, so check_action() takes them in order.
+ACTION_STEPS = ("approveAction", "reportOrder", "declareRepaired", "undoAction")
+PATIENCE_S = 40
 
 
 @dataclass
@@ -177,15 +181,41 @@ class Checker:
         for parameter in operation.query():
             self.check_parameter(operation, parameter)
 
+    def await_order(self, claim: Operation) -> Json:
+        deadline = time.monotonic() + PATIENCE_S
+        while not (answer := self.ask(claim, "200")).get("order"):
+            if time.monotonic() > deadline:
+                sys.exit("an approved action gives no order")
+            time.sleep(0.05)
+        return answer
+
+    def check_action(self, by_id: dict[str, Operation]) -> None:
+        """Takes the repeat offender's drain from its approval to its undoing."""
+        action = next(it for it in self.ask(by_id["listActions"], "200")["actions"]
+                      if it["quarantined"])
+
+        def rule_once(name: str) -> None:
+            for expected in ("200", "409"):
+                self.ask(by_id[name], expected, path=by_id[name].path.format(id=action["id"]))
+
+        rule_once("approveAction")
+        report = {"ticket": self.await_order(by_id["claimOrder"])["ticket"], "result": "done"}
+        rule_once("declareRepaired")
+        for expected in ("200", "409"):
+            self.ask(by_id["reportOrder"], expected, body=report)
+        self.ask(by_id["undoAction"], "200", path=by_id["undoAction"].path.format(id=action["id"]))
+
     def run(self) -> None:
         self.check_document()
         self.check_routes()
         by_id = {it.spec["operationId"]: it for it in self.operations}
+        self.check_action(by_id)
         # First what adds, then what reads, and last what ends the things that they read.
         for operation in sorted(self.operations, key=lambda it: (
                 it.method == "DELETE" or it is by_id["endJob"], it.method == "GET")):
             self.check_refusals(operation)
-            self.check_answer(operation)
+            if operation.spec["operationId"] not in ACTION_STEPS:
+                self.check_answer(operation)
             if operation is by_id["endJob"]:
                 self.ask(by_id["putJob"], "20[01]")
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# The running system, with a job at work and a fault, keeps to config/openapi.json.
+# The running system, with a job at work, faults and advice, keeps to config/openapi.json.
 set -u
 # shellcheck source=tests/system/watch_lib.sh
 source "$(dirname "$0")/watch_lib.sh"
@@ -20,6 +20,7 @@ lab_up
 (umask 077 && echo 0123456789abcdef >"$lab/token")
 touch "$lab/gnmi.json"
 configure '.api.token_file = "token" | .counters.gnmi = [{file: "gnmi.json"}]
+	| .steering += {stage: "recommend", repeats: 2}
 	| .notifiers = [{type: "webhook", url: "http://127.0.0.1:9470/absent"}]'
 start faultline run
 covered
@@ -35,6 +36,7 @@ eventually "flows" '.total > 0' flows
 eventually "and counters" '.total > 0' counters
 lab break leaf1:swp1
 eventually "and a fault" 'any(.faults[]; .kind == "blackhole")' faults
+offend_twice leaf2:swp1
 
 check "the server and the document agree" \
 	"${inside[@]}" /usr/bin/python3 "$checkout/tests/system/openapi_check.py" 9470 "$lab/token"
