@@ -26,20 +26,20 @@ struct request {
 };
 
 /* The handler answers, unless the body is wrong. */
-static void serve(struct request request, void (*handle)(struct request *request))
+static void serve(struct request *request, void (*handle)(struct request *request))
 {
-	const struct steering_backend *backend = &request.routes->backend.steering;
+	const struct steering_backend *backend = &request->routes->backend.steering;
 	struct error error;
-	json_t *body = body_parse(request.exchange, &error);
+	json_t *body = body_parse(request->exchange, &error);
 
 	if (body) {
-		request.body = field_root(body, &error);
-		request.controller = steering_hold(backend);
-		handle(&request);
-		steering_release(backend, !request.idle);
+		request->body = field_root(body, &error);
+		request->controller = steering_hold(backend);
+		handle(request);
+		steering_release(backend, !request->idle);
 	}
-	if (!request.exchange->status)
-		exchange_fail(request.exchange, MHD_HTTP_BAD_REQUEST, "%s", error.text);
+	if (!request->exchange->status)
+		exchange_fail(request->exchange, MHD_HTTP_BAD_REQUEST, "%s", error.text);
 	json_decref(body);
 }
 
@@ -85,7 +85,7 @@ static void set_switch(struct request *request)
 
 void action_routes_switch(struct api_routes *routes, struct exchange *exchange)
 {
-	serve((struct request){.routes = routes, .exchange = exchange}, set_switch);
+	serve(&(struct request){.routes = routes, .exchange = exchange}, set_switch);
 }
 
 void action_routes_list(struct api_routes *routes, struct exchange *exchange)
@@ -166,17 +166,17 @@ static void rule(struct request *request)
 
 void action_routes_approve(struct api_routes *routes, struct exchange *exchange)
 {
-	serve((struct request){routes, exchange, .ruling = RULING_APPROVE}, rule);
+	serve(&(struct request){routes, exchange, .ruling = RULING_APPROVE}, rule);
 }
 
 void action_routes_undo(struct api_routes *routes, struct exchange *exchange)
 {
-	serve((struct request){routes, exchange, .ruling = RULING_UNDO}, rule);
+	serve(&(struct request){routes, exchange, .ruling = RULING_UNDO}, rule);
 }
 
 void action_routes_repaired(struct api_routes *routes, struct exchange *exchange)
 {
-	serve((struct request){routes, exchange, .ruling = RULING_REPAIRED}, rule);
+	serve(&(struct request){routes, exchange, .ruling = RULING_REPAIRED}, rule);
 }
 
 static void claim(struct request *request)
@@ -216,7 +216,7 @@ static void claim(struct request *request)
 
 void action_routes_claim(struct api_routes *routes, struct exchange *exchange)
 {
-	serve((struct request){.routes = routes, .exchange = exchange}, claim);
+	serve(&(struct request){.routes = routes, .exchange = exchange}, claim);
 }
 
 static void report(struct request *request)
@@ -244,5 +244,5 @@ static void report(struct request *request)
 
 void action_routes_report(struct api_routes *routes, struct exchange *exchange)
 {
-	serve((struct request){.routes = routes, .exchange = exchange}, report);
+	serve(&(struct request){.routes = routes, .exchange = exchange}, report);
 }
