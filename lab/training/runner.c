@@ -58,6 +58,7 @@ void theatre_tell(struct theatre *theatre, struct training_flow *flow,
 		if (end_ns == TRAINING_NEVER)
 			return;
 		left -= message.bytes;
+		message.begun = false;
 		flow->psn = (flow->psn + packets_in(message.bytes)) & ((1U << ROCE_PSN_BITS) - 1);
 		flow->sent_bytes += message.bytes;
 		flow->free_ns = end_ns;
@@ -110,8 +111,12 @@ static void follow_held(struct runner *runner, struct training_flow *flow, struc
 	if (passage.efficiency <= 0) {
 		theatre_tell(runner->theatre, flow, message);
 		runner->aborted |= attempt->retries++ == RETRIES;
+		attempt->message.begun = false;
 		attempt->next_ns += runner->workload.retry_ns;
 	} else if (attempt->left_ns > passage.efficiency * HELD_LOOK_NS) {
+		if (!message.begun)
+			theatre_tell(runner->theatre, flow, message);
+		attempt->message.begun = true;
 		attempt->left_ns -= passage.efficiency * HELD_LOOK_NS;
 		attempt->next_ns += HELD_LOOK_NS;
 	} else {

@@ -92,7 +92,7 @@ static void mirror(struct taps *taps, const struct training_message *message, un
 	uint64_t last = message->end_ns == TRAINING_NEVER ? 0 : packets_of(message) - 1;
 	uint64_t queued_ns = random_mix(message->flow->qp) % COPY_DELAY_NS;
 
-	for (uint64_t n = 0; n <= last; n += MAX_OF(last, 1)) {
+	for (uint64_t n = message->begun ? last : 0; n <= last; n += MAX_OF(last, 1)) {
 		struct sighted sighted = sight(taps, message, n);
 
 		sighted.at_ns += queued_ns;

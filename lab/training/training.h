@@ -63,6 +63,7 @@ struct training_message {
 	uint64_t bytes;
 	uint32_t psn;
 	uint8_t links_passed;
+	bool begun;   /* its first packet has been told already, as a try that gets nowhere */
 	float marked; /* the share of its packets with an ECN mark */
 };
 

@@ -62,10 +62,10 @@ int action_renew(struct action *action, const struct action *advice)
 	return 0;
 }
 
-bool action_has_party(const struct action *action, const char *name)
+bool action_serves(const struct action *action, const char *job, double least_gain)
 {
 	for (uint32_t i = 0; i < action->n_parties; i++)
-		if (strcmp(action->parties[i].name, name) == 0)
-			return true;
+		if (strcmp(action->parties[i].name, job) == 0)
+			return action->parties[i].step_gain >= least_gain;
 	return false;
 }

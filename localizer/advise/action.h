@@ -96,8 +96,9 @@ struct party {
 };
 
 struct forecast {
-	double gain;     /* the share of their time that the transfers concerned should save */
-	double capacity; /* the share that would remain: remaining of total */
+	double gain;      /* the share of their time that the transfers concerned should save */
+	double sure_gain; /* of that, in every step: not only when two jobs coincide */
+	double capacity;  /* the share that would remain: remaining of total */
 	uint32_t remaining, total;
 };
 
@@ -138,7 +139,8 @@ struct action {
 void action_fini(struct action *action);
 /* Gives an action the latest advice on its subject. Returns 0, or -ENOMEM and changes nothing. */
 int action_renew(struct action *action, const struct action *advice);
-bool action_has_party(const struct action *action, const char *name);
+/* Whether it was to shorten a job's steps by at least that share. */
+bool action_serves(const struct action *action, const char *job, double least_gain);
 
 static inline bool action_is_false(const struct action *action)
 {

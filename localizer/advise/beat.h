@@ -12,6 +12,7 @@ struct beat {
 	uint64_t period_ns;              /* 0 if its steps are not known */
 	uint64_t ends_ns[BEAT_ENDS_MAX]; /* of its latest steps, the oldest first */
 	uint32_t n_ends;
+	bool partial;      /* a timetable finds that many of its flows go unseen */
 	double lost_share; /* of its time that the network takes from it now */
 };
 

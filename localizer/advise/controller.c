@@ -8,8 +8,6 @@
 #include "localizer/advise/moves.h"
 #include "localizer/advise/remedies.h"
 
-/* A flow that is no RDMA counts from this share of a link on. */
-#define SLIGHT_FLOW 1e-3
 #define UNKNOWN_STATE UINT64_MAX
 
 struct controller *controller_new(const struct controller_settings *settings, uint64_t now_ns)
@@ -52,7 +50,7 @@ void controller_free(struct controller *controller)
 void controller_see_flow(struct controller *controller, const struct flow_record *record)
 {
 	sightings_add(controller->outlook.sightings, record,
-	              SLIGHT_FLOW * controller->policy.link_bits_per_s / 8);
+	              controller->policy.link_bits_per_s / 8);
 }
 
 void controller_see_reading(struct controller *controller, const struct port_reading *reading)

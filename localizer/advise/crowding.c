@@ -86,9 +86,16 @@ void crowding_put(struct crowding *crowding, uint32_t flow, const struct way *wa
 static double share_out(const struct crowding *crowding, uint32_t link, uint32_t phase,
                         double flows)
 {
-	for (uint32_t at = crowding->first[link]; at; at = crowding->tenants[at].next)
-		flows += (double)crowding->tenants[at].count *
-		         timetable_clash(crowding->timetable, phase, crowding->tenants[at].phase);
+	const struct timetable *timetable = crowding->timetable;
+
+	for (uint32_t at = crowding->first[link]; at; at = crowding->tenants[at].next) {
+		const struct tenant *tenant = &crowding->tenants[at];
+
+		if (!crowding->surely || tenant->phase == phase ||
+		    timetable_always_meet(timetable, phase, tenant->phase))
+			flows += (double)tenant->count *
+			         timetable_clash(timetable, phase, tenant->phase);
+	}
 	return flows / MAX_OF(crowding->capacity[link], LEAST_CAPACITY);
 }
 

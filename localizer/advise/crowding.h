@@ -15,6 +15,7 @@ struct crowding {
 	uint32_t *first;       /* by link: into tenants */
 	struct tenant *tenants;
 	uint32_t n_tenants, first_free;
+	bool surely; /* the caller's: leave out the flows that meet only by chance */
 };
 
 /*

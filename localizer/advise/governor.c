@@ -20,7 +20,7 @@ static void begin_undo(struct action *action, enum action_ending ending)
 static void explain_outcome(struct action *action)
 {
 	static const char *const findings[] = {
-		[OUTCOME_UNVERIFIED] = "Too few of its flows were seen to measure the gain",
+		[OUTCOME_UNVERIFIED] = "Its gain could not be measured",
 		[OUTCOME_NO_EFFECT] = "The hook reported success, but the flows did not move",
 		[OUTCOME_HARMED] = "A job's steps became over 10% longer",
 		[OUTCOME_WRONG_PLACE] = "The fault turned out to lie elsewhere"};
@@ -186,5 +186,9 @@ int governor_rule(struct journal *journal, uint32_t id, enum ruling ruling, cons
 		                 action_state_names[action->state], needs[ruling]);
 	snprintf(action->message, sizeof(action->message), "%s by %s", deeds[ruling], by);
 	enact(journal, action, ruling, today_ns);
+	if (action->unsaved)
+		return error_set(error, EIO,
+		                 "the journal cannot be written, so this is forgotten if the "
+		                 "localizer restarts before it can; see the localizer's log");
 	return 0;
 }

@@ -14,6 +14,6 @@ void governor_follow_up(const struct review *review, const struct weighing *weig
 /* Puts advice that no guard objects to in the journal, and withdraws what is no longer advised. */
 void governor_take_advice(const struct review *review);
 
-/* Returns 0, -ENOENT, -EBUSY if the action's state does not allow it, or the sink's error. */
+/* Returns 0, -ENOENT, -EBUSY if the action's state does not allow it, or -EIO if it is unsaved. */
 int governor_rule(struct journal *journal, uint32_t id, enum ruling ruling, const char *by,
                   uint64_t today_ns, struct error *error);

@@ -18,7 +18,7 @@ bool guards_leave_alone(const struct review *review, const char *job)
 {
 	JOURNAL_FOREACH(action, review->journal) {
 		if (action->kind == ACTION_PLACE && was_rejected(review, action) &&
-		    action_has_party(action, job))
+		    action_serves(action, job, review->policy->min_gain))
 			return true;
 	}
 	return false;
@@ -55,7 +55,7 @@ static bool is_restless(const struct review *review, const struct party *party)
 	JOURNAL_FOREACH(action, review->journal) {
 		if (action->kind == ACTION_PLACE && action->applied_ns &&
 		    elapsed_ns(review->today_ns, action->applied_ns) < RESTLESS_NS &&
-		    action_has_party(action, party->name)) {
+		    action_serves(action, party->name, review->policy->min_gain)) {
 			count++;
 			latest_ns = MAX_OF(latest_ns, action->applied_ns);
 		}

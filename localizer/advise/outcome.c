@@ -5,6 +5,7 @@
 #define PATIENCE_STALES 6
 /* A collective also waits for its GPUs, so it shows only a part of what its transfers gain. */
 #define GAIN_SHARE_MIN 0.25
+#define LEAST_SURE_GAIN 0.04
 #define NOISE 0.1 /* of a transfer's or a step's time */
 
 struct findings {
@@ -56,6 +57,8 @@ static void look_at(const struct review *review, const struct action *action, co
 	if (is_astray(review, action, pin, &seen.way)) {
 		findings->seen++;
 		findings->astray++;
+	} else if (seen.phased && !seen.timed) {
+		findings->seen++; /* but in too few samples to tell its speed */
 	} else if (speed > 0 && pin->speed > 0 && !meets_trouble(review, &seen.way)) {
 		findings->seen++;
 		findings->before += pin->rate / pin->speed;
@@ -87,9 +90,16 @@ static bool has_slowed_a_job(const struct review *review, const struct action *a
 	return false;
 }
 
-static double gain_required(const struct action *action)
+/* What it gains only when two jobs coincide may not show in the few steps that are measured. */
+static enum action_outcome weigh_gain(const struct action *action)
 {
-	return action->kind == ACTION_PLACE ? GAIN_SHARE_MIN * action->forecast.gain : -NOISE;
+	double gain = action->measured_gain, sure = action->forecast.sure_gain;
+
+	if (action->kind != ACTION_PLACE)
+		return gain >= -NOISE ? OUTCOME_HELPED : OUTCOME_NO_GAIN;
+	if (gain >= MAX_OF(GAIN_SHARE_MIN * sure, LEAST_SURE_GAIN / 2))
+		return OUTCOME_HELPED;
+	return sure < LEAST_SURE_GAIN && gain >= -NOISE ? OUTCOME_UNVERIFIED : OUTCOME_NO_GAIN;
 }
 
 static bool fault_has_moved(const struct review *review, const struct action *action)
@@ -142,7 +152,7 @@ static enum action_outcome measure(const struct review *review, struct action *a
 		return OUTCOME_HARMED;
 	if (findings.before <= 0)
 		return OUTCOME_UNVERIFIED;
-	return action->measured_gain >= gain_required(action) ? OUTCOME_HELPED : OUTCOME_NO_GAIN;
+	return weigh_gain(action);
 }
 
 enum action_outcome outcome_judge(const struct review *review, struct action *action)

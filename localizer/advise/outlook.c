@@ -83,12 +83,14 @@ float outlook_speed(const struct outlook *outlook, uint32_t link)
 }
 
 /* A port that says it is down is not believed if a probe has passed it since. */
-static void find_down(struct outlook *outlook, const struct situation *situation)
+static void find_down(struct outlook *outlook, const struct situation *situation,
+                      const struct journal *journal)
 {
 	const struct topology *topology = outlook->topology;
 	uint64_t digest = 0;
 
 	memset(outlook->down, 0, topology->n_links * sizeof(bool));
+	outlook_find_gone(outlook, journal, outlook->gone);
 	for (const struct fault *fault = situation->faults;
 	     fault < situation->faults + situation->n_faults; fault++)
 		if (fault->diagnosis.kind == KIND_DOWN && fault->suspects.count == 1)
@@ -99,8 +101,11 @@ static void find_down(struct outlook *outlook, const struct situation *situation
 		     situation->links[link].passed_ns <= outlook->profiles[link].heard_ns))
 			outlook_mark(topology, (struct component){COMPONENT_LINK, link},
 			             outlook->down);
-	for (uint32_t link = 0; link < outlook->ladder.n_switch_links; link++)
+	for (uint32_t link = 0; link < outlook->ladder.n_switch_links; link++) {
+		outlook->down[link] &= !outlook->gone[link];
+		outlook->gone[link] |= outlook->down[link];
 		digest += outlook->down[link] ? random_mix(link + 1) : 0;
+	}
 	if (digest != outlook->down_digest)
 		outlook->changed_ns = situation->now_ns;
 	outlook->down_digest = digest;
@@ -209,8 +214,7 @@ int outlook_update(struct outlook *outlook, const struct situation *situation,
 	outlook->blind = false;
 	for (size_t i = 0; i < situation->n_faults; i++)
 		outlook->blind |= is_blinding(&situation->faults[i]);
-	find_down(outlook, situation);
-	outlook_find_gone(outlook, journal, outlook->gone);
+	find_down(outlook, situation, journal);
 	judge_links(outlook, situation);
 	forget_flows(outlook);
 	if (!pinning_init(pinning, journal, outlook->gone) &&

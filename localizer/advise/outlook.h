@@ -33,11 +33,11 @@ struct outlook {
 
 	/* By link. */
 	struct profile *profiles; /* zeroed, but for speed and state, where they are stale */
-	bool *down;
-	bool *gone;      /* down or drained */
-	bool *closed;    /* gone, or not known to be healthy */
-	float *speeds;   /* as a share of the usual one; 0 if gone */
-	float *capacity; /* likewise, less what pauses and unseen traffic take */
+	bool *down;               /* and not drained */
+	bool *gone;               /* down or drained */
+	bool *closed;             /* gone, or not known to be healthy */
+	float *speeds;            /* as a share of the usual one; 0 if gone */
+	float *capacity;          /* likewise, less what pauses and unseen traffic take */
 
 	struct timetable timetable;
 	struct crowding crowding;

@@ -18,8 +18,9 @@
 #define TROUBLE 0.01      /* more flows than at its NICs */
 #define WORTH_A_MOVE 0.98
 #define WORTH_A_TRADE 1.3
-#define WHOLE_PASSES 2 /* later ones look only near the worst links */
-#define PATIENCE 100   /* passes without a better plan */
+#define WHOLE_PASSES 2         /* later ones look only near the worst links */
+#define PATIENCE 100           /* passes without a better plan */
+#define PATIENT_PRICES 3000000 /* likewise, of links priced */
 #define PRICES_MAX 50000000
 
 struct quote {
@@ -301,10 +302,12 @@ static void search(struct placer *placer)
 {
 	uint32_t n_flows = placer->timetable->n_flows, best_pass = 0, moved_pass = WHOLE_PASSES;
 	double best_cost = take_stock(placer);
+	uint64_t best_prices = placer->prices;
 
 	memcpy(placer->best, placer->crowding->ways, n_flows * sizeof(*placer->best));
-	for (uint32_t pass = 1; best_cost > 0 && pass <= best_pass + PATIENCE &&
-	                        pass <= moved_pass + 2 && placer->prices < PRICES_MAX;
+	for (uint32_t pass = 1;
+	     best_cost > 0 && pass <= MIN_OF(best_pass + PATIENCE, moved_pass + 2) &&
+	     placer->prices < MIN_OF(best_prices + PATIENT_PRICES, PRICES_MAX);
 	     pass++) {
 		/* A flow rests after a move, so that the one it met has to give way. */
 		for (uint32_t flow = 0; flow < n_flows; flow++)
@@ -318,6 +321,7 @@ static void search(struct placer *placer)
 		if (cost < best_cost * (1 - 1e-3)) {
 			best_cost = cost;
 			best_pass = pass;
+			best_prices = placer->prices;
 			memcpy(placer->best, placer->crowding->ways,
 			       n_flows * sizeof(*placer->best));
 		}

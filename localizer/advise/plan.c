@@ -1,6 +1,7 @@
 #include "localizer/advise/plan.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,9 +17,9 @@ struct planner {
 	double efficiency;
 	bool *leaving, *closed; /* by link */
 	float *capacity;
-	uint8_t *liberties; /* by flow */
-	float *before, *after;
-	uint32_t *pins; /* by switch */
+	uint8_t *liberties;                                   /* by flow */
+	float *before, *after, *surely_before, *surely_after; /* one allocation */
+	uint32_t *pins;                                       /* by switch */
 	struct crowding crowding;
 	struct placing placing;
 	uint32_t n_worthy, n_fresh;
@@ -75,6 +76,14 @@ static void grant_liberties(struct planner *planner)
 	}
 }
 
+static void foresee(struct crowding *crowding, float *slowdowns, float *sure_slowdowns)
+{
+	crowding->surely = true;
+	crowding_foresee(crowding, sure_slowdowns);
+	crowding->surely = false;
+	crowding_foresee(crowding, slowdowns);
+}
+
 static void foresee_before(struct planner *planner)
 {
 	const struct outlook *outlook = planner->review->outlook;
@@ -82,11 +91,37 @@ static void foresee_before(struct planner *planner)
 	for (uint32_t link = 0; link < outlook->topology->n_links; link++)
 		planner->capacity[link] = outlook->capacity[link] *
 		                          (planner->leaving[link] ? (float)planner->efficiency : 1);
-	crowding_foresee(&planner->crowding, planner->before);
+	foresee(&planner->crowding, planner->before, planner->surely_before);
 	for (uint32_t link = 0; link < outlook->topology->n_links; link++) {
 		planner->capacity[link] = planner->leaving[link] ? 0 : outlook->capacity[link];
 		planner->closed[link] = planner->leaving[link] || outlook->closed[link];
 	}
+}
+
+/* A collision that the model sees and the flows' own speed does not show is not believed. */
+static bool discount_phantoms(struct planner *planner)
+{
+	const struct timetable *timetable = planner->timetable;
+	float *shown = calloc(timetable->n_flows, sizeof(*shown)); /* by collective */
+	float line_rate = (float)(planner->review->policy->link_bits_per_s / 8);
+
+	if (!shown)
+		return false;
+	for (const struct timed_flow *flow = timetable->flows;
+	     flow < timetable->flows + timetable->n_flows; flow++)
+		shown[flow->collective] =
+			fmaxf(shown[flow->collective],
+		              flow->timed && flow->speed > 0 ? line_rate / flow->speed : INFINITY);
+	for (uint32_t i = 0; i < timetable->n_flows; i++) {
+		if (planner->before[i] <= planner->after[i] ||
+		    2 * shown[timetable->flows[i].collective] >
+		            planner->before[i] + planner->after[i])
+			continue;
+		planner->before[i] = planner->after[i];
+		planner->surely_before[i] = planner->surely_after[i];
+	}
+	free(shown);
+	return true;
 }
 
 static struct pin pin_of(struct planner *planner, uint32_t index)
@@ -129,7 +164,7 @@ static void carry_pin(const struct planner *planner, struct pin *pin)
 static bool list_pins(struct planner *planner)
 {
 	struct action *action = planner->action;
-	double before = 0, after = 0;
+	double before = 0, after = 0, surely_saved = 0;
 
 	action->pins = calloc(planner->timetable->n_flows + 1, sizeof(*action->pins));
 	for (uint32_t i = 0; action->pins && i < planner->timetable->n_flows; i++) {
@@ -141,10 +176,14 @@ static bool list_pins(struct planner *planner)
 		if (pin.watched) {
 			before += (double)pin.rate * planner->before[i];
 			after += (double)pin.rate * planner->after[i];
+			surely_saved += (double)pin.rate *
+			                (planner->surely_before[i] - planner->surely_after[i]);
 		}
 	}
-	if (before > 0)
+	if (before > 0) {
 		action->forecast.gain = 1 - after / before;
+		action->forecast.sure_gain = MIN_OF(surely_saved / before, action->forecast.gain);
+	}
 	return action->pins;
 }
 
@@ -191,6 +230,9 @@ static bool work_out(struct planner *planner)
 	if (crowding_init(&planner->crowding, planner->timetable, planner->capacity,
 	                  topology->n_links))
 		return false;
+	planner->after = planner->before + planner->timetable->n_flows;
+	planner->surely_before = planner->after + planner->timetable->n_flows;
+	planner->surely_after = planner->surely_before + planner->timetable->n_flows;
 	outlook_mark(topology, planner->action->target, planner->leaving);
 	foresee_before(planner);
 	grant_liberties(planner);
@@ -205,8 +247,9 @@ static bool work_out(struct planner *planner)
 		placer_count(&planner->placing, &review->pinning->pins[i]->way, 1);
 	if (placer_run(&planner->crowding, &planner->placing))
 		return false;
-	crowding_foresee(&planner->crowding, planner->after);
-	return list_pins(planner) && list_parties(planner);
+	foresee(&planner->crowding, planner->after, planner->surely_after);
+	return (is_drain(planner) || discount_phantoms(planner)) && list_pins(planner) &&
+	       list_parties(planner);
 }
 
 static int plan(const struct review *review, struct action *action, double efficiency,
@@ -227,11 +270,10 @@ static int plan(const struct review *review, struct action *action, double effic
 	                          .closed = calloc(n_links, sizeof(bool)),
 	                          .capacity = calloc(n_links, sizeof(float)),
 	                          .liberties = calloc(n_flows, 1),
-	                          .before = calloc(n_flows, sizeof(float)),
-	                          .after = calloc(n_flows, sizeof(float)),
+	                          .before = calloc(4 * n_flows, sizeof(float)),
 	                          .pins = calloc(topology->n_switches + 1, sizeof(uint32_t))};
 	bool done = planner.leaving && planner.closed && planner.capacity && planner.liberties &&
-	            planner.before && planner.after && planner.pins && work_out(&planner);
+	            planner.before && planner.pins && work_out(&planner);
 
 	*fresh_share = (double)planner.n_fresh / MAX_OF(planner.n_worthy, 1);
 	crowding_fini(&planner.crowding);
@@ -240,7 +282,6 @@ static int plan(const struct review *review, struct action *action, double effic
 	free(planner.capacity);
 	free(planner.liberties);
 	free(planner.before);
-	free(planner.after);
 	free(planner.pins);
 	return done ? 0 : -ENOMEM;
 }

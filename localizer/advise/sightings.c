@@ -5,8 +5,10 @@
 #include "common/flows/places.h"
 #include "common/wire/shadow.h"
 
-/* Samples this close are taken to be of one message. */
-#define SAMPLES_JOIN_NS (2 * NS_PER_MS)
+/* Samples are of one message if at full speed no more than so many would lie between them. */
+#define SAMPLES_JOINED 20
+#define SAMPLES_TO_TIME 8 /* in a message, on average, for its length to mean something */
+#define SLIGHT_SHARE 1e-3
 
 struct sightings {
 	const struct topology *topology;
@@ -211,23 +213,35 @@ static void add_stint(struct sighting *flow, uint64_t start_ns, uint64_t end_ns,
 		start_ns, (float)elapsed_ns(end_ns, start_ns) / NS_PER_S, (float)bytes};
 }
 
-static void note_stints(struct sighting *flow, const struct flow_record *record)
+static void note_samples(struct sighting *flow, const struct flow_record *record, double line_rate)
 {
-	double bytes = (double)record->counts[COUNT_BYTES];
+	double each = (double)record->counts[COUNT_BYTES] / MAX_OF(record->samples, 1), bytes = 0;
+	uint64_t join_ns = (uint64_t)(SAMPLES_JOINED * each / line_rate * NS_PER_S);
 
-	flow->phased = record->n_bursts;
-	flow->timed = record->n_bursts && !record->estimated;
-	if (!record->n_bursts)
-		add_stint(flow, record->first_ns, record->last_ns, bytes, 0);
 	for (const struct flow_burst *burst = record->bursts;
-	     burst < record->bursts + record->n_bursts; burst++) {
-		if (record->estimated)
-			add_stint(flow, burst->start_ns, burst->end_ns,
-			          bytes * burst->packets / MAX_OF(record->samples, 1),
-			          SAMPLES_JOIN_NS);
-		else if (burst->bytes && burst->end_ns > burst->start_ns && burst->packets > 1)
-			add_stint(flow, burst->start_ns, burst->end_ns, (double)burst->bytes, 0);
+	     burst < record->bursts + record->n_bursts; burst++)
+		add_stint(flow, burst->start_ns, burst->end_ns, each * burst->packets, join_ns);
+	for (unsigned i = 0; i < flow->n_stints; i++)
+		bytes += flow->stints[i].bytes;
+	flow->timed = bytes >= SAMPLES_TO_TIME * each * flow->n_stints;
+}
+
+static void note_stints(struct sighting *flow, const struct flow_record *record, double line_rate)
+{
+	flow->phased = flow->timed = record->n_bursts;
+	if (!record->n_bursts) {
+		add_stint(flow, record->first_ns, record->last_ns,
+		          (double)record->counts[COUNT_BYTES], 0);
+		return;
 	}
+	if (record->estimated) {
+		note_samples(flow, record, line_rate);
+		return;
+	}
+	for (const struct flow_burst *burst = record->bursts;
+	     burst < record->bursts + record->n_bursts; burst++)
+		if (burst->bytes && burst->end_ns > burst->start_ns && burst->packets > 1)
+			add_stint(flow, burst->start_ns, burst->end_ns, (double)burst->bytes, 0);
 }
 
 /* Switches hash a tunnel's outer ports, which no record has. */
@@ -244,19 +258,19 @@ static void note_ports(struct sighting *flow, const struct flow_record *record)
 	}
 }
 
-static bool is_slight(const struct flow_record *record, double least_rate)
+static bool is_slight(const struct flow_record *record, double line_rate)
 {
 	uint64_t span_ns = MAX_OF(elapsed_ns(record->last_ns, record->first_ns), NS_PER_S / 10);
 
-	return !record->n_bursts &&
-	       (double)record->counts[COUNT_BYTES] < least_rate * (double)span_ns / NS_PER_S;
+	return !record->n_bursts && (double)record->counts[COUNT_BYTES] <
+	                                    SLIGHT_SHARE * line_rate * (double)span_ns / NS_PER_S;
 }
 
-void sightings_add(struct sightings *sightings, const struct flow_record *record, double least_rate)
+void sightings_add(struct sightings *sightings, const struct flow_record *record, double line_rate)
 {
 	const struct topology *topology = sightings->topology;
 
-	if (is_slight(record, least_rate))
+	if (is_slight(record, line_rate))
 		return;
 
 	struct flow_nics nics = flow_find_nics(topology, record);
@@ -274,7 +288,7 @@ void sightings_add(struct sightings *sightings, const struct flow_record *record
 	if (flow) {
 		flow->heard_ns = MAX_OF(flow->heard_ns, MAX_OF(record->last_ns, 1));
 		note_ports(flow, record);
-		note_stints(flow, record);
+		note_stints(flow, record, line_rate);
 		if (flow->way.n_links > 2)
 			note_way(sightings, flow, record);
 	}

@@ -56,9 +56,8 @@ struct sightings *sightings_new(const struct topology *topology, struct latch la
 /* Accepts NULL. */
 void sightings_free(struct sightings *sightings);
 
-/* Ignores flows that carry no payload, or less than so many bytes a second unless they are RDMA. */
-void sightings_add(struct sightings *sightings, const struct flow_record *record,
-                   double least_rate);
+/* The rate is a link's, in bytes a second. Flows under a thousandth of it count only if RDMA. */
+void sightings_add(struct sightings *sightings, const struct flow_record *record, double line_rate);
 
 /* Above every index in use. */
 uint32_t sightings_end(struct sightings *sightings);

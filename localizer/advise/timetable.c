@@ -10,6 +10,7 @@
 #define MEASURED_NS (4 * NS_PER_S)    /* likewise: the stretch over which a flow is measured */
 #define FOLDED_STEPS 4
 #define STEADY 0.5 /* of the time; a flow with no step that sends less could be anywhere in it */
+#define MUTE_SHARE_MAX 0.1
 #define LIKE_SLICES 0.7
 #define LIKE_DUTY 2.5 /* at most so many times another's */
 
@@ -17,7 +18,6 @@
 struct draft {
 	struct timed_flow flow; /* its phase counts within its job */
 	uint32_t job;
-	bool timed;
 };
 
 struct builder {
@@ -162,14 +162,14 @@ static bool take(struct builder *builder, const struct sighting *seen)
 	                 .source_port = seen->source_port,
 	                 .destination_port = seen->destination_port,
 	                 .way = seen->way,
+	                 .timed = seen->timed,
 	                 .heard_ns = seen->heard_ns,
 	                 .rate = (float)sighting_rate(seen, since_ns),
 	                 .speed = (float)(speed > 0 ? speed : sighting_speed(seen, since_ns)),
 	                 .fresh = way_ns > sources->changed_ns && speed > 0 &&
 	                          elapsed_ns(sources->now_ns, way_ns) <
 	                                  sources->stale_ns + steps_ns},
-		.job = job,
-		.timed = seen->timed};
+		.job = job};
 	if (draft->flow.rate <= 0 || !seen->way.n_links ||
 	    elapsed_ns(sources->now_ns, seen->heard_ns) > REMEMBERED_NS + steps_ns)
 		return true;
@@ -184,7 +184,7 @@ static double busy_share(const struct builder *builder, const struct draft *draf
 {
 	double spare = builder->sources->link_bytes_per_s;
 
-	if (draft->timed && draft->flow.speed > 0)
+	if (draft->flow.timed && draft->flow.speed > 0)
 		return fmin(draft->flow.rate / draft->flow.speed, 1);
 	for (uint32_t i = 0; i < draft->flow.way.n_links; i++)
 		if (draft->flow.way.links[i] != NONE)
@@ -281,6 +281,49 @@ static bool sort_flows(struct builder *builder)
 	return true;
 }
 
+enum role {
+	SENDS = 1,
+	RECEIVES = 2,
+};
+
+static bool has_unseen_senders(const struct job *job, const uint8_t *roles)
+{
+	uint32_t receivers = 0, mute = 0;
+
+	for (uint32_t i = 0; i < job->n_nics; i++) {
+		receivers += roles[job->nics[i]] >= RECEIVES;
+		mute += roles[job->nics[i]] == RECEIVES;
+	}
+	return mute > MUTE_SHARE_MAX * receivers;
+}
+
+/* In a collective all who receive also send. Where many seem not to, a free link may not be free.
+ */
+static bool doubt_partial_jobs(struct builder *builder)
+{
+	struct timetable *timetable = builder->timetable;
+	const struct phase *end = timetable->phases + timetable->n_phases;
+	uint8_t *roles = calloc(builder->sources->topology->n_nics + 1, 1);
+
+	if (!roles)
+		return false;
+	for (const struct timed_flow *flow = timetable->flows;
+	     flow < timetable->flows + timetable->n_flows; flow++) {
+		if (!timetable_matters(timetable, &timetable->phases[flow->phase]))
+			continue;
+		roles[flow->name.source] |= SENDS;
+		roles[flow->name.destination] |= RECEIVES;
+	}
+	for (uint32_t job = 0; job < timetable->n_beats; job++)
+		timetable->beats[job].partial =
+			has_unseen_senders(builder->sources->beats[job].job, roles);
+	for (const struct phase *phase = timetable->phases; phase < end; phase++)
+		for (uint32_t i = 0; timetable->beats[phase->job].partial && i < phase->count; i++)
+			timetable->flows[phase->first + i].fresh = false;
+	free(roles);
+	return true;
+}
+
 static void meet_at(struct timetable *timetable, uint32_t *sets, uint32_t *latest, uint32_t flow)
 {
 	if (*latest != NONE && timetable->flows[*latest].phase == timetable->flows[flow].phase)
@@ -324,7 +367,8 @@ static bool build(struct builder *builder, uint32_t end)
 		                   &seen) &&
 		    !take(builder, &seen))
 			return false;
-	return shelve_stepless(builder) && sort_flows(builder) && find_collectives(builder);
+	return shelve_stepless(builder) && sort_flows(builder) && doubt_partial_jobs(builder) &&
+	       find_collectives(builder);
 }
 
 int timetable_init(struct timetable *timetable, const struct timetable_sources *sources)
@@ -366,6 +410,14 @@ float timetable_clash(const struct timetable *timetable, uint32_t phase, uint32_
 	else
 		lost = MIN_OF(lost, (own->duty * rival->busy + rival->duty * own->busy) / 2);
 	return lost / own->duty;
+}
+
+bool timetable_always_meet(const struct timetable *timetable, uint32_t phase, uint32_t other)
+{
+	const struct phase *own = &timetable->phases[phase], *rival = &timetable->phases[other];
+
+	return (own->job == rival->job && timetable_has_step(timetable, own)) ||
+	       rival->busy >= STEADY;
 }
 
 bool timetable_matters(const struct timetable *timetable, const struct phase *phase)

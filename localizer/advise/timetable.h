@@ -32,6 +32,7 @@ struct timed_flow {
 	uint32_t collective; /* its lowest flow: those of one phase that share NICs end together */
 	uint64_t heard_ns;
 	float rate, speed; /* bytes a second: over all the time, and while it sends */
+	bool timed;        /* that speed is of whole messages */
 	bool fresh;        /* its whole way has been seen lately, and since routes last changed */
 };
 
@@ -64,6 +65,9 @@ static inline bool timetable_has_step(const struct timetable *timetable, const s
 {
 	return phase->job < timetable->n_beats;
 }
+
+/* Whether two phases meet in every step, rather than whenever their jobs happen to coincide. */
+bool timetable_always_meet(const struct timetable *timetable, uint32_t phase, uint32_t other);
 
 /* A bit for each slice in which a phase sends at least this share of its most. */
 uint64_t phase_busy_slices(const struct phase *phase, double share);

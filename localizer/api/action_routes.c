@@ -156,8 +156,8 @@ static void rule(struct request *request)
 
 	if (status)
 		exchange_fail(request->exchange,
-		              status == -ENOENT ? MHD_HTTP_NOT_FOUND : MHD_HTTP_CONFLICT, "%s",
-		              error.text);
+		              status == -EBUSY ? MHD_HTTP_CONFLICT : exchange_status_for(status),
+		              "%s", error.text);
 	else
 		exchange_answer(
 			request->exchange, MHD_HTTP_OK,

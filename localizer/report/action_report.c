@@ -38,7 +38,7 @@ static json_t *report_advice(const struct reporter *reporter, const struct actio
 {
 	const struct forecast *forecast = &action->forecast;
 
-	return json_pack("{so ss ss ss so so so so so s{so sI sI} so sb sI}", "id",
+	return json_pack("{so ss ss ss so so so so so so s{so sI sI} so sb sI}", "id",
 	                 number_or_null(action->id), "kind", action_kind_names[action->kind],
 	                 "state", action_state_names[action->state], "summary", action->summary,
 	                 "subject", text_or_null(action->subject), "target",
@@ -50,7 +50,8 @@ static json_t *report_advice(const struct reporter *reporter, const struct actio
 	                         ? json_null()
 	                         : json_pack("{ss ss}", "guard", guard_names[action->guard], "why",
 	                                     guard_texts[action->guard]),
-	                 "predicted_gain", report_rounded(forecast->gain, 4), "capacity", "share",
+	                 "predicted_gain", report_rounded(forecast->gain, 4), "sure_gain",
+	                 report_rounded(forecast->sure_gain, 4), "capacity", "share",
 	                 report_rounded(forecast->capacity, 4), "remaining",
 	                 (json_int_t)forecast->remaining, "total", (json_int_t)forecast->total,
 	                 "jobs", report_parties(action), "quarantined", action->quarantined,

@@ -338,10 +338,10 @@ void study_all_to_all(uint64_t seed, double figures[STUDY_FIGURES])
 	figures[ECMP_BANDWIDTH] =
 		run_all_to_all(scenario, settings, 5, &figures[ECMP_STEP], &unused);
 	settings.steers = true;
-	figures[PLACED_BANDWIDTH] = run_all_to_all(scenario, settings, 36, &figures[PLACED_STEP],
+	figures[PLACED_BANDWIDTH] = run_all_to_all(scenario, settings, 24, &figures[PLACED_STEP],
 	                                           &figures[PLACED_ACTIONS]);
 	settings.policy.kinds = 1U << ACTION_WEIGHTS;
-	figures[WEIGHTED_BANDWIDTH] = run_all_to_all(scenario, settings, 11, &unused, &unused);
+	figures[WEIGHTED_BANDWIDTH] = run_all_to_all(scenario, settings, 10, &unused, &unused);
 	figures[PLACED_STEP] /= figures[ECMP_STEP];
 	figures[ECMP_STEP] = 1;
 	scenario_free(scenario);
@@ -367,6 +367,7 @@ static void time_review(struct rig *rig, double figures[STUDY_FIGURES])
 		rig->controller->advice.count ? rig->controller->advice.list[0].n_pins : 0;
 }
 
+/* Each job fills its leaves, so that nearly every link starts above or near its fair share. */
 void study_planning(uint64_t seed, double figures[STUDY_FIGURES])
 {
 	static const char *const fabrics[] = {"{\"pods\":1,\"leaves\":128,\"spines\":32,\"cores\":"
@@ -374,7 +375,7 @@ void study_planning(uint64_t seed, double figures[STUDY_FIGURES])
 	                                      "{\"pods\":8,\"leaves\":32,\"spines\":16,\"cores\":"
 	                                      "16,\"parallel\":1,\"hosts\":16,\"rails\":1}"};
 	struct scenario *scenario =
-		study_scenario(fabrics[seed % 2], 0, &(struct casting_wish){4, true, 32}, seed);
+		study_scenario(fabrics[seed % 2], 0, &(struct casting_wish){4, false, 32}, seed);
 	struct meter_reading unused = meter_from(0, JOB_EP);
 	struct rig *rig =
 		start(scenario, (struct rig_settings){.seed = seed, .steers = true}, &unused);
