@@ -28,3 +28,4 @@ suites += {'export': [export, test_fabric, dependency('rdkafka')]}
 suites += {'history': [explain, store, test_fabric]}
 suites += {'history_links': [explain, store, test_fabric]}
 suites += {'history_search': [explain, store, test_fabric]}
+suites += {'guards': [report, test_fabric], 'placement': [report, test_fabric]}

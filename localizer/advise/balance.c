@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#define ONE_IN_A_MILLION 4.75 /* standard deviations */
-#define FLOWS_FOR_A_TEST 2    /* on each uplink, on average */
+#define ONE_IN_100000 4.27 /* standard deviations */
+#define FLOWS_FOR_A_TEST 2 /* on each uplink, on average */
 #define UNEVEN 1.5
 #define NOTABLE_LOAD 0.02
 
@@ -57,7 +57,7 @@ struct balance balance_of(const struct outlook *outlook, uint32_t node)
 		return balance;
 	balance.mean_load /= balance.uplinks;
 	balance.polarized = balance.flows >= FLOWS_FOR_A_TEST * balance.uplinks &&
-	                    surprise(&balance, squares) > ONE_IN_A_MILLION;
+	                    surprise(&balance, squares) > ONE_IN_100000;
 	/* One flow on two uplinks is as even as can be. */
 	balance.uneven = balance.most_load >= NOTABLE_LOAD &&
 	                 balance.most_load >= UNEVEN * balance.mean_load &&
