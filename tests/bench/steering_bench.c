@@ -82,6 +82,21 @@ static double mean_of(const struct results *results, unsigned figure)
 	return spread_of(results, figure).mean;
 }
 
+static double median_of(const struct results *results, unsigned figure)
+{
+	double median = INFINITY;
+
+	for (unsigned i = 0; i < results->count; i++) {
+		unsigned below = 0;
+
+		for (unsigned j = 0; j < results->count; j++)
+			below += results->figures[j][figure] <= results->figures[i][figure];
+		if (2 * below >= results->count)
+			median = fmin(median, results->figures[i][figure]);
+	}
+	return median;
+}
+
 /* Takes the details. */
 static void print_row(const struct results *results, const char *name, const char *unit,
                       double ours, double peer, double ratio, json_t *details)
@@ -181,7 +196,7 @@ static double report_loss(const struct results *results, const char *name)
 	                    worst.mean, "job_hit_worst_run", worst.least, "job_hit_with_1s_timeout",
 	                    quick > 0 ? json_real(quick) : NULL, "acted_after_s", acted.mean,
 	                    "acted_after_s_worst", acted.most, "link_probes_per_s",
-	                    mean_of(results, LINK_PROBE_RATE), "false_interventions",
+	                    median_of(results, LINK_PROBE_RATE), "false_interventions",
 	                    spread_of(results, FALSE_INTERVENTIONS).sum));
 	return kept.mean;
 }

@@ -5,7 +5,7 @@
 #include "tests/bench/steering_studies.h"
 
 /* On that fabric this gives a link about 100 probes a second, which the benchmark reports. */
-#define PROBE_RATE 108000
+#define PROBE_RATE 98000
 
 static struct goodput run_trial(struct simulation_venue *venue, uint64_t seed, double loss,
                                 double figures[STUDY_FIGURES])
