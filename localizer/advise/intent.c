@@ -49,16 +49,19 @@ static void place_rules(struct intent *intent, const struct outlook *outlook)
 		const struct pin *pin = intent->pinning.pins[i];
 
 		for (uint32_t hop = 1; hop + 1 < pin->way.n_links; hop++) {
-			uint32_t *first =
-				&intent->first_rule[outlook->topology->links[pin->way.links[hop]]
-			                                    .from];
+			uint32_t link = pin->way.links[hop],
+				 node = outlook->topology->links[link].from;
 
 			if (!has_choice(outlook, &pin->way, hop))
 				continue;
-			if (intent->rules)
-				intent->rules[--*first] = (struct rule){pin, hop};
-			else
-				++*first;
+			if (!intent->rules) {
+				intent->first_rule[node]++;
+				continue;
+			}
+			intent->rules[--intent->first_rule[node]] = (struct rule){pin, hop};
+			intent->digests[node] += random_mix(
+				flow_name_hash(&pin->name) + pin->source_port +
+				random_mix((uint64_t)pin->way.links[hop - 1] << 32 | link));
 		}
 	}
 }
@@ -93,6 +96,7 @@ static uint64_t digest_routes(const struct forwarding *forwarding, uint32_t id)
 	return digest;
 }
 
+/* Until now its entry has held the digest of its pins. */
 static uint64_t digest_switch(const struct intent *intent, const struct topology *topology,
                               uint32_t id)
 {
@@ -101,10 +105,7 @@ static uint64_t digest_switch(const struct intent *intent, const struct topology
 
 	for (uint32_t link = node->first_link; link < node->first_link + node->n_links; link++)
 		digest += intent->drained[link] ? random_mix(link + 1) : 0;
-	for (const struct rule *rule = intent->rules + intent->first_rule[id];
-	     rule < intent->rules + intent->first_rule[id + 1]; rule++)
-		digest += random_mix(flow_name_hash(&rule->pin->name) + rule->pin->source_port +
-		                     ((uint64_t)rule->pin->way.links[rule->hop] << 16));
+	digest += intent->digests[id];
 	/* A hook for a routing protocol ignores the routes unless they are weighted. */
 	return digest ? digest + intent->weighted : 0;
 }

@@ -20,8 +20,8 @@ struct planner {
 	uint8_t *liberties;                                   /* by flow */
 	float *before, *after, *surely_before, *surely_after; /* one allocation */
 	uint32_t *pins;                                       /* by switch */
-	struct crowding crowding;
-	struct placing placing;
+	struct crowding *crowding;
+	struct placing *placing;
 	uint32_t n_worthy, n_fresh;
 };
 
@@ -91,7 +91,7 @@ static void foresee_before(struct planner *planner)
 	for (uint32_t link = 0; link < outlook->topology->n_links; link++)
 		planner->capacity[link] = outlook->capacity[link] *
 		                          (planner->leaving[link] ? (float)planner->efficiency : 1);
-	foresee(&planner->crowding, planner->before, planner->surely_before);
+	foresee(planner->crowding, planner->before, planner->surely_before);
 	for (uint32_t link = 0; link < outlook->topology->n_links; link++) {
 		planner->capacity[link] = planner->leaving[link] ? 0 : outlook->capacity[link];
 		planner->closed[link] = planner->leaving[link] || outlook->closed[link];
@@ -127,7 +127,7 @@ static bool discount_phantoms(struct planner *planner)
 static struct pin pin_of(struct planner *planner, uint32_t index)
 {
 	const struct timed_flow *flow = &planner->timetable->flows[index];
-	const struct way *way = &planner->crowding.ways[index];
+	const struct way *way = &planner->crowding->ways[index];
 	enum liberty liberty = planner->liberties[index];
 	bool displaced = way_meets(&flow->way, planner->leaving);
 	struct pin pin = {.name = flow->name,
@@ -144,7 +144,7 @@ static struct pin pin_of(struct planner *planner, uint32_t index)
 		return pin;
 	}
 	if (!pin.enforced && !displaced && liberty == FLOW_FREE)
-		pin.enforced = placer_reserve(&planner->placing, way);
+		pin.enforced = placer_reserve(planner->placing, way);
 	pin.watched = is_drain(planner) ? displaced : pin.enforced;
 	return pin;
 }
@@ -227,7 +227,7 @@ static bool work_out(struct planner *planner)
 	const struct review *review = planner->review;
 	const struct topology *topology = review->outlook->topology;
 
-	if (crowding_init(&planner->crowding, planner->timetable, planner->capacity,
+	if (crowding_init(planner->crowding, planner->timetable, planner->capacity,
 	                  topology->n_links))
 		return false;
 	planner->after = planner->before + planner->timetable->n_flows;
@@ -236,7 +236,7 @@ static bool work_out(struct planner *planner)
 	outlook_mark(topology, planner->action->target, planner->leaving);
 	foresee_before(planner);
 	grant_liberties(planner);
-	planner->placing = (struct placing){
+	*planner->placing = (struct placing){
 		.ladder = &review->outlook->ladder,
 		.liberties = planner->liberties,
 		.closed = planner->closed,
@@ -244,10 +244,10 @@ static bool work_out(struct planner *planner)
 		.max_pins = review->policy->max_pins,
 		.max_moves = planner->action->by_source_port ? PLAN_SOURCE_PORTS_MAX : UINT32_MAX};
 	for (uint32_t i = 0; i < review->pinning->count; i++)
-		placer_count(&planner->placing, &review->pinning->pins[i]->way, 1);
-	if (placer_run(&planner->crowding, &planner->placing))
+		placer_count(planner->placing, &review->pinning->pins[i]->way, 1);
+	if (placer_run(planner->crowding, planner->placing))
 		return false;
-	foresee(&planner->crowding, planner->after, planner->surely_after);
+	foresee(planner->crowding, planner->after, planner->surely_after);
 	return (is_drain(planner) || discount_phantoms(planner)) && list_pins(planner) &&
 	       list_parties(planner);
 }
@@ -262,7 +262,11 @@ static int plan(const struct review *review, struct action *action, double effic
 	if (n_flows == 1)
 		return 0;
 
-	struct planner planner = {.review = review,
+	struct crowding crowding = {0};
+	struct placing placing;
+	struct planner planner = {.crowding = &crowding,
+	                          .placing = &placing,
+	                          .review = review,
 	                          .timetable = &review->outlook->timetable,
 	                          .action = action,
 	                          .efficiency = efficiency,
@@ -276,7 +280,7 @@ static int plan(const struct review *review, struct action *action, double effic
 	            planner.before && planner.pins && work_out(&planner);
 
 	*fresh_share = (double)planner.n_fresh / MAX_OF(planner.n_worthy, 1);
-	crowding_fini(&planner.crowding);
+	crowding_fini(&crowding);
 	free(planner.leaving);
 	free(planner.closed);
 	free(planner.capacity);

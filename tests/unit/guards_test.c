@@ -261,6 +261,7 @@ START_TEST(an_order_without_a_report_is_undone)
 	const struct action *action = desk_claim(&desk);
 	uint64_t ticket = desk.ticket;
 
+	ck_assert_ptr_nonnull(action);
 	desk_review(&desk, 14);
 	ck_assert_ptr_null(desk_claim(&desk));
 	desk_review(&desk, 2);
