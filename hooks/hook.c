@@ -9,6 +9,7 @@
 
 #include "common/base/text.h"
 #include "hooks/passes.h"
+#include "hooks/widen.h"
 
 #define JOBS_DEFAULT 32
 
@@ -21,6 +22,10 @@ enum request {
 
 static void print_help(const struct hook *hook)
 {
+	static const char by_address[] =
+		"      --pin-by-address\n"
+		"                 pin all that passes between a flow's two addresses\n";
+
 	printf("Usage: %s [OPTION...] -- RUNNER...\n\n%s\n\n"
 	       "It reads one order, as JSON, from standard input. RUNNER is a command that runs\n"
 	       "its further arguments on a switch, such as `ssh {} sudo`. In it, {} stands for\n"
@@ -28,9 +33,11 @@ static void print_help(const struct hook *hook)
 	       "Options:\n"
 	       "  -n, --dry-run  read the switches, and only print what would change them\n"
 	       "  -j, --jobs N   work on N switches at a time, from 1 to %d (default %d)\n"
+	       "%s"
 	       "  -h, --help     print this help\n"
 	       "      --version  print the version\n",
-	       hook->name, hook->purpose, PASSES_JOBS_MAX, JOBS_DEFAULT);
+	       hook->name, hook->purpose, PASSES_JOBS_MAX, JOBS_DEFAULT,
+	       hook->ignores_ports ? by_address : "");
 }
 
 static enum request take_runner(char **words, int count, struct passes_options *options,
@@ -47,21 +54,20 @@ static enum request take_runner(char **words, int count, struct passes_options *
 	return REQUEST_INVALID;
 }
 
-static enum request read_options(int argc, char **argv, struct passes_options *options,
-                                 struct error *error)
+static enum request read_options(const struct hook *hook, int argc, char **argv,
+                                 struct passes_options *options, struct error *error)
 {
-	static const struct option known[] = {{"dry-run", no_argument, NULL, 'n'},
-	                                      {"jobs", required_argument, NULL, 'j'},
-	                                      {"help", no_argument, NULL, 'h'},
-	                                      {"version", no_argument, NULL, 'V'},
-	                                      {0}};
+	static const struct option known[] = {
+		{"dry-run", no_argument, NULL, 'n'},        {"jobs", required_argument, NULL, 'j'},
+		{"pin-by-address", no_argument, NULL, 'a'}, {"help", no_argument, NULL, 'h'},
+		{"version", no_argument, NULL, 'V'},        {0}};
 	uint64_t jobs = JOBS_DEFAULT;
 
 	for (int at = 1, option; (option = getopt_long(argc, argv, "+:nj:h", known, NULL)) != -1;
 	     at = optind) {
 		if (option == 'h' || option == 'V')
 			return option == 'h' ? REQUEST_HELP : REQUEST_VERSION;
-		if (option == '?') {
+		if (option == '?' || (option == 'a' && !hook->ignores_ports)) {
 			error_format(error, "unknown option %s; see --help", argv[at]);
 			return REQUEST_INVALID;
 		}
@@ -71,6 +77,7 @@ static enum request read_options(int argc, char **argv, struct passes_options *o
 			return REQUEST_INVALID;
 		}
 		options->dry_run |= option == 'n';
+		options->pin_by_address |= option == 'a';
 	}
 	options->jobs = jobs;
 	return take_runner(argv + optind, argc - optind, options, error);
@@ -114,7 +121,7 @@ static enum outcome obey(const struct hook *hook, const struct passes_options *o
 			error,
 			"the runner has no {} or {address}, so it cannot tell %zu switches apart",
 			order.n_switches);
-	else
+	else if (!options->pin_by_address || widen_pins(&order, error) == 0)
 		outcome = passes_run(hook, &order, options, error);
 	order_free(&order);
 	return outcome;
@@ -128,7 +135,7 @@ int hook_main(const struct hook *hook, int argc, char **argv)
 
 	json_set_alloc_funcs(allocate_or_end, free);
 	signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, we would get no exit statuses */
-	switch (read_options(argc, argv, &options, &error)) {
+	switch (read_options(hook, argc, argv, &options, &error)) {
 	case REQUEST_HELP:
 		print_help(hook);
 		return OUTCOME_DONE;

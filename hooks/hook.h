@@ -24,6 +24,7 @@ int plan_end_step(struct plan *plan, FILE *script, struct error *error);
  */
 struct hook {
 	const char *name, *purpose;
+	bool ignores_ports; /* its switches cannot match them, so it offers --pin-by-address */
 	/* Changes nothing. A failure refuses the whole order. */
 	int (*plan)(const struct visit *visit, struct plan *plan, struct error *error);
 	/* Checks that the steps took effect. May be NULL. */

@@ -1,4 +1,5 @@
 hook_lib = static_library('hook', 'hook.c', 'order.c', 'passes.c', 'prefix.c', 'runner.c',
+  'widen.c',
   dependencies: [base, threads])
 hook = declare_dependency(link_with: hook_lib, dependencies: [base, threads])
 

@@ -17,7 +17,7 @@ enum outcome {
 struct passes_options {
 	char *const *runner;
 	unsigned jobs; /* switches at a time */
-	bool dry_run;
+	bool dry_run, pin_by_address;
 };
 
 /* Unless it is done, *error names the first switch that failed. */

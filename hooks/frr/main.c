@@ -102,6 +102,7 @@ int main(int argc, char **argv)
 		.purpose = "Drains cables, weights next hops and pins flows in an eBGP fabric of "
 			   "FRR,\n"
 			   "through vtysh.",
+		.ignores_ports = true,
 		.plan = plan_switch,
 		.confirm = confirm_switch,
 	};

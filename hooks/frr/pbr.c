@@ -261,7 +261,8 @@ static int check_pin(const struct survey *survey, const struct order_pin *pin, s
 	if (pin->sport || pin->dport)
 		return error_set(error, ENOTSUP,
 		                 "FRR cannot pin a flow by its ports, because zebra leaves them "
-		                 "out of the kernel's rule; use faultline-hook-linux");
+		                 "out of the kernel's rule; see --pin-by-address, or use "
+		                 "faultline-hook-linux");
 	if (pin->proto && pin->proto != IPPROTO_TCP && pin->proto != IPPROTO_UDP)
 		return error_set(error, ENOTSUP, "pbrd matches only TCP and UDP, not protocol %u",
 		                 pin->proto);

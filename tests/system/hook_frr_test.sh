@@ -116,6 +116,20 @@ test_weights_and_pins() {
 	check "an undo removes the rest" restored
 }
 
+test_pins_by_address() {
+	local flows='.switches = [switch("leaf1"; {pins: [49152, 49153 | {src: "10.0.1.2", dst: "10.0.2.2",
+		proto: 17, sport: ., dport: 4791, in_port: "swp5", port: "swp3"}]})]'
+	local apart="$flows"' | .switches[0].pins[1].port = "swp1"'
+	check "pins of one pair that disagree cannot be widened" \
+		ends_with 2 "leaf1: flows from 10.0.1.2 to 10.0.2.2 are pinned to both" "$apart" --pin-by-address
+	check "and change nothing" as_before
+	check "those that agree can" obeys "$flows" --pin-by-address
+	check "and all the pair's flows take that port" leaves leaf1 '.swp3 == 200' "${four[@]}"
+	check "another pair may take another" obeys "$apart"' | .switches[0].pins[0].src = "10.0.1.3"' --pin-by-address
+	check "and does" leaves leaf1 '.swp1 == 200' "${four[@]}"
+	check "they are undone" restored
+}
+
 test_refusals() {
 	check "a pin by ports is refused" ends_with 2 "by its ports" "$pins | .switches[0].pins[1].sport = 49152"
 	check "and IPv4 weights on an unnumbered link" ends_with 2 "number the link" "$weights"' | .switches[0].routes[0].next_hops[0].port = "swp2"'
@@ -143,4 +157,5 @@ snapshot >"$work/before"
 test_numbered_drain
 test_unnumbered_drain
 test_weights_and_pins
+test_pins_by_address
 test_refusals
