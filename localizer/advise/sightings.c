@@ -229,6 +229,7 @@ static void note_samples(struct sighting *flow, const struct flow_record *record
 static void note_stints(struct sighting *flow, const struct flow_record *record, double line_rate)
 {
 	flow->phased = flow->timed = record->n_bursts;
+	flow->metered = !record->n_bursts && !record->estimated;
 	if (!record->n_bursts) {
 		add_stint(flow, record->first_ns, record->last_ns,
 		          (double)record->counts[COUNT_BYTES], 0);

@@ -25,8 +25,9 @@ struct stint {
 struct sighting {
 	struct flow_name name;
 	uint16_t source_port, destination_port; /* 0 unless switches can match them */
-	bool timed;  /* its stints are messages, so their length tells its speed */
-	bool phased; /* its stints are shorter than the records that told of them */
+	bool timed;   /* its stints are messages, so their length tells its speed */
+	bool phased;  /* its stints are shorter than the records that told of them */
+	bool metered; /* it has no bursts, but every packet is counted */
 	uint8_t n_stints;
 	uint32_t next; /* the table's own */
 	uint64_t heard_ns;

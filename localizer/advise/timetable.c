@@ -170,8 +170,11 @@ static bool take(struct builder *builder, const struct sighting *seen)
 	                          elapsed_ns(sources->now_ns, way_ns) <
 	                                  sources->stale_ns + steps_ns},
 		.job = job};
+	/* Where every packet is counted, silence means that the flow has ended. */
 	if (draft->flow.rate <= 0 || !seen->way.n_links ||
-	    elapsed_ns(sources->now_ns, seen->heard_ns) > REMEMBERED_NS + steps_ns)
+	    elapsed_ns(sources->now_ns, seen->heard_ns) >
+	            (seen->metered ? MIN_OF(sources->stale_ns, REMEMBERED_NS)
+	                           : REMEMBERED_NS + steps_ns))
 		return true;
 	builder->n_drafts++;
 	builder->timetable->heard_ns = MAX_OF(builder->timetable->heard_ns, seen->heard_ns);

@@ -347,6 +347,42 @@ START_TEST(weights_never_lose_to_ecmp_nor_use_a_dead_link)
 	}
 }
 
+/* A TCP flow's record for the second that begins now, in which it fills a share of a link. */
+static void stream(uint32_t from, uint32_t to, const char *spine, double share)
+{
+	const struct topology *topology = desk.topology;
+	struct flow_record record = {
+		.key = {.selector = 40000U << 16 | 5001,
+	                .version = 4,
+	                .protocol = 6,
+	                .has_ports = true},
+		.first_ns = desk.now_ns,
+		.last_ns = desk.now_ns + NS_PER_S - NS_PER_MS,
+		.counts[COUNT_BYTES] = (uint64_t)(share * desk_policy().link_bits_per_s / 8),
+		.n_hops = 3,
+		.hops = {desk_hop(topology, topology_nic_switch(topology, from)),
+	                 desk_hop(topology, topology_find_node(topology, spine)),
+	                 desk_hop(topology, topology_nic_switch(topology, to))}};
+
+	address_to_bytes(topology->nics[from].address, record.key.source);
+	address_to_bytes(topology->nics[to].address, record.key.destination);
+	controller_see_flow(desk.controller, &record);
+}
+
+START_TEST(a_stream_that_has_ended_hides_no_collision)
+{
+	open_desk(4, 1, desk_policy());
+	for (int second = 0; second < 20; second++) {
+		bool moved = second >= 5;
+
+		stream(0, moved ? 16 : 8, "spine0", moved ? 0.5 : 1);
+		stream(1, moved ? 17 : 9, moved ? "spine0" : "spine1", moved ? 0.5 : 1);
+		desk_review(&desk, 1);
+	}
+	ck_assert_int_eq(desk.controller->outlook.timetable.n_flows, 2);
+	ck_assert_ptr_nonnull(desk_advice(&desk, ACTION_PLACE));
+}
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, close_desk);
@@ -357,6 +393,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, any_permutation_is_placed_without_a_collision, 0, 30);
 	tcase_add_test(tests, pins_keep_to_their_bound_and_off_doubtful_links);
 	tcase_add_test(tests, a_drain_gives_its_flows_free_paths_and_they_survive_a_restart);
+	tcase_add_test(tests, a_stream_that_has_ended_hides_no_collision);
 	tcase_add_test(tests, a_source_port_must_be_shown_by_probes);
 	tcase_add_loop_test(tests, polarization_is_told_from_bad_luck, 0, 2);
 	tcase_add_test(tests, a_path_has_the_worst_of_its_links_until_that_is_stale);
