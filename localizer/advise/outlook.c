@@ -144,7 +144,7 @@ struct link_use outlook_use(const struct outlook *outlook, uint32_t link)
 		const struct tenant *tenant = &crowding->tenants[at];
 
 		use.flows += tenant->count;
-		use.load += (double)tenant->count * outlook->timetable.phases[tenant->phase].duty;
+		use.load += (double)tenant->count * outlook->timetable.phases[tenant->phase].load;
 	}
 	use.load = fmin(use.load / outlook_speed(outlook, link), 1);
 	return use;
@@ -178,6 +178,7 @@ static int find_flows(struct outlook *outlook, const struct situation *situation
 	if (timetable_init(timetable,
 	                   &(struct timetable_sources){.topology = outlook->topology,
 	                                               .sightings = outlook->sightings,
+	                                               .profiles = outlook->profiles,
 	                                               .beats = situation->beats,
 	                                               .n_beats = situation->n_beats,
 	                                               .link_bytes_per_s =

@@ -128,6 +128,7 @@ static bool shelve(struct builder *builder, struct draft *draft, const struct ph
 
 	draft->flow.phase = best;
 	phase->count++;
+	phase->load += (float)(draft->flow.rate / builder->sources->link_bytes_per_s);
 	phase->duty += own->duty;
 	phase->busy += own->busy;
 	for (unsigned slice = 0; slice < SLICES; slice++)
@@ -181,6 +182,16 @@ static bool take(struct builder *builder, const struct sighting *seen)
 	return job == sources->n_beats || shelve_by_step(builder, draft, seen);
 }
 
+/* Counters also tell of traffic that no flow record shows. */
+static double spare_on(const struct timetable_sources *sources, uint32_t link, float carried)
+{
+	double spare = sources->link_bytes_per_s - carried;
+
+	if (!sources->profiles || !profile_is_strained(&sources->profiles[link]))
+		return spare;
+	return fmin(spare, sources->link_bytes_per_s * profile_remaining(&sources->profiles[link]));
+}
+
 /* A flow without bursts is taken to send as fast as the others on its way let it. */
 static double busy_share(const struct builder *builder, const struct draft *draft,
                          const float *carried)
@@ -191,8 +202,8 @@ static double busy_share(const struct builder *builder, const struct draft *draf
 		return fmin(draft->flow.rate / draft->flow.speed, 1);
 	for (uint32_t i = 0; i < draft->flow.way.n_links; i++)
 		if (draft->flow.way.links[i] != NONE)
-			spare = fmin(spare, builder->sources->link_bytes_per_s -
-			                            carried[draft->flow.way.links[i]]);
+			spare = fmin(spare, spare_on(builder->sources, draft->flow.way.links[i],
+			                             carried[draft->flow.way.links[i]]));
 	return draft->flow.rate / (draft->flow.rate + fmax(spare, 0));
 }
 
@@ -248,6 +259,7 @@ static void finish_job(struct timetable *timetable, struct shelf *shelf, uint32_
 		phase->job = job;
 		phase->first_of_job = shelf->first;
 		phase->first = timetable->n_flows;
+		phase->load /= count;
 		phase->duty /= count;
 		phase->busy /= count;
 		for (unsigned slice = 0; slice < SLICES; slice++)

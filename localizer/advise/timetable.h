@@ -5,6 +5,7 @@
 #pragma once
 
 #include "localizer/advise/beat.h"
+#include "localizer/advise/profile.h"
 #include "localizer/advise/sightings.h"
 
 #define SLICES 64
@@ -19,6 +20,7 @@ struct phase {
 	uint32_t first_of_job; /* the phases of a job are adjacent */
 	uint64_t mask;         /* the slices of its first flow */
 	float active[SLICES];  /* the share of each in which one of its flows sends */
+	float load;            /* the share of a link that each of its flows does fill */
 	float duty;            /* the share of the time that one needs a link to itself */
 	float busy;            /* the share that it takes */
 	float overlap[PHASES_PER_JOB]; /* with each phase of its job, from 0 to 1 */
@@ -47,6 +49,7 @@ struct timetable {
 struct timetable_sources {
 	const struct topology *topology;
 	struct sightings *sightings;
+	const struct profile *profiles; /* by link, or NULL */
 	const struct beat *beats;
 	uint32_t n_beats;
 	double link_bytes_per_s;

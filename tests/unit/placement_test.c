@@ -383,6 +383,31 @@ START_TEST(a_stream_that_has_ended_hides_no_collision)
 	ck_assert_ptr_nonnull(desk_advice(&desk, ACTION_PLACE));
 }
 
+static void fill_port(const char *port)
+{
+	struct port_reading reading = {.link = desk_link(&desk, port),
+	                               .time_ns = desk.now_ns,
+	                               .interval_ns = NS_PER_S,
+	                               .known = READING_BIT(READING_OUT_BYTES),
+	                               .values[READING_OUT_BYTES] =
+	                                       (uint64_t)(desk_policy().link_bits_per_s / 8)};
+
+	controller_see_reading(desk.controller, &reading);
+}
+
+START_TEST(a_stream_is_moved_from_traffic_that_only_counters_show)
+{
+	open_desk(4, 1, desk_policy());
+	for (int second = 0; second < 16; second++) {
+		ck_assert(second > 8 || !desk_advice(&desk, ACTION_PLACE));
+		stream(0, 8, "spine0", 0.2);
+		if (second >= 8)
+			fill_port("leaf0:swp1");
+		desk_review(&desk, 1);
+	}
+	ck_assert_ptr_nonnull(desk_advice(&desk, ACTION_PLACE));
+}
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, close_desk);
@@ -394,6 +419,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, pins_keep_to_their_bound_and_off_doubtful_links);
 	tcase_add_test(tests, a_drain_gives_its_flows_free_paths_and_they_survive_a_restart);
 	tcase_add_test(tests, a_stream_that_has_ended_hides_no_collision);
+	tcase_add_test(tests, a_stream_is_moved_from_traffic_that_only_counters_show);
 	tcase_add_test(tests, a_source_port_must_be_shown_by_probes);
 	tcase_add_loop_test(tests, polarization_is_told_from_bad_luck, 0, 2);
 	tcase_add_test(tests, a_path_has_the_worst_of_its_links_until_that_is_stale);
