@@ -9,6 +9,7 @@
 #define REMEMBERED_NS (30 * NS_PER_S) /* and three steps: a silent flow still counts as load */
 #define MEASURED_NS (4 * NS_PER_S)    /* likewise: the stretch over which a flow is measured */
 #define FOLDED_STEPS 4
+#define SLUMP 0.75 /* of its rate so far, in a flow's latest record */
 #define STEADY 0.5 /* of the time; a flow with no step that sends less could be anywhere in it */
 #define MUTE_SHARE_MAX 0.1
 #define LIKE_SLICES 0.7
@@ -148,6 +149,17 @@ static bool shelve_by_step(struct builder *builder, struct draft *draft,
 	return shelve(builder, draft, &own);
 }
 
+/* An action may come so soon after a slump that the mean would hide what it then gains. */
+static double present_speed(const struct sighting *seen, double mean)
+{
+	if (!seen->metered || !seen->n_stints)
+		return mean;
+
+	const struct stint *last = &seen->stints[seen->n_stints - 1];
+
+	return last->bytes < SLUMP * mean * last->seconds ? last->bytes / last->seconds : mean;
+}
+
 static bool take(struct builder *builder, const struct sighting *seen)
 {
 	const struct timetable_sources *sources = builder->sources;
@@ -166,7 +178,8 @@ static bool take(struct builder *builder, const struct sighting *seen)
 	                 .timed = seen->timed,
 	                 .heard_ns = seen->heard_ns,
 	                 .rate = (float)sighting_rate(seen, since_ns),
-	                 .speed = (float)(speed > 0 ? speed : sighting_speed(seen, since_ns)),
+	                 .speed = (float)present_speed(
+				 seen, speed > 0 ? speed : sighting_speed(seen, since_ns)),
 	                 .fresh = way_ns > sources->changed_ns && speed > 0 &&
 	                          elapsed_ns(sources->now_ns, way_ns) <
 	                                  sources->stale_ns + steps_ns},

@@ -408,6 +408,18 @@ START_TEST(a_stream_is_moved_from_traffic_that_only_counters_show)
 	ck_assert_ptr_nonnull(desk_advice(&desk, ACTION_PLACE));
 }
 
+START_TEST(a_stream_that_has_just_slumped_is_judged_by_that)
+{
+	open_desk(4, 1, desk_policy());
+	for (int second = 0; second < 9; second++) {
+		stream(0, 8, "spine0", second < 8 ? 0.8 : 0.2);
+		desk_review(&desk, 1);
+	}
+	ck_assert_double_eq_tol(desk.controller->outlook.timetable.flows[0].speed /
+	                                (desk_policy().link_bits_per_s / 8),
+	                        0.2, 0.01);
+}
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, close_desk);
@@ -420,6 +432,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_drain_gives_its_flows_free_paths_and_they_survive_a_restart);
 	tcase_add_test(tests, a_stream_that_has_ended_hides_no_collision);
 	tcase_add_test(tests, a_stream_is_moved_from_traffic_that_only_counters_show);
+	tcase_add_test(tests, a_stream_that_has_just_slumped_is_judged_by_that);
 	tcase_add_test(tests, a_source_port_must_be_shown_by_probes);
 	tcase_add_loop_test(tests, polarization_is_told_from_bad_luck, 0, 2);
 	tcase_add_test(tests, a_path_has_the_worst_of_its_links_until_that_is_stale);
