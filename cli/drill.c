@@ -202,7 +202,7 @@ static const struct command_option options[] = {
 	{"loss", 0, "PERCENT", "Of a lossy link (default 20)"},
 	{"hook-seconds", 0, "SECONDS", "That the simulated hook takes (default 0.5)"},
 	{"no-steering", 0, NULL, "Leave the routes alone, for comparison"},
-	{"min-goodput", 0, "PERCENT", "That each mishap must preserve to pass (default 90)"},
+	{"min-goodput", 0, "PERCENT", "That every job must keep in a mishap (default 90)"},
 	{"seed", 0, "N", "Chooses the places, and fixes a simulated run"},
 	{"json", 0, NULL, "Print JSON"},
 	{0},

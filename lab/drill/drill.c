@@ -26,8 +26,8 @@ static void add_trial(struct sum *sum, const struct trial *trial, const struct g
 
 static bool passes(const struct drill *drill, const struct sum *sum)
 {
-	return sum->goodput.preserved >= drill->least_goodput * sum->trials &&
-	       !sum->false_interventions && !sum->left_drained;
+	return sum->goodput.worst_job >= drill->least_goodput && !sum->false_interventions &&
+	       !sum->left_drained;
 }
 
 static json_t *report_sum(const struct sum *sum)

@@ -80,8 +80,13 @@ bool goodput_of(const struct trial *trial, struct goodput *goodput)
 			preserved -= lost_ns / span_ns;
 		}
 		goodput->preserved += preserved * job->gpus / gpus;
-		if (job == trial->jobs || preserved < goodput->worst_job)
-			goodput->worst_job = preserved;
+
+		double meanwhile = (steps_at(job, bounds_ns[LOSS_REPAIR], injected_ns, healthy_ns) -
+		                    steps_at(job, injected_ns, injected_ns, healthy_ns)) *
+		                   healthy_ns / (double)(bounds_ns[LOSS_REPAIR] - injected_ns);
+
+		if (job == trial->jobs || meanwhile < goodput->worst_job)
+			goodput->worst_job = meanwhile;
 		goodput->steps +=
 			ends_by(job, trial->marks_ns[MARK_ENDED]) - ends_by(job, injected_ns);
 	}

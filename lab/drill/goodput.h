@@ -19,7 +19,8 @@ extern const char *const loss_part_names[LOSS_PARTS];
 
 /* From the injection to the end, with the jobs weighted by their GPUs. */
 struct goodput {
-	double preserved, worst_job; /* shares of the healthy pace */
+	double preserved; /* a share of the healthy pace */
+	double worst_job; /* likewise, of one job and only until the repair */
 	double lost_s[LOSS_PARTS];
 	uint32_t steps;
 };

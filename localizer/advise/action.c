@@ -9,8 +9,8 @@ const char *const operation_names[] = {"none", "apply", "undo", "refresh", NULL}
 const char *const action_outcome_names[] = {"pending", "helped", "unverified",  "no-effect",
                                             "no-gain", "harmed", "wrong-place", NULL};
 const char *const action_ending_names[] = {
-	"none",        "done",        "repaired",     "obsolete",    "superseded", "withdrawn",
-	"rolled-back", "by-operator", "hook-refused", "hook-failed", NULL};
+	"none",      "done",        "repaired",    "obsolete",     "last-path",   "superseded",
+	"withdrawn", "rolled-back", "by-operator", "hook-refused", "hook-failed", NULL};
 
 #define X(symbol, name, text) name,
 const char *const guard_names[] = {GUARDS(X) NULL};

@@ -39,6 +39,7 @@ enum action_ending {
 	END_DONE,
 	END_REPAIRED,
 	END_OBSOLETE,
+	END_LAST_PATH, /* the drained cable has become that */
 	END_SUPERSEDED,
 	END_WITHDRAWN,
 	END_ROLLED_BACK,
@@ -98,7 +99,9 @@ struct party {
 struct forecast {
 	double gain;      /* the share of their time that the transfers concerned should save */
 	double sure_gain; /* of that, in every step: not only when two jobs coincide */
-	double capacity;  /* the share that would remain: remaining of total */
+	/* What a fault too young to show in its flows' speeds is taken to leave of them; or 0. */
+	double assumed_speed;
+	double capacity; /* the share that would remain: remaining of total */
 	uint32_t remaining, total;
 };
 
@@ -119,7 +122,7 @@ struct action {
 	struct forecast forecast;
 	double measured_gain;
 	uint64_t proposed_ns, applied_ns, ended_ns;
-	uint64_t changed_ns; /* when the hook last finished with it */
+	uint64_t changed_ns; /* when the hook last applied or undid it */
 
 	enum operation operation; /* that the hook is running */
 	uint32_t orders;          /* given so far */

@@ -21,10 +21,9 @@ struct controller *controller_new(const struct controller_settings *settings, ui
 	controller->latch = settings->latch;
 	controller->journal.sink = settings->sink;
 	controller->profiles = calloc(topology->n_links + 1, sizeof(struct profile));
-	controller->installed = calloc(topology->n_switches + 1, sizeof(uint64_t));
-	controller->ordered = calloc(topology->n_switches + 1, sizeof(uint64_t));
+	controller->switches = calloc(topology->n_switches + 1, sizeof(*controller->switches));
 	if (outlook_init(&controller->outlook, topology, &controller->policy, settings->latch) ||
-	    !controller->profiles || !controller->installed || !controller->ordered) {
+	    !controller->profiles || !controller->switches) {
 		controller_free(controller);
 		return NULL;
 	}
@@ -42,8 +41,7 @@ void controller_free(struct controller *controller)
 	journal_fini(&controller->journal);
 	outlook_fini(&controller->outlook);
 	free(controller->profiles);
-	free(controller->installed);
-	free(controller->ordered);
+	free(controller->switches);
 	free(controller);
 }
 
@@ -62,15 +60,32 @@ void controller_see_reading(struct controller *controller, const struct port_rea
 }
 
 /* What an earlier run left on the switches is not known, so the first order covers them all. */
-static void doubt_switches(struct controller *controller)
+static void resume(struct controller *controller, uint64_t now_ns)
 {
+	struct outlook *outlook = &controller->outlook;
+
+	if (controller->resumed)
+		return;
+	controller->resumed = true;
+	governor_resume(&controller->journal, &controller->policy,
+	                outlook_unix_ns(outlook, now_ns));
 	JOURNAL_FOREACH(action, &controller->journal) {
-		if (!action_is_active(action) || !action_changes_routes(action))
+		if (!action_changes_routes(action) ||
+		    (!action_is_active(action) && action->operation == OPERATION_NONE))
 			continue;
-		for (uint32_t id = 0; id < controller->outlook.topology->n_switches; id++)
-			controller->installed[id] = controller->ordered[id] = UNKNOWN_STATE;
-		controller->installed_down = controller->ordered_down = UNKNOWN_STATE;
+		for (uint32_t id = 0; id < outlook->topology->n_switches; id++)
+			controller->switches[id] = (struct switch_state){.installed = UNKNOWN_STATE,
+			                                                 .ordered = UNKNOWN_STATE};
+		controller->installed_links = controller->ordered_links = UNKNOWN_STATE;
 	}
+}
+
+static void settle_switch(struct switch_state *state, bool done)
+{
+	if (!state->excused && state->installed != state->ordered)
+		state->installed = done ? state->ordered : UNKNOWN_STATE;
+	if (done)
+		state->owed = state->installed != state->ordered;
 }
 
 static void settle(struct controller *controller, struct action *action, enum hook_result result,
@@ -79,11 +94,11 @@ static void settle(struct controller *controller, struct action *action, enum ho
 	bool changes = action_changes_routes(action) && result != HOOK_REFUSED;
 
 	for (uint32_t id = 0; changes && id < controller->outlook.topology->n_switches; id++)
-		if (controller->installed[id] != controller->ordered[id])
-			controller->installed[id] =
-				result == HOOK_DONE ? controller->ordered[id] : UNKNOWN_STATE;
+		settle_switch(&controller->switches[id], result == HOOK_DONE);
 	if (changes && result == HOOK_DONE)
-		controller->installed_down = controller->ordered_down;
+		controller->installed_links = controller->ordered_links;
+	if (changes)
+		controller->outlook.changed_ns = now_ns;
 	dispatch_report(&controller->journal, action, result, message,
 	                outlook_unix_ns(&controller->outlook, now_ns));
 }
@@ -105,7 +120,9 @@ static int advise(struct controller *controller, const struct review *review)
 
 	moves_advise(review);
 	port_book_keep_since(&controller->ports, controller->outlook.changed_ns);
-	return status ? status : tuning_advise(review, &controller->weighing, &controller->ports);
+	return status ? status
+	              : tuning_advise(review, &controller->weighing, &controller->ports,
+	                              &controller->worthwhile_ns);
 }
 
 int controller_review(struct controller *controller, const struct situation *situation)
@@ -120,8 +137,7 @@ int controller_review(struct controller *controller, const struct situation *sit
 	                        .advice = &controller->advice,
 	                        .today_ns = outlook_unix_ns(outlook, situation->now_ns)};
 
-	if (!outlook->now_ns)
-		doubt_switches(controller);
+	resume(controller, situation->now_ns);
 	expire_order(controller, situation->now_ns);
 	advice_clear(&controller->advice);
 	JOURNAL_FOREACH(action, &controller->journal) {
@@ -148,14 +164,40 @@ int controller_review(struct controller *controller, const struct situation *sit
 	return status;
 }
 
+static uint64_t digest_links(const struct controller *controller)
+{
+	const struct action *weights =
+		journal_current(&controller->journal, ACTION_WEIGHTS, "", true);
+
+	return controller->outlook.down_digest +
+	       (weights && action_is_wanted(weights) ? controller->outlook.speed_digest : 0);
+}
+
 /* Just after a start it is not yet known which links are down. */
-static bool needs_refresh(const struct controller *controller)
+static bool have_links_changed(const struct controller *controller)
 {
 	const struct outlook *outlook = &controller->outlook;
 
-	return controller->installed_down != outlook->down_digest &&
-	       (controller->installed_down != UNKNOWN_STATE ||
-	        outlook->now_ns - outlook->started_ns > controller->policy.prove_ns);
+	if (controller->installed_links == UNKNOWN_STATE)
+		return outlook->now_ns - outlook->started_ns > controller->policy.prove_ns;
+	return controller->installed_links != digest_links(controller);
+}
+
+static bool is_switch_back(const struct controller *controller)
+{
+	for (uint32_t id = 0; id < controller->outlook.topology->n_switches; id++)
+		if (controller->switches[id].owed && !controller->outlook.dead[id])
+			return true;
+	return false;
+}
+
+static void note_order(struct controller *controller, const struct intent *intent)
+{
+	for (uint32_t id = 0; id < controller->outlook.topology->n_switches; id++) {
+		controller->switches[id].ordered = intent->digests[id];
+		controller->switches[id].excused = controller->outlook.dead[id];
+	}
+	controller->ordered_links = digest_links(controller);
 }
 
 int controller_claim(struct controller *controller, const char *by, uint64_t timeout_ns,
@@ -167,7 +209,8 @@ int controller_claim(struct controller *controller, const char *by, uint64_t tim
 	                      .acts = controller->policy.stage != STAGE_OBSERVE &&
 	                              elapsed_ns(now_ns, outlook->now_ns) <
 	                                      controller->policy.stale_ns,
-	                      .needs_refresh = needs_refresh(controller)};
+	                      .links_changed = have_links_changed(controller),
+	                      .switch_is_back = is_switch_back(controller)};
 	struct action *action = NULL;
 
 	*order = (struct order){0};
@@ -182,9 +225,7 @@ int controller_claim(struct controller *controller, const char *by, uint64_t tim
 			       now_ns);
 			return -ENOMEM;
 		}
-		memcpy(controller->ordered, order->intent.digests,
-		       outlook->topology->n_switches * sizeof(*controller->ordered));
-		controller->ordered_down = outlook->down_digest;
+		note_order(controller, &order->intent);
 	}
 	order->action = action;
 	return status;
@@ -192,7 +233,9 @@ int controller_claim(struct controller *controller, const char *by, uint64_t tim
 
 bool controller_orders_switch(const struct controller *controller, uint32_t node)
 {
-	return controller->installed[node] != controller->ordered[node];
+	const struct switch_state *state = &controller->switches[node];
+
+	return !state->excused && state->installed != state->ordered;
 }
 
 int controller_report(struct controller *controller, uint64_t ticket, enum hook_result result,
@@ -202,8 +245,7 @@ int controller_report(struct controller *controller, uint64_t ticket, enum hook_
 
 	if (!action || dispatch_ticket(action) != ticket)
 		return -ENOENT;
-	if (!controller->outlook.now_ns)
-		doubt_switches(controller);
+	resume(controller, now_ns);
 	settle(controller, action, result, message, now_ns);
 	return 0;
 }

@@ -26,11 +26,18 @@ struct controller {
 	struct advice advice;
 	struct journal journal;
 	struct weighing weighing;
+	uint64_t worthwhile_ns;
 	struct port_book ports;
-	/* By switch, as digests: what it is known to have, and what the latest order asked for. */
-	uint64_t *installed, *ordered;
-	uint64_t installed_down, ordered_down; /* the links that were down then */
-	uint64_t claimed_ns;                   /* when `faultline apply` last asked; 0 if never */
+	struct switch_state {
+		/* Digests of what it is known to have, and of what the latest order asked for. */
+		uint64_t installed, ordered;
+		bool excused; /* from that order, being dead */
+		bool owed;    /* it has missed one */
+	} * switches;
+	uint64_t installed_links,
+		ordered_links; /* likewise, of the links that routes were made for */
+	bool resumed;          /* the journal of an earlier run has been taken up */
+	uint64_t claimed_ns;   /* when `faultline apply` last asked; 0 if never */
 	char claimant[NAME_MAX_BYTES + 1];
 };
 

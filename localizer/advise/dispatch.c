@@ -10,43 +10,63 @@
 
 const char *const hook_result_names[] = {"done", "refused", "failed", "hung", NULL};
 
-/* Of the operation that is due for an action, the higher the sooner; 0 if none is. */
-static unsigned urgency_of(const struct action *action, const struct claim *claim, bool stopped,
-                           enum operation *operation)
+/* The higher the sooner. Any order also brings the routes up to date. */
+enum urgency {
+	NOT_DUE,
+	DUE_PLACEMENT,
+	DUE_WEIGHTS,
+	DUE_RETURN, /* of what is no longer needed */
+	DUE_REFRESH,
+	DUE_REMEDY,
+	DUE_ROLLBACK,
+};
+
+static bool wants_refresh(const struct action *action, const struct claim *claim)
+{
+	if (action->state == ACTION_IN_FORCE)
+		return action->failures || (action_changes_routes(action) &&
+		                            (claim->links_changed || claim->switch_is_back));
+	return action->state == ACTION_ENDED && action->applied_ns &&
+	       action_changes_routes(action) && claim->switch_is_back;
+}
+
+static enum urgency urgency_of(const struct action *action, const struct claim *claim, bool stopped,
+                               enum operation *operation)
 {
 	bool acts = claim->acts && !stopped;
 
 	if (action->state == ACTION_QUEUED && action->confirmed && acts) {
 		*operation = OPERATION_APPLY;
-		return action_is_tuning(action) ? 1 + (action->kind == ACTION_WEIGHTS) : 4;
+		if (!action_is_tuning(action))
+			return action_changes_routes(action) ? DUE_REMEDY : DUE_RETURN;
+		return action->kind == ACTION_WEIGHTS ? DUE_WEIGHTS : DUE_PLACEMENT;
 	}
 	if (claim->today_ns < action->deadline_ns)
-		return 0;
+		return NOT_DUE;
 	if (action->state == ACTION_UNDOING && (acts || action->ending == END_BY_OPERATOR)) {
 		*operation = OPERATION_UNDO;
-		return action->ending == END_REPAIRED || action->ending == END_OBSOLETE ? 3 : 5;
+		return action->ending == END_REPAIRED || action->ending == END_OBSOLETE
+		               ? DUE_RETURN
+		               : DUE_ROLLBACK;
 	}
 	*operation = OPERATION_REFRESH;
-	return action->state == ACTION_IN_FORCE && acts &&
-	                       (action->failures ||
-	                        (claim->needs_refresh && action_changes_routes(action)))
-	               ? 6
-	               : 0;
+	return acts && wants_refresh(action, claim) ? DUE_REFRESH : NOT_DUE;
 }
 
 static struct action *most_urgent(const struct journal *journal, const struct claim *claim,
                                   enum operation *operation)
 {
 	struct action *chosen = NULL;
-	unsigned most = 0;
+	enum urgency most = NOT_DUE;
 	bool retrying = false;
 
 	JOURNAL_FOREACH(action, journal) {
-		retrying |= action->state == ACTION_IN_FORCE && action->failures;
+		retrying |= action->failures && wants_refresh(action, claim);
 	}
 	JOURNAL_FOREACH(action, journal) {
 		enum operation due;
-		unsigned urgency = urgency_of(action, claim, journal->kill_switch.stopped, &due);
+		enum urgency urgency =
+			urgency_of(action, claim, journal->kill_switch.stopped, &due);
 
 		/* A refresh that fails is counted against one action, not each in turn. */
 		if (urgency > most && (due != OPERATION_REFRESH || !retrying || action->failures)) {
@@ -105,7 +125,7 @@ static void succeed(struct journal *journal, struct action *action, enum operati
 		action->ending = END_DONE;
 		action->outcome = OUTCOME_UNVERIFIED;
 	} else if (operation != OPERATION_UNDO) {
-		action->state = ACTION_IN_FORCE;
+		action->state = operation == OPERATION_APPLY ? ACTION_IN_FORCE : action->state;
 		journal_save(journal, action, false);
 		return;
 	}
@@ -142,7 +162,7 @@ void dispatch_report(struct journal *journal, struct action *action, enum hook_r
 
 	action->operation = OPERATION_NONE;
 	action->deadline_ns = 0;
-	if (result != HOOK_REFUSED)
+	if (result != HOOK_REFUSED && operation != OPERATION_REFRESH)
 		action->changed_ns = today_ns;
 	if (result == HOOK_DONE) {
 		succeed(journal, action, operation, today_ns);

@@ -14,8 +14,9 @@ extern const char *const hook_result_names[]; /* NULL-ended */
 
 struct claim {
 	uint64_t today_ns, timeout_ns;
-	bool acts;          /* the stage allows more than the operator's own undoing */
-	bool needs_refresh; /* the routes that the switches have are out of date */
+	bool acts;           /* the stage allows more than the operator's own undoing */
+	bool links_changed;  /* since the routes that the switches have were worked out */
+	bool switch_is_back; /* and has missed an order */
 };
 
 /*

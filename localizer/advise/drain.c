@@ -14,14 +14,32 @@ struct walk {
 struct survey {
 	const struct topology *topology;
 	const uint8_t *tiers;
-	bool *gone; /* by link, both directions alike */
+	/* By link, both directions alike: with the suspects out, and with them in. */
+	bool *gone, *gone_before;
 	uint32_t n_leaves;
 	struct walk up, down;
 };
 
-static void remove_cable(struct survey *survey, uint32_t link)
+static void set_cable(const struct topology *topology, bool *marks, uint32_t link, bool value)
 {
-	survey->gone[link] = survey->gone[survey->topology->links[link].reverse] = true;
+	marks[link] = marks[topology->links[link].reverse] = value;
+}
+
+/* A cable within a tier counts only for a switch that has none to a higher one. */
+static bool leads_on(const struct survey *survey, uint32_t from, uint32_t to, bool upward)
+{
+	const uint8_t *tiers = survey->tiers;
+	const struct node *node = &survey->topology->nodes[from];
+
+	if (!topology_is_switch(survey->topology, to))
+		return false;
+	if (tiers[to] != tiers[from])
+		return upward == (tiers[to] > tiers[from]);
+	for (const struct link *link = survey->topology->links + node->first_link;
+	     link < survey->topology->links + node->first_link + node->n_links; link++)
+		if (link->nic == NONE && tiers[link->to] > tiers[from])
+			return false;
+	return true;
 }
 
 static void visit(struct walk *walk, uint32_t id)
@@ -32,17 +50,16 @@ static void visit(struct walk *walk, uint32_t id)
 }
 
 /* Extends a walk by what lies above a switch, or below it. */
-static void step(struct survey *survey, struct walk *walk, uint32_t from, bool intact)
+static void step(struct survey *survey, struct walk *walk, uint32_t from, bool before)
 {
 	const struct topology *topology = survey->topology;
 	const struct node *node = &topology->nodes[from];
-	const uint8_t *tiers = survey->tiers;
+	const bool *gone = before ? survey->gone_before : survey->gone;
 
 	for (uint32_t i = node->first_link; i < node->first_link + node->n_links; i++) {
 		uint32_t to = topology->links[i].to;
 
-		if (topology_is_switch(topology, to) && (intact || !survey->gone[i]) &&
-		    (walk == &survey->up ? tiers[to] >= tiers[from] : tiers[to] <= tiers[from]))
+		if (!gone[i] && leads_on(survey, from, to, walk == &survey->up))
 			visit(walk, to);
 	}
 }
@@ -57,7 +74,7 @@ static void restart(const struct survey *survey, struct walk *walk)
  * Routes go up and then down, so a detour through another leaf is no path. It goes down from each
  * switch at once, since the first at the top will mostly reach `enough` leaves.
  */
-static uint32_t leaves_reached(struct survey *survey, uint32_t origin, bool intact, uint32_t enough)
+static uint32_t leaves_reached(struct survey *survey, uint32_t origin, bool before, uint32_t enough)
 {
 	struct walk *up = &survey->up, *down = &survey->down;
 	uint32_t leaves = 0, descended = 0, counted = 0;
@@ -66,10 +83,10 @@ static uint32_t leaves_reached(struct survey *survey, uint32_t origin, bool inta
 	restart(survey, down);
 	visit(up, origin);
 	for (uint32_t next = 0; next < up->count && leaves < enough; next++) {
-		step(survey, up, up->queue[next], intact);
+		step(survey, up, up->queue[next], before);
 		visit(down, up->queue[next]);
 		while (descended < down->count && leaves < enough) {
-			step(survey, down, down->queue[descended++], intact);
+			step(survey, down, down->queue[descended++], before);
 			for (; counted < down->count; counted++)
 				leaves += survey->tiers[down->queue[counted]] == 0;
 		}
@@ -94,7 +111,7 @@ static void count_uplinks(const struct survey *survey, uint32_t lower, struct dr
 	for (uint32_t i = node->first_link; i < node->first_link + node->n_links; i++) {
 		uint32_t to = topology->links[i].to;
 
-		if (topology_is_switch(topology, to) && survey->tiers[to] >= survey->tiers[lower]) {
+		if (leads_on(survey, lower, to, true)) {
 			total++;
 			remaining += !survey->gone[i];
 		}
@@ -136,10 +153,12 @@ static void assess(struct survey *survey, const struct suspects *suspects, const
 		survey->n_leaves += survey->tiers[id] == 0;
 	for (uint32_t link = 0; accused && link < topology->n_links; link++)
 		if (accused[link])
-			remove_cable(survey, link);
-	for (uint32_t i = 0; i < suspects->count; i++)
-		for (uint32_t j = 0; j < component_n_links(topology, suspects->list[i]); j++)
-			remove_cable(survey, component_link(topology, suspects->list[i], j));
+			set_cable(topology, survey->gone, link, true);
+	memcpy(survey->gone_before, survey->gone, topology->n_links * sizeof(bool));
+	for (struct suspect_walk walk = {0}; suspects_next_link(topology, suspects, &walk);) {
+		set_cable(topology, survey->gone, walk.link, true);
+		set_cable(topology, survey->gone_before, walk.link, false);
+	}
 	for (uint32_t i = 0; i < suspects->count; i++)
 		assess_suspect(survey, suspects->list[i], drain);
 }
@@ -156,10 +175,11 @@ int drain_assess(const struct topology *topology, const uint8_t *tiers,
 	struct survey survey = {.topology = topology,
 	                        .tiers = tiers,
 	                        .gone = calloc(topology->n_links + 1, sizeof(bool)),
+	                        .gone_before = calloc(topology->n_links + 1, sizeof(bool)),
 	                        .up = new_walk(topology),
 	                        .down = new_walk(topology)};
-	int status = survey.gone && survey.up.reached && survey.up.queue && survey.down.reached &&
-	                             survey.down.queue
+	int status = survey.gone && survey.gone_before && survey.up.reached && survey.up.queue &&
+	                             survey.down.reached && survey.down.queue
 	                     ? 0
 	                     : -ENOMEM;
 
@@ -167,6 +187,7 @@ int drain_assess(const struct topology *topology, const uint8_t *tiers,
 	if (!status)
 		assess(&survey, suspects, accused, drain);
 	free(survey.gone);
+	free(survey.gone_before);
 	free(survey.up.reached);
 	free(survey.up.queue);
 	free(survey.down.reached);

@@ -7,7 +7,7 @@ struct drain {
 	/* The switch at the lower end of the suspects that would have the fewest cables left. */
 	uint32_t node;
 	uint32_t remaining, total; /* its cables towards the top of the fabric */
-	bool safe;                 /* every leaf would keep its ways up and down to the others */
+	bool safe;                 /* no leaf would lose its last way up and down to another */
 };
 
 /*

@@ -49,9 +49,11 @@ static bool is_usable(const struct solver *solver, uint32_t link)
 	return solver->topology->links[link].nic == NONE && solver->speeds[link] > 0;
 }
 
+/* Only along the whole fabric's shortest ways: a detour down and up again can deadlock PFC. */
 static void spread_from(struct solver *solver, uint32_t leaf)
 {
 	const struct topology *topology = solver->topology;
+	const uint8_t *shortest = routes_distances(solver->routes, leaf);
 
 	for (uint32_t id = 0; id < topology->n_switches; id++)
 		solver->stops[id] = (struct stop){id == leaf, 0, solver->stops[id].senders,
@@ -64,7 +66,8 @@ static void spread_from(struct solver *solver, uint32_t leaf)
 
 		for (const struct link *out = topology->links + node->first_link;
 		     out < topology->links + node->first_link + node->n_links; out++) {
-			if (!is_usable(solver, out->reverse) || near->distance + 1 == FAR)
+			if (!is_usable(solver, out->reverse) ||
+			    shortest[out->to] != near->distance + 1)
 				continue;
 
 			struct stop *far = &solver->stops[out->to];

@@ -8,6 +8,22 @@
 
 /* Advice may lapse for this long, as when a record is late, and still keep its entry. */
 #define GRACE_NS (10 * NS_PER_S)
+#define LONGEST_ORDER_NS (610 * NS_PER_S)
+
+void governor_resume(struct journal *journal, const struct policy *policy, uint64_t today_ns)
+{
+	JOURNAL_FOREACH(action, journal) {
+		action->applied_ns = MIN_OF(action->applied_ns, today_ns);
+		action->changed_ns = MIN_OF(action->changed_ns, today_ns);
+		action->ended_ns = MIN_OF(action->ended_ns, today_ns);
+		action->deadline_ns =
+			action->operation == OPERATION_NONE
+				? 0
+				: MIN_OF(action->deadline_ns, today_ns + LONGEST_ORDER_NS);
+		if (action->state == ACTION_QUEUED && policy->stage != STAGE_APPLY)
+			action->state = ACTION_RECOMMENDED;
+	}
+}
 
 static void begin_undo(struct action *action, enum action_ending ending)
 {
@@ -25,12 +41,40 @@ static void explain_outcome(struct action *action)
 		[OUTCOME_HARMED] = "A job's steps became over 10% longer",
 		[OUTCOME_WRONG_PLACE] = "The fault turned out to lie elsewhere"};
 
-	if (findings[action->outcome])
+	if (action->kind == ACTION_DRAIN && action->measured_gain != 0 &&
+	    action->outcome <= OUTCOME_UNVERIFIED)
+		snprintf(action->message, sizeof(action->message),
+		         "Its flows have left, and take %.2f times as long as when last measured "
+		         "before it",
+		         1 - action->measured_gain);
+	else if (findings[action->outcome])
 		snprintf(action->message, sizeof(action->message), "%s", findings[action->outcome]);
 	else
 		snprintf(action->message, sizeof(action->message),
 		         "Transfers saved %.0f%% of their time, and %.0f%% was predicted",
 		         100 * action->measured_gain, 100 * action->forecast.gain);
+}
+
+/* One at a time, since the return of one cable may be enough. */
+static void free_last_path(const struct review *review)
+{
+	struct drain drain;
+
+	JOURNAL_FOREACH(action, review->journal) {
+		if (action->ending == END_LAST_PATH && action_is_wanted(action))
+			return;
+	}
+	JOURNAL_FOREACH(action, review->journal) {
+		if (action->kind != ACTION_DRAIN || action->state != ACTION_IN_FORCE ||
+		    action->operation != OPERATION_NONE || action->target.id == NONE ||
+		    review_assess_drain(review, action->target, SPARE_ANY, &drain) || drain.safe)
+			continue;
+		begin_undo(action, END_LAST_PATH);
+		snprintf(action->message, sizeof(action->message),
+		         "Other links have gone down, and it is now the last path");
+		journal_save(review->journal, action, false);
+		return;
+	}
 }
 
 static void follow_up(const struct review *review, const struct weighing *weighing,
@@ -94,6 +138,8 @@ void governor_follow_up(const struct review *review, const struct weighing *weig
 			reconsider(review, weighing, action);
 	}
 	retire_placements(review);
+	if (review->outlook->down_digest)
+		free_last_path(review);
 }
 
 static void take(const struct review *review, struct action *advice)

@@ -9,6 +9,9 @@ enum ruling {
 	RULING_REPAIRED,
 };
 
+/* Once, for the actions of an earlier run, whose clock and stage may have been others. */
+void governor_resume(struct journal *journal, const struct policy *policy, uint64_t today_ns);
+
 /* Judges the actions in force. Afterwards the review's pinning is void. */
 void governor_follow_up(const struct review *review, const struct weighing *weighing);
 /* Puts advice that no guard objects to in the journal, and withdraws what is no longer advised. */

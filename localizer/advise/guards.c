@@ -92,6 +92,18 @@ static bool must_wait(const struct review *review, const struct action *advice)
 	       (action_is_tuning(advice) && tuning_must_wait(review, advice));
 }
 
+/* Tuning gets half of the places at most, so that it cannot keep out a drain. */
+static bool has_no_room(const struct review *review, const struct action *advice)
+{
+	uint32_t tuning = 0;
+
+	JOURNAL_FOREACH(action, review->journal) {
+		tuning += action_is_active(action) && action_is_tuning(action);
+	}
+	return journal_count_active(review->journal) >= review->policy->max_actions ||
+	       (action_is_tuning(advice) && tuning >= review->policy->max_actions / 2);
+}
+
 void guards_apply(const struct review *review, struct action *advice)
 {
 	const struct journal *journal = review->journal;
@@ -100,7 +112,6 @@ void guards_apply(const struct review *review, struct action *advice)
 	advice_guard(advice, GUARD_KIND, !policy_allows(review->policy, advice->kind));
 	advice_guard(advice, GUARD_STOPPED, journal->kill_switch.stopped);
 	advice_guard(advice, GUARD_STUCK, journal_stuck(journal));
-	advice_guard(advice, GUARD_TOO_MANY,
-	             journal_count_active(journal) >= review->policy->max_actions);
+	advice_guard(advice, GUARD_TOO_MANY, has_no_room(review, advice));
 	advice_guard(advice, GUARD_HOLD_DOWN, must_wait(review, advice));
 }

@@ -94,9 +94,17 @@ static bool has_slowed_a_job(const struct review *review, const struct action *a
 static enum action_outcome weigh_gain(const struct action *action)
 {
 	double gain = action->measured_gain, sure = action->forecast.sure_gain;
+	double assumed = action->forecast.assumed_speed;
 
-	if (action->kind != ACTION_PLACE)
+	if (action->kind == ACTION_WEIGHTS)
 		return gain >= -NOISE ? OUTCOME_HELPED : OUTCOME_NO_GAIN;
+	/* It has helped if its flows are as fast as they were before the fault. */
+	if (assumed > 0 && gain >= -NOISE)
+		return OUTCOME_HELPED;
+	if (assumed > 0)
+		return (1 - gain) * assumed <= 1 + NOISE ? OUTCOME_UNVERIFIED : OUTCOME_NO_GAIN;
+	if (action->kind == ACTION_DRAIN)
+		sure = 0;
 	if (gain >= MAX_OF(GAIN_SHARE_MIN * sure, LEAST_SURE_GAIN / 2))
 		return OUTCOME_HELPED;
 	return sure < LEAST_SURE_GAIN && gain >= -NOISE ? OUTCOME_UNVERIFIED : OUTCOME_NO_GAIN;
@@ -118,6 +126,7 @@ static bool fault_has_moved(const struct review *review, const struct action *ac
 static bool is_clean(const struct review *review, const struct action *action)
 {
 	const struct outlook *outlook = review->outlook;
+	bool passed = false;
 
 	for (uint32_t i = 0; i < component_n_links(outlook->topology, action->target); i++) {
 		const struct link_coverage *link =
@@ -131,8 +140,9 @@ static bool is_clean(const struct review *review, const struct action *action)
 		if (link->state != LINK_HEALTHY || !link->exact ||
 		    outlook_unix_ns(outlook, link->passed_ns) <= action->applied_ns)
 			return false;
+		passed = true;
 	}
-	return !outlook->blind;
+	return passed && !outlook->blind;
 }
 
 static enum action_outcome measure(const struct review *review, struct action *action)

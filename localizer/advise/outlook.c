@@ -21,14 +21,16 @@ int outlook_init(struct outlook *outlook, const struct topology *topology,
 	                            .routes = routes_new(topology),
 	                            .sightings = sightings_new(topology, latch),
 	                            .profiles = calloc(n_links, sizeof(struct profile)),
+	                            .dead = calloc(topology->n_switches + 1, sizeof(bool)),
 	                            .down = calloc(n_links, sizeof(bool)),
 	                            .gone = calloc(n_links, sizeof(bool)),
 	                            .closed = calloc(n_links, sizeof(bool)),
 	                            .speeds = calloc(n_links, sizeof(float)),
 	                            .capacity = calloc(n_links, sizeof(float))};
 	return ladder_init(&outlook->ladder, topology) || !outlook->routes || !outlook->sightings ||
-	                       !outlook->profiles || !outlook->down || !outlook->gone ||
-	                       !outlook->closed || !outlook->speeds || !outlook->capacity
+	                       !outlook->profiles || !outlook->dead || !outlook->down ||
+	                       !outlook->gone || !outlook->closed || !outlook->speeds ||
+	                       !outlook->capacity
 	               ? -ENOMEM
 	               : 0;
 }
@@ -48,6 +50,7 @@ void outlook_fini(struct outlook *outlook)
 	routes_free(outlook->routes);
 	sightings_free(outlook->sightings);
 	free(outlook->profiles);
+	free(outlook->dead);
 	free(outlook->down);
 	free(outlook->gone);
 	free(outlook->closed);
@@ -111,8 +114,29 @@ static void find_down(struct outlook *outlook, const struct situation *situation
 	outlook->down_digest = digest;
 }
 
+static void find_dead(struct outlook *outlook, const struct situation *situation)
+{
+	const struct topology *topology = outlook->topology;
+
+	for (uint32_t id = 0; id < topology->n_switches; id++) {
+		const struct node *node = &topology->nodes[id];
+
+		outlook->dead[id] = true;
+		for (uint32_t link = node->first_link; link < node->first_link + node->n_links;
+		     link++)
+			outlook->dead[id] &=
+				topology->links[link].nic != NONE || outlook->down[link];
+	}
+	for (const struct fault *fault = situation->faults;
+	     fault < situation->faults + situation->n_faults; fault++)
+		for (uint32_t i = 0; fault_is_total(fault) && i < fault->suspects.count; i++)
+			if (fault->suspects.list[i].type == COMPONENT_SWITCH)
+				outlook->dead[fault->suspects.list[i].id] = true;
+}
+
 static void judge_links(struct outlook *outlook, const struct situation *situation)
 {
+	outlook->speed_digest = 0;
 	for (uint32_t link = 0; link < outlook->topology->n_links; link++) {
 		struct profile *profile = &outlook->profiles[link];
 
@@ -125,6 +149,10 @@ static void judge_links(struct outlook *outlook, const struct situation *situati
 			outlook->gone[link] || situation->links[link].state != LINK_HEALTHY;
 		outlook->speeds[link] = outlook->gone[link] ? 0 : outlook_speed(outlook, link);
 		outlook->capacity[link] = outlook->speeds[link];
+		if (outlook_speed(outlook, link) != 1 && outlook->topology->links[link].nic == NONE)
+			outlook->speed_digest +=
+				random_mix(((uint64_t)link + 1) << 32 |
+			                   (uint32_t)(outlook_speed(outlook, link) * 1000));
 	}
 }
 
@@ -206,16 +234,12 @@ static int find_flows(struct outlook *outlook, const struct situation *situation
 int outlook_update(struct outlook *outlook, const struct situation *situation,
                    const struct journal *journal, struct pinning *pinning)
 {
-	uint32_t routing = 1U << ACTION_DRAIN | 1U << ACTION_WEIGHTS | 1U << ACTION_PLACE;
-	uint64_t ordered_ns = journal_changed_ns(journal, routing);
-
 	outlook->now_ns = situation->now_ns;
-	if (ordered_ns > outlook_unix_ns(outlook, outlook->changed_ns))
-		outlook->changed_ns = MIN_OF(ordered_ns - outlook->unix_offset_ns, outlook->now_ns);
 	outlook->blind = false;
 	for (size_t i = 0; i < situation->n_faults; i++)
 		outlook->blind |= is_blinding(&situation->faults[i]);
 	find_down(outlook, situation, journal);
+	find_dead(outlook, situation);
 	judge_links(outlook, situation);
 	forget_flows(outlook);
 	if (!pinning_init(pinning, journal, outlook->gone) &&

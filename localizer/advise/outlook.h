@@ -28,8 +28,10 @@ struct outlook {
 
 	uint64_t now_ns;
 	uint64_t changed_ns; /* when routes last changed, by an action or a link going up or down */
-	uint64_t down_digest; /* of the links that are down */
-	bool blind;           /* probes or their copies have stopped */
+	uint64_t down_digest;  /* of the links that are down */
+	uint64_t speed_digest; /* of those that have another speed than the usual */
+	bool *dead;            /* by switch: no hook is likely to reach it */
+	bool blind;            /* probes or their copies have stopped */
 
 	/* By link. */
 	struct profile *profiles; /* zeroed, but for speed and state, where they are stale */

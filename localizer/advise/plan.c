@@ -136,7 +136,7 @@ static struct pin pin_of(struct planner *planner, uint32_t index)
 	                  .enforced = !way_equal(way, &flow->way),
 	                  .way = *way,
 	                  .rate = flow->rate,
-	                  .speed = flow->speed * (displaced ? (float)planner->efficiency : 1)};
+	                  .speed = flow->speed};
 
 	if (planner->action->kind == ACTION_PLACE) {
 		pin.watched =

@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "localizer/advise/drain.h"
 #include "localizer/advise/plan.h"
 
 /* Go-back-N sends about this many packets again for each that is lost. */
@@ -15,6 +13,8 @@
 #define QUEUE_LOSS_MAX 0.05
 /* Copies of packets from before a black hole may be reported this much later. */
 #define IN_FLIGHT_NS NS_PER_S
+/* Flows' measured speeds take about this long to show a fault in full. */
+#define SPEEDS_LAG_NS (10 * NS_PER_S)
 /* The paths of one drain are planned in time linear in the flows, and only one is ordered. */
 #define PLANNED_DRAINS_MAX 4
 
@@ -97,28 +97,20 @@ static void guard_evidence(const struct review *review, const struct fault *faul
 	                                              still_carries(review, fault, first.id)));
 }
 
-/* Links that another fault accuses are no spare capacity. */
+/* It must not take two leaves' last path, nor their last without a fault, nor their last proven. */
 static int assess_drain(const struct review *review, struct action *advice)
 {
-	const struct outlook *outlook = review->outlook;
-	uint16_t *lost = calloc(outlook->topology->n_links + 1, sizeof(*lost));
-	struct drain drain;
+	struct drain any, spare, proven;
 
-	for (uint32_t link = 0; lost && link < outlook->ladder.n_switch_links; link++)
-		lost[link] =
-			outlook->gone[link] || review->situation->links[link].state == LINK_FAULTY;
-
-	int status = lost ? drain_assess(outlook->topology, outlook->ladder.tiers,
-	                                 &(struct suspects){{advice->target}, 1}, lost, &drain)
-	                  : -ENOMEM;
-
-	free(lost);
-	if (status)
-		return status;
-	advice->forecast.remaining = drain.remaining;
-	advice->forecast.total = drain.total;
-	advice->forecast.capacity = (double)drain.remaining / MAX_OF(drain.total, 1);
-	advice_guard(advice, GUARD_LAST_PATH, !drain.safe || !drain.remaining);
+	if (review_assess_drain(review, advice->target, SPARE_ANY, &any) ||
+	    review_assess_drain(review, advice->target, SPARE_UNACCUSED, &spare) ||
+	    review_assess_drain(review, advice->target, SPARE_HEALTHY, &proven))
+		return -ENOMEM;
+	advice->forecast.remaining = spare.remaining;
+	advice->forecast.total = spare.total;
+	advice->forecast.capacity = (double)spare.remaining / MAX_OF(spare.total, 1);
+	advice_guard(advice, GUARD_LAST_PATH,
+	             !any.safe || !spare.safe || !proven.safe || !spare.remaining);
 	advice_guard(advice, GUARD_FLOOR,
 	             advice->forecast.capacity < review->policy->capacity_floor);
 	return 0;
@@ -181,6 +173,8 @@ static int assess(const struct review *review, const struct fault *fault, struct
 	if (!status && advice->kind == ACTION_DRAIN && advice->guard == GUARD_NONE &&
 	    ++*n_planned <= PLANNED_DRAINS_MAX)
 		status = plan_drain(review, advice, efficiency);
+	if (elapsed_ns(review->outlook->now_ns, fault->first_seen_ns) < SPEEDS_LAG_NS)
+		advice->forecast.assumed_speed = efficiency;
 	advice_guard(advice, GUARD_SLIGHT, advice->forecast.gain < review->policy->min_gain);
 	return status;
 }

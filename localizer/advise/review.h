@@ -1,6 +1,7 @@
 /* What the parts of one review share, and the advice that it gives. */
 #pragma once
 
+#include "localizer/advise/drain.h"
 #include "localizer/advise/outlook.h"
 
 /* Further advice waits until some of this has been dealt with. */
@@ -20,6 +21,17 @@ struct review {
 	struct advice *advice;
 	uint64_t today_ns; /* the moment as a Unix time */
 };
+
+/* Which of the links that are neither down nor drained count as able to take traffic. */
+enum spare {
+	SPARE_ANY,
+	SPARE_UNACCUSED,
+	SPARE_HEALTHY,
+};
+
+/* What would be left without the target. Returns 0 or -ENOMEM. */
+int review_assess_drain(const struct review *review, struct component target, enum spare spare,
+                        struct drain *drain);
 
 /* An empty entry at the end of the advice, or NULL if that is full. */
 static inline struct action *advice_add(struct advice *advice, enum action_kind kind)

@@ -9,6 +9,8 @@
 /* Weights are judged on assumed traffic, so they must promise more than other actions. */
 #define WEIGHTS_MARGIN 4
 #define FRESH_SHARE_MIN 0.8
+#define CLEAR_GAIN 0.03
+#define SMALL_GAIN_LASTS_NS (8 * NS_PER_S)
 
 void weighing_fini(struct weighing *weighing)
 {
@@ -19,12 +21,10 @@ void weighing_fini(struct weighing *weighing)
 /* 0 while every link between switches is in use at the usual speed. */
 static uint64_t digest_speeds(const struct outlook *outlook)
 {
-	uint64_t digest = 0;
+	uint64_t digest = outlook->speed_digest;
 
 	for (uint32_t link = 0; link < outlook->ladder.n_switch_links; link++)
-		if (outlook->speeds[link] != 1 && outlook->topology->links[link].nic == NONE)
-			digest += random_mix(((uint64_t)link + 1) << 32 |
-			                     (uint32_t)(outlook->speeds[link] * 1000));
+		digest += outlook->gone[link] ? random_mix(link + 1) : 0;
 	return digest;
 }
 
@@ -101,15 +101,32 @@ static int advise_weights(const struct review *review, struct weighing *weighing
 	return status;
 }
 
-static bool is_worth_it(const struct policy *policy, const struct action *advice)
+static double best_step_gain(const struct action *advice)
 {
-	for (uint32_t i = 0; i < advice->n_parties; i++)
-		if (advice->parties[i].step_gain >= policy->min_gain)
-			return advice->forecast.gain > 0;
-	return false;
+	double best = 0;
+
+	for (uint32_t i = 0; i < advice->n_parties && advice->forecast.gain > 0; i++)
+		best = MAX_OF(best, advice->parties[i].step_gain);
+	return best;
 }
 
-static int advise_placement(const struct review *review, const struct port_book *ports)
+/* A small gain can come from the jitter of a few steps, so it must last before it is advised. */
+static bool is_worth_it(const struct review *review, const struct action *advice,
+                        uint64_t *since_ns)
+{
+	const struct policy *policy = review->policy;
+	double gain = best_step_gain(advice);
+
+	if (gain < policy->min_gain)
+		*since_ns = 0;
+	else if (!*since_ns)
+		*since_ns = review->outlook->now_ns;
+	return *since_ns &&
+	       (gain >= CLEAR_GAIN || review->outlook->now_ns - *since_ns >= SMALL_GAIN_LASTS_NS);
+}
+
+static int advise_placement(const struct review *review, const struct port_book *ports,
+                            uint64_t *worthwhile_ns)
 {
 	struct action *advice = advice_add(review->advice, ACTION_PLACE);
 	double fresh_share;
@@ -120,7 +137,7 @@ static int advise_placement(const struct review *review, const struct port_book 
 
 	int status = plan_placement(review, advice, &fresh_share);
 
-	if (status || !is_worth_it(review->policy, advice)) {
+	if (status || !is_worth_it(review, advice, worthwhile_ns)) {
 		advice_drop_last(review->advice);
 		return status;
 	}
@@ -139,9 +156,9 @@ static int advise_placement(const struct review *review, const struct port_book 
 }
 
 int tuning_advise(const struct review *review, struct weighing *weighing,
-                  const struct port_book *ports)
+                  const struct port_book *ports, uint64_t *worthwhile_ns)
 {
 	int status = advise_weights(review, weighing);
 
-	return status ? status : advise_placement(review, ports);
+	return status ? status : advise_placement(review, ports, worthwhile_ns);
 }

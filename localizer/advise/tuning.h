@@ -15,6 +15,6 @@ struct weighing {
 
 void weighing_fini(struct weighing *weighing);
 
-/* Returns 0 or -ENOMEM. */
+/* It keeps in *worthwhile_ns since when a placement has promised enough. Returns 0 or -ENOMEM. */
 int tuning_advise(const struct review *review, struct weighing *weighing,
-                  const struct port_book *ports);
+                  const struct port_book *ports, uint64_t *worthwhile_ns);

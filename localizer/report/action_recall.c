@@ -142,7 +142,7 @@ int recall_action(const struct reporter *reporter, json_t *json, const json_t *p
 		.quarantined = flag_in(json, "quarantined"),
 		.pardoned = flag_in(json, "pardoned"),
 		.forecast = {number_in(json, "predicted_gain"), number_in(json, "sure_gain"),
-	                     number_in(capacity, "share"),
+	                     number_in(json, "assumed_speed"), number_in(capacity, "share"),
 	                     (uint32_t)number_in(capacity, "remaining"),
 	                     (uint32_t)number_in(capacity, "total")},
 		.measured_gain = number_in(json, "measured_gain"),

@@ -38,7 +38,7 @@ static json_t *report_advice(const struct reporter *reporter, const struct actio
 {
 	const struct forecast *forecast = &action->forecast;
 
-	return json_pack("{so ss ss ss so so so so so so s{so sI sI} so sb sI}", "id",
+	return json_pack("{so ss ss ss so so so so so so so s{so sI sI} so sb sI}", "id",
 	                 number_or_null(action->id), "kind", action_kind_names[action->kind],
 	                 "state", action_state_names[action->state], "summary", action->summary,
 	                 "subject", text_or_null(action->subject), "target",
@@ -51,8 +51,10 @@ static json_t *report_advice(const struct reporter *reporter, const struct actio
 	                         : json_pack("{ss ss}", "guard", guard_names[action->guard], "why",
 	                                     guard_texts[action->guard]),
 	                 "predicted_gain", report_rounded(forecast->gain, 4), "sure_gain",
-	                 report_rounded(forecast->sure_gain, 4), "capacity", "share",
-	                 report_rounded(forecast->capacity, 4), "remaining",
+	                 report_rounded(forecast->sure_gain, 4), "assumed_speed",
+	                 forecast->assumed_speed > 0 ? report_rounded(forecast->assumed_speed, 4)
+	                                             : json_null(),
+	                 "capacity", "share", report_rounded(forecast->capacity, 4), "remaining",
 	                 (json_int_t)forecast->remaining, "total", (json_int_t)forecast->total,
 	                 "jobs", report_parties(action), "quarantined", action->quarantined,
 	                 "flows_total", (json_int_t)action->n_pins);
@@ -60,7 +62,7 @@ static json_t *report_advice(const struct reporter *reporter, const struct actio
 
 static json_t *report_course(const struct action *action)
 {
-	bool measured = action->outcome == OUTCOME_HELPED || action->outcome == OUTCOME_NO_GAIN;
+	bool measured = action->outcome != OUTCOME_PENDING && action->measured_gain != 0;
 
 	return json_pack(
 		"{so so so sb so so so so so so sI sI sb sb sb sI}", "outcome",

@@ -168,9 +168,9 @@ static bool report_poor_telemetry(const struct results *results)
 	          placed, ecmp, placed / ecmp,
 	          json_pack("{so sf sf sf sf}", "late_restamped_lost_unseen", by_fault,
 	                    "unsteady_runs", unsteady, "most_actions",
-	                    spread_of(results, PLACED_ACTIONS).most, "flows_moved_back",
-	                    mean_of(results, RETURNS), "slowest_job_over_ecmp", slowest));
-	return unsteady == 0 && slowest <= STARVED;
+	                    spread_of(results, PLACED_ACTIONS).most, "oscillating_flows",
+	                    spread_of(results, RETURNS).sum, "slowest_job_over_ecmp", slowest));
+	return unsteady == 0 && spread_of(results, RETURNS).sum == 0 && slowest <= STARVED;
 }
 
 static bool report_balanced(const struct results *results)
@@ -182,23 +182,22 @@ static bool report_balanced(const struct results *results)
 	return orders == 0;
 }
 
+/* Returns what the job that was hit kept, which is what the target is held against. */
 static double report_loss(const struct results *results, const char *name)
 {
 	struct spread kept = spread_of(results, KEPT_GOODPUT),
 		      worst = spread_of(results, KEPT_BY_WORST_JOB);
 	struct spread acted = spread_of(results, SECONDS_TO_ACT);
 	double unsteered = mean_of(results, UNSTEERED_GOODPUT);
-	double quick = mean_of(results, WORST_JOB_QUICK_RETRY);
 
 	print_row(results, name, "goodput over a minute; peer: ECMP", kept.mean, unsteered,
 	          kept.mean / unsteered,
-	          json_pack("{sf sf sf so* sf sf sf sf}", "worst_run", kept.least, "job_hit",
-	                    worst.mean, "job_hit_worst_run", worst.least, "job_hit_with_1s_timeout",
-	                    quick > 0 ? json_real(quick) : NULL, "acted_after_s", acted.mean,
-	                    "acted_after_s_worst", acted.most, "link_probes_per_s",
+	          json_pack("{sf sf sf sf sf sf sf}", "worst_run", kept.least, "job_hit",
+	                    worst.mean, "job_hit_worst_run", worst.least, "acted_after_s",
+	                    acted.mean, "acted_after_s_worst", acted.most, "link_probes_per_s",
 	                    median_of(results, LINK_PROBE_RATE), "false_interventions",
 	                    spread_of(results, FALSE_INTERVENTIONS).sum));
-	return kept.mean;
+	return worst.mean;
 }
 
 static bool report_heavy_loss(const struct results *results)
@@ -209,6 +208,11 @@ static bool report_heavy_loss(const struct results *results)
 static bool report_black_hole(const struct results *results)
 {
 	return report_loss(results, "steering.loss.60-100") >= TARGET;
+}
+
+static bool report_quick_retry(const struct results *results)
+{
+	return report_loss(results, "steering.loss.60-100.retry-1s") >= TARGET;
 }
 
 static bool report_light_loss(const struct results *results)
@@ -239,8 +243,9 @@ static const struct entry {
 	{"rings", study_rings, report_rings, 100, 12, THREADS},
 	{"all-to-all", study_all_to_all, report_all_to_all, 100, 2, THREADS},
 	{"heavy-loss", study_heavy_loss, report_heavy_loss, 100, 2, THREADS},
-	{"black-hole", study_black_hole, report_black_hole, 24, 2, THREADS},
-	{"light-loss", study_light_loss, report_light_loss, 24, 2, THREADS},
+	{"black-hole", study_black_hole, report_black_hole, 100, 2, THREADS},
+	{"quick-retry", study_quick_retry, report_quick_retry, 24, 2, THREADS},
+	{"light-loss", study_light_loss, report_light_loss, 100, 2, THREADS},
 	{"poor-telemetry", study_poor_telemetry, report_poor_telemetry, 100, 8, THREADS},
 	{"balanced", study_balanced, report_balanced, 100, 2, THREADS},
 	{"planning", study_planning, report_planning, 4, 2, 1},

@@ -42,14 +42,12 @@ static void study_loss(uint64_t seed, double loss, bool quick_retry, double figu
 		.scenario = scenario,
 		.settings = {.policy = policy_default(), .hook_ns = NS_PER_S / 2}};
 
+	for (unsigned i = 0; quick_retry && i < scenario->n_jobs; i++)
+		scenario->jobs[i].workload.retry_ns /= 4;
 	venue.settings.policy.stage = STAGE_APPLY;
 	figures[UNSTEERED_GOODPUT] = run_trial(&venue, seed, loss, NULL).preserved;
 	venue.settings.steers = venue.settings.probes = true;
 	run_trial(&venue, seed, loss, figures);
-	for (unsigned i = 0; quick_retry && i < scenario->n_jobs; i++)
-		scenario->jobs[i].workload.retry_ns /= 4;
-	if (quick_retry)
-		figures[WORST_JOB_QUICK_RETRY] = run_trial(&venue, seed, loss, NULL).worst_job;
 	scenario_free(scenario);
 }
 
@@ -60,6 +58,11 @@ void study_heavy_loss(uint64_t seed, double figures[STUDY_FIGURES])
 }
 
 void study_black_hole(uint64_t seed, double figures[STUDY_FIGURES])
+{
+	study_loss(seed, 1 - 0.2 * (double)(seed / 2 % 3), false, figures);
+}
+
+void study_quick_retry(uint64_t seed, double figures[STUDY_FIGURES])
 {
 	study_loss(seed, 1 - 0.2 * (double)(seed / 2 % 3), true, figures);
 }

@@ -146,7 +146,7 @@ void study_rings(uint64_t seed, double figures[STUDY_FIGURES])
 
 struct itinerary {
 	uint64_t paths[PATHS_REMEMBERED]; /* digests, the latest first */
-	bool returned;
+	unsigned returns;
 };
 
 static void note_path(struct itinerary *itinerary, const struct training_flow *flow)
@@ -157,14 +157,19 @@ static void note_path(struct itinerary *itinerary, const struct training_flow *f
 		digest = random_mix(digest + flow->links[i] + 1);
 	if (digest == itinerary->paths[0])
 		return;
+
+	bool known = false;
+
 	for (unsigned i = PATHS_REMEMBERED; --i;) {
-		itinerary->returned |= itinerary->paths[i] == digest;
+		known |= itinerary->paths[i] == digest;
 		itinerary->paths[i] = itinerary->paths[i - 1];
 	}
 	itinerary->paths[0] = digest;
+	itinerary->returns += known;
 }
 
-/* Runs for a second. Returns how many flows have ever gone back to a path. */
+/* Runs for a second. Returns how many flows have gone back more often than one rollback explains.
+ */
 static uint32_t follow_paths(struct rig *rig, struct itinerary *itineraries)
 {
 	uint32_t returned = 0;
@@ -178,7 +183,7 @@ static uint32_t follow_paths(struct rig *rig, struct itinerary *itineraries)
 		             training_flows(taps_training(rig->taps), job, &count);
 		     count--; flow++, itineraries++) {
 			note_path(itineraries, flow);
-			returned += itineraries->returned;
+			returned += itineraries->returns > 1;
 		}
 	}
 	return returned;

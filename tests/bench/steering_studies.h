@@ -22,7 +22,7 @@ study study_rings, study_all_to_all;
 /* Rings again, with telemetry that is late or incomplete. The first five are as above. */
 enum {
 	UNSTEADY = PLACED_ACTIONS + 1, /* 1 if routes still changed in the last third */
-	RETURNS,                       /* flows that were moved back to a path that they had left */
+	RETURNS,                       /* flows that went back to an earlier path more than once */
 	SLOWEST_JOB,                   /* its step, as a multiple of that under ECMP */
 };
 study study_poor_telemetry;
@@ -39,9 +39,9 @@ enum {
 	SECONDS_TO_ACT,
 	LINK_PROBE_RATE,
 	FALSE_INTERVENTIONS,
-	WORST_JOB_QUICK_RETRY, /* with a retransmission timeout a quarter as long */
 };
-study study_heavy_loss, study_black_hole, study_light_loss;
+/* The third is the second with a retransmission timeout a quarter as long. */
+study study_heavy_loss, study_black_hole, study_quick_retry, study_light_loss;
 
 enum {
 	PLAN_SECONDS,

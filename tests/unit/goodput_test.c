@@ -31,7 +31,7 @@ START_TEST(the_loss_is_split_at_the_marks_and_weighted_by_gpus)
 	ck_assert(goodput_of(&trial, &goodput));
 	for (unsigned part = 0; part < LOSS_PARTS; part++)
 		ck_assert_double_eq_tol(goodput.lost_s[part], expected_s[part] / 4, 1e-6);
-	ck_assert_double_eq_tol(goodput.worst_job, 26.0 / 40, 1e-6);
+	ck_assert_double_eq_tol(goodput.worst_job, 11.0 / 25, 1e-6);
 	ck_assert_double_eq_tol(goodput.preserved, 1 - 14.0 / 40 / 4, 1e-6);
 	trial_fini(&trial);
 }

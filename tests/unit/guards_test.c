@@ -307,6 +307,91 @@ START_TEST(overriding_routes_follow_a_link_that_goes_down)
 	ck_assert_ptr_null(desk_claim(&desk));
 }
 
+START_TEST(a_dead_leaf_keeps_no_other_from_being_drained)
+{
+	desk_open(&desk, 4, 1, desk_policy());
+	for (uint32_t i = 0; i < 4; i++)
+		desk_fault(&desk, KIND_DOWN, desk.topology->nodes[3].first_link + i);
+	ck_assert_int_eq(drain("leaf1:swp1")->kind, ACTION_DRAIN);
+}
+
+START_TEST(a_drain_gives_way_once_it_is_the_last_path)
+{
+	desk_open(&desk, 2, 1, desk_policy());
+
+	const struct action *action = drain("leaf1:swp1");
+
+	desk_break(&desk, KIND_DOWN, _i ? "leaf2:swp2" : "leaf1:swp2");
+	desk_review(&desk, 1);
+	desk_hook(&desk, OPERATION_UNDO, HOOK_DONE);
+	ck_assert(action->ending == END_LAST_PATH && !action_is_false(action));
+	desk_review(&desk, 6);
+	ck_assert_str_eq(desk_guard(&desk, ACTION_DRAIN), "last-path");
+}
+
+START_TEST(a_dead_switch_is_left_out_of_orders_and_caught_up_later)
+{
+	desk_open(&desk, 4, 1, desk_policy());
+
+	uint32_t spine = topology_find_node(desk.topology, "spine0");
+	struct order order;
+
+	drain("leaf1:swp1");
+	desk.faults[0] = *desk_break(&desk, KIND_BLACKHOLE, "spine0:swp1");
+	desk.faults[0].suspects.list[0] = (struct component){COMPONENT_SWITCH, spine};
+	desk.n_faults = 1;
+	desk_review(&desk, 6);
+	ck_assert_int_eq(controller_claim(desk.controller, "test", NS_PER_S, desk.now_ns, &order),
+	                 0);
+	intent_fini(&order.intent);
+	ck_assert(controller_orders_switch(desk.controller, 0) &&
+	          !controller_orders_switch(desk.controller, spine));
+	controller_report(desk.controller, dispatch_ticket(order.action), HOOK_DONE, "",
+	                  desk.now_ns);
+	for (uint32_t id = 1; id <= 2; id++) {
+		ck_assert_int_eq(rule(id, RULING_UNDO), 0);
+		desk_hook(&desk, OPERATION_UNDO, HOOK_DONE);
+	}
+	ck_assert_ptr_null(desk_claim(&desk));
+	desk.n_faults = 0;
+	desk_review(&desk, 1);
+	ck_assert_int_eq(desk_hook(&desk, OPERATION_REFRESH, HOOK_DONE)->state, ACTION_ENDED);
+	ck_assert_int_eq(desk.controller->switches[spine].installed, 0);
+	ck_assert_ptr_null(desk_claim(&desk));
+}
+
+START_TEST(refreshes_do_not_hold_up_a_drain)
+{
+	desk_open(&desk, 4, 1, desk_policy());
+	drain("leaf1:swp1");
+	desk_break(&desk, KIND_DOWN, "leaf3:swp1");
+	desk_review(&desk, 4);
+	desk_hook(&desk, OPERATION_REFRESH, HOOK_DONE);
+	desk.n_faults--;
+	desk_break(&desk, KIND_BLACKHOLE, "leaf2:swp1");
+	desk_review(&desk, 2);
+	desk_hook(&desk, OPERATION_APPLY, HOOK_DONE);
+}
+
+START_TEST(an_earlier_run_may_have_had_another_clock_and_stage)
+{
+	struct policy policy = desk_policy();
+	uint64_t ahead_ns = 5000 * NS_PER_S;
+	struct action done = {
+		.id = 1, .state = ACTION_ENDED, .target.id = NONE, .changed_ns = ahead_ns};
+	struct action queued = {.id = 2, .state = ACTION_QUEUED, .target.id = NONE};
+
+	policy.stage = STAGE_RECOMMEND;
+	desk_open(&desk, 4, 1, policy);
+	ck_assert(!journal_restore(&desk.controller->journal, &done) &&
+	          !journal_restore(&desk.controller->journal, &queued));
+	desk_break(&desk, KIND_BLACKHOLE, "leaf1:swp1");
+	desk_review(&desk, 1);
+	desk_review(&desk, 6);
+	ck_assert_str_eq(desk_guard(&desk, ACTION_DRAIN), "none");
+	ck_assert_int_eq(journal_find(&desk.controller->journal, 2)->state, ACTION_RECOMMENDED);
+}
+
 START_TEST(a_job_moves_when_staying_costs_more_than_a_restart)
 {
 	desk_open(&desk, 4, 1, desk_policy());
@@ -427,6 +512,11 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, an_order_without_a_report_is_undone);
 	tcase_add_test(tests, nothing_is_ordered_that_cannot_be_written_down);
 	tcase_add_test(tests, overriding_routes_follow_a_link_that_goes_down);
+	tcase_add_test(tests, a_dead_leaf_keeps_no_other_from_being_drained);
+	tcase_add_loop_test(tests, a_drain_gives_way_once_it_is_the_last_path, 0, 2);
+	tcase_add_test(tests, a_dead_switch_is_left_out_of_orders_and_caught_up_later);
+	tcase_add_test(tests, refreshes_do_not_hold_up_a_drain);
+	tcase_add_test(tests, an_earlier_run_may_have_had_another_clock_and_stage);
 	tcase_add_test(tests, a_job_moves_when_staying_costs_more_than_a_restart);
 	tcase_add_test(tests, the_journal_keeps_what_is_in_force_when_it_is_full);
 	tcase_add_loop_test(tests, no_run_of_faults_and_hook_failures_breaks_a_limit, 0, 12);

@@ -140,7 +140,7 @@ START_TEST(drains_agree_with_a_plain_search)
 				accused[link] = random_below(&random, 4) == 0;
 				spines[leaf] |= (!accused[link] && (leaf || spine)) << spine;
 			}
-			safe &= (spines[leaf] & spines[0]) != 0;
+			safe &= (spines[leaf] & spines[0]) || (leaf && !(spines[leaf] & 1));
 		}
 		ck_assert_int_eq(
 			drain_assess(topology, reporter.tiers, &fault.suspects, accused, &drain),
