@@ -94,6 +94,18 @@ static void load_journal(struct advice_keeper *keeper)
 	controller->policy.stage = STAGE_OBSERVE;
 }
 
+static void check_shadows(const struct config *config)
+{
+	for (unsigned i = 0; config->steering.by_source_port && i < config->n_planes; i++) {
+		if (config->planes[i].shadow_dscp)
+			continue;
+		log_warning(
+			"steering.place_by is \"source-port\", but without shadow probes no port "
+			"can be found; set prober.shadow_dscp");
+		return;
+	}
+}
+
 struct advice_keeper *advice_keeper_new(const struct config *config,
                                         const struct reporter *reporter, struct error *error)
 {
@@ -118,6 +130,7 @@ struct advice_keeper *advice_keeper_new(const struct config *config,
 		return NULL;
 	}
 	load_journal(keeper);
+	check_shadows(config);
 	return keeper;
 }
 

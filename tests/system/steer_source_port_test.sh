@@ -29,6 +29,9 @@ ordered() {
 }
 
 steer_lab_up 2 '{place_by: "source-port"}'
+start_localizer
+check "it warns that ports cannot be found without shadow probes" grep -q 'set prober.shadow_dscp' "$log"
+stop "$localizer"
 configure '.prober.shadow_dscp = 7'
 start_services
 start_sender gpu01 gpu03
