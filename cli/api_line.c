@@ -5,7 +5,7 @@
 
 #include "common/base/units.h"
 
-#define URL_SIZE (SECRET_SIZE + 64)
+#define URL_SIZE (SECRET_SIZE + 1024)
 #define SILENCE_S 10L
 #define TIMEOUT_S 60L
 
@@ -72,17 +72,21 @@ void api_line_free(struct api_line *line)
 	free(line);
 }
 
+/* Without a body it is a GET. */
 static CURLcode perform(struct api_line *line, const char *route, const json_t *body)
 {
-	char *text = json_dumps(body, JSON_COMPACT);
+	char *text = body ? json_dumps(body, JSON_COMPACT) : NULL;
 	char url[URL_SIZE];
 
 	line->too_long = false;
-	if (!text)
+	if (body && !text)
 		return CURLE_OUT_OF_MEMORY;
 	snprintf(url, sizeof(url), "%s/api/v1/%s", line->peer.url, route);
 	curl_easy_setopt(line->curl, CURLOPT_URL, url);
-	curl_easy_setopt(line->curl, CURLOPT_POSTFIELDS, text);
+	if (body)
+		curl_easy_setopt(line->curl, CURLOPT_POSTFIELDS, text);
+	else
+		curl_easy_setopt(line->curl, CURLOPT_HTTPGET, 1L);
 
 	CURLcode code = curl_easy_perform(line->curl);
 
@@ -108,8 +112,8 @@ static void explain(const struct api_line *line, CURLcode code, long status, con
 		             reason ? reason : "it gave no reason");
 }
 
-long api_line_post(struct api_line *line, const char *route, const json_t *body, json_t **answer,
-                   struct error *error)
+static long ask(struct api_line *line, const char *route, const json_t *body, json_t **answer,
+                struct error *error)
 {
 	CURLcode code = perform(line, route, body);
 	long status = 0;
@@ -123,4 +127,19 @@ long api_line_post(struct api_line *line, const char *route, const json_t *body,
 	line->answer = NULL;
 	line->bytes = line->capacity = 0;
 	return status;
+}
+
+long api_line_post(struct api_line *line, const char *route, const json_t *body, json_t **answer,
+                   struct error *error)
+{
+	if (body)
+		return ask(line, route, body, answer, error);
+	*answer = NULL;
+	error_format(error, "out of memory");
+	return 0;
+}
+
+long api_line_get(struct api_line *line, const char *route, json_t **answer, struct error *error)
+{
+	return ask(line, route, NULL, answer, error);
 }

@@ -1,4 +1,4 @@
-/* A connection to the API that is kept open from one POST to the next. */
+/* A connection to the API that is kept open from one request to the next. */
 #pragma once
 
 #include <jansson.h>
@@ -22,3 +22,5 @@ void api_line_free(struct api_line *line);
  */
 long api_line_post(struct api_line *line, const char *route, const json_t *body, json_t **answer,
                    struct error *error);
+/* Likewise with GET. The route may end in a query. */
+long api_line_get(struct api_line *line, const char *route, json_t **answer, struct error *error);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/drill_lab/player.h"
 #include "cli/drill_print.h"
 #include "common/service/config.h"
 #include "lab/drill/casting.h"
@@ -191,13 +192,54 @@ static enum exit_status run_simulated(const struct invocation *invocation)
 	return result;
 }
 
+static int check_lab_options(const struct invocation *invocation, struct error *error)
+{
+	if (invocation->n_operands)
+		return error_set(error, EINVAL,
+		                 "a scenario is for the simulator; give the lab a --topology");
+	if (command_value(invocation, "hook-seconds"))
+		return error_set(error, EINVAL, "the lab's hook is real; leave out --hook-seconds");
+	return 0;
+}
+
+static enum exit_status run_in_lab(const struct invocation *invocation)
+{
+	const char *config = command_value(invocation, "config");
+	struct lab_venue lab = {.topology = command_value(invocation, "topology"),
+	                        .steers = !command_value(invocation, "no-steering")};
+	struct drill drill = {.plan = {.warm_up_ns = 6 * NS_PER_S, .mishap_ns = 18 * NS_PER_S},
+	                      .epochs = 1};
+	struct policy policy;
+	struct error error;
+
+	if (check_lab_options(invocation, &error) || read_policy(config, &policy, &error) ||
+	    lab_venue_init(&lab, config, &error))
+		return command_fail(EXIT_USAGE, "%s", error.text);
+	drill.plan.recovery_ns = lab_venue_recovery_ns(&lab);
+
+	enum exit_status result = read_drill(invocation, &drill, &error)
+	                                  ? command_fail(EXIT_USAGE, "%s", error.text)
+	                                  : conduct(invocation, &drill,
+	                                            &(struct venue){"lab", false, lab_trial, &lab});
+
+	lab_venue_fini(&lab);
+	return result;
+}
+
+static enum exit_status run_drill(const struct invocation *invocation)
+{
+	return command_value(invocation, "lab") ? run_in_lab(invocation)
+	                                        : run_simulated(invocation);
+}
+
 static const struct command_option options[] = {
-	{"topology", 0, "FILE", "Simulate this fabric, with jobs spread over its hosts"},
+	{"lab", 0, NULL, "Use real packets and the real services, in a lab of its own; needs root"},
+	{"topology", 0, "FILE", "Use this fabric, with jobs spread over its hosts"},
 	{"config", 'c', "FILE", "Take the guards from this configuration's \"steering\""},
 	{"only", 0, "MISHAP,...", "Inject only these"},
-	{"epochs", 0, "N", "How often each mishap is injected (default 3)"},
-	{"warm-up", 0, "SECONDS", "Of healthy steps before each (default 30)"},
-	{"seconds", 0, "SECONDS", "Until it is repaired (default 60)"},
+	{"epochs", 0, "N", "How often each mishap is injected (default 3; in the lab 1)"},
+	{"warm-up", 0, "SECONDS", "Of healthy steps before each (default 30; in the lab 6)"},
+	{"seconds", 0, "SECONDS", "Until it is repaired (default 60; in the lab 18)"},
 	{"recovery", 0, "SECONDS", "After that (default: enough to prove the repair)"},
 	{"loss", 0, "PERCENT", "Of a lossy link (default 20)"},
 	{"hook-seconds", 0, "SECONDS", "That the simulated hook takes (default 0.5)"},
@@ -219,5 +261,5 @@ const struct command drill_command = {
 		"telemetry-gap and localizer-restart. SCENARIO is a file as for `faultline sim`;\n"
 		"without one, 128 GPUs are simulated. It exits with 1 unless every mishap passes.",
 	.options = options,
-	.run = run_simulated,
+	.run = run_drill,
 };
