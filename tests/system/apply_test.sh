@@ -163,6 +163,7 @@ for status in 404 409; do
 done
 rm report_status
 
+rm -f waiting # which the earlier hook may have touched once more
 touch hold
 offer
 wait_for 20 test -e waiting
