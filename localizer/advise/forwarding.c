@@ -1,7 +1,7 @@
 /*
  * Each link has an appeal, at first its speed, and a path is chosen in proportion to the product of
  * its links' appeals. That is a weight for each next hop which counts all that lies beyond it. The
- * appeal of the fuller links is then lowered, round by round, until the loads are even.
+ * appeal of the fullest links is then lowered, round by round.
  */
 #include "localizer/advise/forwarding.h"
 
@@ -9,6 +9,10 @@
 #include <stdlib.h>
 
 #define ROUNDS_MAX 40
+/* The higher the power, the more only the fullest links count; their product bounds a round's step.
+ */
+#define FOCUS 16
+#define STRIDE 0.05
 #define FAR UINT8_MAX
 
 struct solver {
@@ -195,8 +199,10 @@ static void run_round(struct solver *solver, bool final)
 			                              solver->load[link] / solver->speeds[link]);
 	for (uint32_t link = 0; link < n_links; link++)
 		if (solver->load[link] > 0)
-			solver->appeal[link] *= sqrt(forwarding->worst_load * solver->speeds[link] /
-			                             solver->load[link]);
+			solver->appeal[link] *=
+				exp(-STRIDE * pow(solver->load[link] / solver->speeds[link] /
+			                                  forwarding->worst_load,
+			                          FOCUS));
 }
 
 static void find_leaves(struct solver *solver)
