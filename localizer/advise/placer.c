@@ -18,9 +18,9 @@
 #define TROUBLE 0.01      /* more flows than at its NICs */
 #define WORTH_A_MOVE 0.98
 #define WORTH_A_TRADE 1.3
+#define BOLD_TRADE_ONE_IN 4
 #define WHOLE_PASSES 2         /* later ones look only near the worst links */
-#define PATIENCE 100           /* passes without a better plan */
-#define PATIENT_PRICES 3000000 /* likewise, of links priced */
+#define PATIENT_PRICES 6000000 /* links priced without a better plan */
 #define PRICES_MAX 50000000
 
 struct quote {
@@ -216,6 +216,13 @@ static bool make_room(struct placer *placer, uint32_t flow, const struct way *to
 	return false;
 }
 
+/* Now and then a trade may cost a whole further collision: a full fabric has no other way out. */
+static double trade_limit(struct placer *placer, double price)
+{
+	return WORTH_A_TRADE *
+	       (price + (random_below(&placer->random, BOLD_TRADE_ONE_IN) ? 0 : expm1(STEEPNESS)));
+}
+
 static bool try_flow(struct placer *placer, uint32_t flow, uint32_t pass)
 {
 	uint32_t phase = placer->timetable->flows[flow].phase;
@@ -231,7 +238,8 @@ static bool try_flow(struct placer *placer, uint32_t flow, uint32_t pass)
 	outdate(placer, &from);
 
 	bool moves = find_way(placer, &to, phase, burden.worst,
-	                      burden.price * (trades ? WORTH_A_TRADE : WORTH_A_MOVE)) &&
+	                      trades ? trade_limit(placer, burden.price)
+	                             : burden.price * WORTH_A_MOVE) &&
 	             make_room(placer, flow, &to);
 
 	crowding_put(placer->crowding, flow, moves ? &to : &from);
@@ -300,14 +308,13 @@ static void return_to_best(struct placer *placer)
 
 static void search(struct placer *placer)
 {
-	uint32_t n_flows = placer->timetable->n_flows, best_pass = 0, moved_pass = WHOLE_PASSES;
+	uint32_t n_flows = placer->timetable->n_flows, moved_pass = WHOLE_PASSES;
 	double best_cost = take_stock(placer);
 	uint64_t best_prices = placer->prices;
 
 	memcpy(placer->best, placer->crowding->ways, n_flows * sizeof(*placer->best));
-	for (uint32_t pass = 1;
-	     best_cost > 0 && pass <= MIN_OF(best_pass + PATIENCE, moved_pass + 2) &&
-	     placer->prices < MIN_OF(best_prices + PATIENT_PRICES, PRICES_MAX);
+	for (uint32_t pass = 1; best_cost > 0 && pass <= moved_pass + 2 &&
+	                        placer->prices < MIN_OF(best_prices + PATIENT_PRICES, PRICES_MAX);
 	     pass++) {
 		/* A flow rests after a move, so that the one it met has to give way. */
 		for (uint32_t flow = 0; flow < n_flows; flow++)
@@ -320,7 +327,6 @@ static void search(struct placer *placer)
 
 		if (cost < best_cost * (1 - 1e-3)) {
 			best_cost = cost;
-			best_pass = pass;
 			best_prices = placer->prices;
 			memcpy(placer->best, placer->crowding->ways,
 			       n_flows * sizeof(*placer->best));
@@ -357,7 +363,8 @@ int placer_run(struct crowding *crowding, const struct placing *placing)
 	                                calloc(timetable->n_phases + 1, sizeof(struct standing)),
 	                        .moved_in = calloc(timetable->n_flows + 1, sizeof(uint32_t)),
 	                        .best = calloc(timetable->n_flows + 1, sizeof(struct way)),
-	                        .down.descends = true};
+	                        .down.descends = true,
+	                        .random = {placing->seed}};
 	bool fits = climb_init(&placer.up, topology->n_switches) &&
 	            climb_init(&placer.down, topology->n_switches) && placer.joining &&
 	            placer.staying && placer.standings && placer.moved_in && placer.best;

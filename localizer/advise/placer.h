@@ -16,9 +16,10 @@ struct placing {
 	uint32_t *pins;           /* by switch; raised by the flows that move */
 	uint32_t max_pins;        /* on a switch */
 	uint32_t max_moves;
+	uint64_t seed; /* breaks ties */
 };
 
-/* Changes the crowding's ways. The work is bounded, and is the same for the same input. */
+/* Changes the crowding's ways. The work is bounded. Returns 0 or -ENOMEM. */
 int placer_run(struct crowding *crowding, const struct placing *placing);
 
 /* Changes the count of pins on each switch of a way. */

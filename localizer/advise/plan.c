@@ -242,6 +242,9 @@ static bool work_out(struct planner *planner)
 		.closed = planner->closed,
 		.pins = planner->pins,
 		.max_pins = review->policy->max_pins,
+		/* Another review may have more luck, but source ports need a plan that stands
+	           still. */
+		.seed = planner->action->by_source_port ? 0 : review->outlook->now_ns,
 		.max_moves = planner->action->by_source_port ? PLAN_SOURCE_PORTS_MAX : UINT32_MAX};
 	for (uint32_t i = 0; i < review->pinning->count; i++)
 		placer_count(planner->placing, &review->pinning->pins[i]->way, 1);
