@@ -1,5 +1,7 @@
 #include "localizer/advise/outcome.h"
 
+#include "common/wire/shadow.h"
+
 #define SEEN_SHARE_MIN 0.6
 /* Of steering.stale_s: an action whose flows stay unseen for so long is left in force unjudged. */
 #define PATIENCE_STALES 6
@@ -38,14 +40,33 @@ static bool is_astray(const struct review *review, const struct action *action,
 	       !way_equal(way, &pin->way);
 }
 
+/* An RDMA flow goes by its queue pair, and any other by its ports. */
+static struct flow_name name_now(const struct pin *pin)
+{
+	struct flow_name name = pin->name;
+
+	if (pin->new_port && name.transport == FLOW_PLAIN)
+		name.selector = (uint32_t)pin->new_port << 16 | pin->destination_port;
+	return name;
+}
+
+/* Too few samples cannot tell, and plain UDP is sent as fast however much of it arrives. */
+static bool shows_its_speed(const struct sighting *seen)
+{
+	if (seen->phased)
+		return seen->timed;
+	return seen->name.protocol != IPPROTO_UDP || seen->destination_port == ROCE_PORT;
+}
+
 static void look_at(const struct review *review, const struct action *action, const struct pin *pin,
                     struct findings *findings)
 {
 	uint64_t since_ns = review->outlook->changed_ns;
+	struct flow_name name = name_now(pin);
 	struct sighting seen;
 
 	findings->watched++;
-	if (!sightings_find(review->outlook->sightings, &pin->name, &seen) ||
+	if (!sightings_find(review->outlook->sightings, &name, &seen) ||
 	    sighting_way_ns(&seen) <= since_ns)
 		return;
 
@@ -57,8 +78,8 @@ static void look_at(const struct review *review, const struct action *action, co
 	if (is_astray(review, action, pin, &seen.way)) {
 		findings->seen++;
 		findings->astray++;
-	} else if (seen.phased && !seen.timed) {
-		findings->seen++; /* but in too few samples to tell its speed */
+	} else if (!shows_its_speed(&seen)) {
+		findings->seen++;
 	} else if (speed > 0 && pin->speed > 0 && !meets_trouble(review, &seen.way)) {
 		findings->seen++;
 		findings->before += pin->rate / pin->speed;
@@ -191,9 +212,12 @@ static bool has_lost_its_flows(const struct review *review, const struct action 
 {
 	struct sighting seen;
 
-	for (uint32_t i = 0; i < action->n_pins; i++)
-		if (sightings_find(review->outlook->sightings, &action->pins[i].name, &seen))
+	for (uint32_t i = 0; i < action->n_pins; i++) {
+		struct flow_name name = name_now(&action->pins[i]);
+
+		if (sightings_find(review->outlook->sightings, &name, &seen))
 			return false;
+	}
 	return review->outlook->now_ns - review->outlook->started_ns > SIGHTINGS_IDLE_NS;
 }
 

@@ -44,5 +44,6 @@ eventually "a trace of that port takes the promised path" \
 	".method == \"shadow\" and [.hops[1:-1][].links[].from] == $(ordered .path)" \
 	trace "$(ordered .src)" "$(ordered .dst)" --sport "$(ordered .new_sport)" --dport "$port"
 traffic "and so does the flow" ". == [\"swp1\", \"$(ordered '.path[0][6:]')\"]"
+newest "it is seen on its new path, though a UDP sender shows no gain" '.outcome == "unverified"'
 still "no further flow is moved" 8 'actions?state=all' \
 	'.steering.false_interventions == 0 and ([.actions[] | select(.applied_at)] | length == 1)'
