@@ -133,7 +133,7 @@ struct action {
 	bool confirmed, unsaved;
 	uint64_t advised_ns, clean_since_ns;
 
-	struct pin *pins;
+	struct pin *pins; /* the enforced ones first */
 	struct party *parties;
 	uint32_t n_pins, n_parties;
 };
@@ -144,6 +144,15 @@ void action_fini(struct action *action);
 int action_renew(struct action *action, const struct action *advice);
 /* Whether it was to shorten a job's steps by at least that share. */
 bool action_serves(const struct action *action, const char *job, double least_gain);
+
+static inline uint32_t action_count_enforced(const struct action *action)
+{
+	uint32_t count = 0;
+
+	while (count < action->n_pins && action->pins[count].enforced)
+		count++;
+	return count;
+}
 
 static inline bool action_is_false(const struct action *action)
 {

@@ -260,7 +260,7 @@ bool controller_next_trace(const struct controller *controller, struct shadow_fl
 
 	const struct action *last = &advice->list[advice->count - 1];
 
-	for (uint32_t i = 0; last->guard == GUARD_NO_PORT && i < last->n_pins; i++) {
+	for (uint32_t i = 0; last->guard == GUARD_NO_PORT && i < action_count_enforced(last); i++) {
 		struct pin pin = last->pins[i];
 
 		if (!port_book_fill(&controller->ports, &pin) &&

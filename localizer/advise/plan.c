@@ -124,6 +124,14 @@ static bool discount_phantoms(struct planner *planner)
 	return true;
 }
 
+/* Such flows may share a link very unevenly, so the gain can all go to the one that stays. */
+static bool is_steady(const struct timetable *timetable, const struct timed_flow *flow)
+{
+	const struct phase *phase = &timetable->phases[flow->phase];
+
+	return !timetable_has_step(timetable, phase) && timetable_matters(timetable, phase);
+}
+
 static struct pin pin_of(struct planner *planner, uint32_t index)
 {
 	const struct timed_flow *flow = &planner->timetable->flows[index];
@@ -139,8 +147,8 @@ static struct pin pin_of(struct planner *planner, uint32_t index)
 	                  .speed = flow->speed};
 
 	if (planner->action->kind == ACTION_PLACE) {
-		pin.watched =
-			pin.enforced && planner->after[index] < IMPROVED * planner->before[index];
+		pin.watched = (pin.enforced || is_steady(planner->timetable, flow)) &&
+		              planner->after[index] < IMPROVED * planner->before[index];
 		return pin;
 	}
 	if (!pin.enforced && !displaced && liberty == FLOW_FREE)
@@ -159,6 +167,11 @@ static void carry_pin(const struct planner *planner, struct pin *pin)
 		pin->enforced = true;
 		pin->way = held->way;
 	}
+}
+
+static int enforced_first(const void *a, const void *b)
+{
+	return ((const struct pin *)b)->enforced - ((const struct pin *)a)->enforced;
 }
 
 static bool list_pins(struct planner *planner)
@@ -184,6 +197,8 @@ static bool list_pins(struct planner *planner)
 		action->forecast.gain = 1 - after / before;
 		action->forecast.sure_gain = MIN_OF(surely_saved / before, action->forecast.gain);
 	}
+	if (action->pins)
+		qsort(action->pins, action->n_pins, sizeof(*action->pins), enforced_first);
 	return action->pins;
 }
 

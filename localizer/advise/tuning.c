@@ -141,7 +141,8 @@ static int advise_placement(const struct review *review, const struct port_book 
 		advice_drop_last(review->advice);
 		return status;
 	}
-	for (struct pin *pin = advice->pins; pin < advice->pins + advice->n_pins; pin++) {
+	for (struct pin *pin = advice->pins; pin < advice->pins + advice->n_pins && pin->enforced;
+	     pin++) {
 		n_relieved += pin->watched;
 		n_portless += advice->by_source_port && !port_book_fill(ports, pin);
 	}

@@ -115,6 +115,24 @@ START_TEST(what_did_not_help_is_rolled_back_and_not_proposed_again)
 	ck_assert_int_eq(desk.controller->advice.count, 0);
 }
 
+/* With no job, and sending all the time. */
+START_TEST(the_gain_of_a_steady_flow_that_stays_counts_too)
+{
+	struct desk_flow flows[] = {{0, 8, 0, 0, 0.9}, {1, 9, 0, 0, 0.9}};
+
+	open_desk(4, 1, desk_policy());
+	desk.n_beats = 0;
+	desk_steps(&desk, flows, 2, 6);
+
+	const struct action *action = desk_hook(&desk, OPERATION_APPLY, HOOK_DONE);
+
+	ck_assert(action->n_pins == 2 && action_count_enforced(action) == 1);
+	follow_pins(action, flows, 2);
+	flows[!action->pins[0].name.source].takes_s = 0.1;
+	desk_steps(&desk, flows, 2, 6);
+	ck_assert_int_eq(action->outcome, OUTCOME_HELPED);
+}
+
 START_TEST(no_path_is_chosen_on_thin_evidence)
 {
 	struct desk_flow flows[4];
@@ -426,6 +444,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, flows_that_take_turns_are_left_alone);
 	tcase_add_test(tests, flows_that_compete_are_separated_and_the_gain_is_checked);
 	tcase_add_loop_test(tests, what_did_not_help_is_rolled_back_and_not_proposed_again, 0, 2);
+	tcase_add_test(tests, the_gain_of_a_steady_flow_that_stays_counts_too);
 	tcase_add_loop_test(tests, no_path_is_chosen_on_thin_evidence, 0, 3);
 	tcase_add_loop_test(tests, any_permutation_is_placed_without_a_collision, 0, 30);
 	tcase_add_test(tests, pins_keep_to_their_bound_and_off_doubtful_links);
