@@ -36,7 +36,9 @@ covered
 
 check "a large body is refused before it is sent" says " 413 " sends \
 	'POST /api/v1/jobs HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 9000000\r\n\r\n'
-check "so are endless headers" says " 431 " sends "GET / HTTP/1.1\r\nX-Long: $(printf '%033000d' 0)"
+# The server closes with bytes unread, and its reset can overtake the answer.
+check "so are endless headers" wait_for 20 says " 431 " sends \
+	"GET / HTTP/1.1\r\nX-Long: $(printf '%033000d' 0)"
 check "an endless body is cut off before its time is up" endless_body_is_cut_off
 
 "${inside[@]}" python3 "$checkout/tests/system/slow_clients.py" 9470 300 >"$work/crowd" 2>&1 &
