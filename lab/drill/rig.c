@@ -287,16 +287,15 @@ static void start_hook(struct rig *rig)
 /* Routes change at the end of the hook's time. Its report waits for a localizer that is down. */
 static void finish_hook(struct rig *rig)
 {
-	if (rig->ordered.topology && !rig->hook_idles) {
+	if (rig->ordered.topology) {
 		switch_rules_fini(&rig->rules);
 		rig->rules = rig->ordered;
 		rig->ordered = (struct switch_rules){0};
 		training_reroute(taps_training(rig->taps));
 	}
-	switch_rules_fini(&rig->ordered);
 	if (!rig->controller)
 		return;
-	controller_report(rig->controller, rig->ticket, rig->hook_result, "simulated", rig->now_ns);
+	controller_report(rig->controller, rig->ticket, HOOK_DONE, "simulated", rig->now_ns);
 	rig->ticket = rig->review_ns = 0;
 }
 

@@ -25,7 +25,7 @@ struct rig_settings {
 	void *context;
 };
 
-/* Callers may read it, and set `deaf` and the hook's behaviour. */
+/* Callers may read it, and set `deaf`. */
 struct rig {
 	struct rig_settings settings;
 	struct scenario scenario; /* borrowed, but for its seed */
@@ -47,8 +47,6 @@ struct rig {
 
 	struct switch_rules rules, ordered;
 	uint64_t ticket, hook_done_ns; /* 0 unless the hook is at work */
-	enum hook_result hook_result;
-	bool hook_idles; /* it reports that result, but changes nothing */
 	uint32_t orders;
 	bool failed; /* out of memory */
 };

@@ -77,8 +77,3 @@ static inline uint64_t outlook_unix_ns(const struct outlook *outlook, uint64_t m
 {
 	return monotonic_ns + outlook->unix_offset_ns;
 }
-
-static inline uint64_t outlook_today_ns(const struct outlook *outlook)
-{
-	return outlook_unix_ns(outlook, outlook->now_ns);
-}
