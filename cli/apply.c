@@ -125,7 +125,7 @@ static long deliver(struct applier *applier, const json_t *body, struct error *e
 static bool report(struct applier *applier, json_int_t ticket, const struct hook_outcome *outcome)
 {
 	json_t *body = json_pack("{sI ss ss}", "ticket", ticket, "result",
-	                         hook_result_name(outcome->result), "message", outcome->message);
+	                         hook_result_names[outcome->result], "message", outcome->message);
 	struct error error;
 	long status = deliver(applier, body, &error);
 
@@ -163,7 +163,7 @@ static void log_order(const json_t *answer, const struct hook_outcome *outcome, 
 	log_info("ticket %lld, %.40s of action %lld (%.300s): %s in %.2f s: %s",
 	         member_count(answer, "ticket"), member_text(order, "operation"),
 	         member_count(action, "id"), member_text(action, "summary"),
-	         hook_result_name(outcome->result), seconds, outcome->message);
+	         hook_result_names[outcome->result], seconds, outcome->message);
 }
 
 static void print_order(const json_t *answer, const struct hook_outcome *outcome, double seconds,
@@ -175,7 +175,7 @@ static void print_order(const json_t *answer, const struct hook_outcome *outcome
 		"{sO sO s{sO? sO? sO?} ss ss sf sb}", "ticket", json_object_get(answer, "ticket"),
 		"operation", json_object_get(order, "operation"), "action", "id",
 		json_object_get(action, "id"), "kind", json_object_get(action, "kind"), "summary",
-		json_object_get(action, "summary"), "result", hook_result_name(outcome->result),
+		json_object_get(action, "summary"), "result", hook_result_names[outcome->result],
 		"message", outcome->message, "seconds", seconds, "reported", reported);
 
 	if (json_dumpf(line, stdout, JSON_REAL_PRECISION(6)) == 0)

@@ -34,13 +34,6 @@ struct child {
 	bool line_ended;
 };
 
-const char *hook_result_name(enum hook_result result)
-{
-	static const char *const names[] = {"done", "refused", "failed", "hung"};
-
-	return names[result];
-}
-
 /* Sets errno if it is not. */
 static bool is_executable(const char *path)
 {

@@ -6,25 +6,17 @@
 
 #include "common/base/error.h"
 #include "common/base/units.h"
+#include "localizer/advise/dispatch.h"
 
 #define HOOK_MESSAGE_BYTES_MAX 500
 /* From SIGTERM to SIGKILL, and at most as long again for the hook to go. */
 #define HOOK_GRACE_NS (1 * NS_PER_S)
-
-enum hook_result {
-	HOOK_DONE,    /* it exited with 0 */
-	HOOK_REFUSED, /* with 2, or could not be started: nothing has changed */
-	HOOK_FAILED,
-	HOOK_HUNG, /* it was killed at the timeout */
-};
 
 struct hook_outcome {
 	enum hook_result result;
 	/* The last line of its standard error and how it ended, in printable UTF-8. */
 	char message[HOOK_MESSAGE_BYTES_MAX + 1];
 };
-
-const char *hook_result_name(enum hook_result result);
 
 /* Whether it names an executable file; without a slash, in PATH. Returns 0 or -EINVAL. */
 int hook_check(const char *program, struct error *error);

@@ -4,10 +4,10 @@
 #include "localizer/advise/journal.h"
 
 enum hook_result {
-	HOOK_DONE,
-	HOOK_REFUSED, /* and changed nothing */
+	HOOK_DONE,    /* it exited with 0 */
+	HOOK_REFUSED, /* with 2, or could not be started: nothing has changed */
 	HOOK_FAILED,
-	HOOK_HUNG,
+	HOOK_HUNG, /* it was killed at the timeout, or never reported on */
 };
 
 extern const char *const hook_result_names[]; /* NULL-ended */
