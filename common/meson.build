@@ -21,7 +21,7 @@ model_lib = static_library('model',
 model = declare_dependency(link_with: model_lib, dependencies: wire)
 
 suites += {'address': base, 'ndp': wire}
-suites += {'mirror': wire, 'probe': wire, 'topology': model}
+suites += {'batch': model, 'mirror': wire, 'probe': wire, 'topology': model}
 
 subdir('telemetry')
 subdir('flows')

@@ -76,6 +76,12 @@ void batch_begin(struct batch_writer *writer, enum record_type type)
 	writer->capacity = sizeof(writer->batch.records) / writer->record_bytes;
 }
 
+/* Received bytes may hold any value, and reading one above 1 as a bool is undefined. */
+static bool is_flag(const bool *field)
+{
+	return *(const uint8_t *)field <= 1;
+}
+
 static bool is_cabled(const struct topology *topology, uint32_t nic)
 {
 	return nic < topology->n_nics && topology->nics[nic].uplink != NONE;
@@ -111,9 +117,12 @@ static bool hops_valid(const struct path *path, const struct topology *topology)
 static bool path_valid(const struct path_record *record, const struct topology *topology)
 {
 	const struct path *path = &record->path;
-
 	const struct stray *stray = &record->stray;
 
+	if (!is_flag(&record->damaged) || !is_flag(&record->unplaced) ||
+	    !is_flag(&record->partial) || !is_flag(&record->unstable) ||
+	    !is_flag(&record->outdated))
+		return false;
 	if (!hops_valid(path, topology) || record->reason >= PATH_REASONS)
 		return false;
 	if (record->reason == PATH_STRAYED &&
@@ -141,10 +150,12 @@ static bool shadow_notice_valid(const struct shadow_notice *notice, const struct
 
 static bool shadow_result_valid(const struct shadow_result *result, const struct topology *topology)
 {
-	if (result->n_paths > SHADOW_PROBES)
+	if (result->n_paths > SHADOW_PROBES || !is_flag(&result->unstable) ||
+	    !is_flag(&result->overran))
 		return false;
 	for (unsigned i = 0; i < result->n_paths; i++)
-		if (!hops_valid(&result->paths[i].path, topology))
+		if (!hops_valid(&result->paths[i].path, topology) ||
+		    !is_flag(&result->paths[i].strayed))
 			return false;
 	return shadow_notice_valid(&result->notice, topology);
 }
@@ -175,6 +186,25 @@ static bool container_valid(const struct container_target *target, const struct 
 	       is_cabled(topology, target->nic);
 }
 
+static bool container_result_valid(const struct container_result *result,
+                                   const struct topology *topology)
+{
+	return is_cabled(topology, result->nic) && is_flag(&result->answered) &&
+	       is_flag(&result->nic_answered);
+}
+
+static bool stream_valid(const struct stream_record *stream, const struct topology *topology)
+{
+	return topology_is_switch(topology, stream->node) && is_flag(&stream->names_ports) &&
+	       is_flag(&stream->egress);
+}
+
+static bool watch_valid(const struct watch *watch, const struct topology *topology)
+{
+	return watch->link < topology->n_links && is_flag(&watch->explores) &&
+	       is_flag(&watch->faint);
+}
+
 static bool record_valid(enum record_type type, const void *record, const struct topology *topology)
 {
 	switch (type) {
@@ -185,7 +215,7 @@ static bool record_valid(enum record_type type, const void *record, const struct
 	case RECORD_TALLY:
 		return ((const struct tally *)record)->segment < topology->n_segments;
 	case RECORD_STREAM:
-		return topology_is_switch(topology, ((const struct stream_record *)record)->node);
+		return stream_valid(record, topology);
 	case RECORD_SHADOW_FLOW:
 		return shadow_flow_valid(record, topology);
 	case RECORD_SHADOW_NOTICE:
@@ -207,11 +237,11 @@ static bool record_valid(enum record_type type, const void *record, const struct
 	case RECORD_CONTAINER:
 		return container_valid(record, topology);
 	case RECORD_CONTAINER_RESULT:
-		return is_cabled(topology, ((const struct container_result *)record)->nic);
+		return container_result_valid(record, topology);
 	case RECORD_ROLL:
 		return ((const struct roll_call *)record)->serving >> SEATS_MAX == 0;
 	case RECORD_WATCH:
-		return ((const struct watch *)record)->link < topology->n_links;
+		return watch_valid(record, topology);
 	default:
 		return ((const struct port_report *)record)->state <= PORT_NO_GATEWAY;
 	}
