@@ -13,7 +13,7 @@ from typing import Any
 from confluent_kafka import (  # type: ignore[import]
     OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition)
 
-TOPICS = ("topology", "links", "jobs", "faults", "status")
+TOPICS = ("topology", "links", "jobs", "faults", "actions", "status")
 PATIENCE_S = 10
 SILENCE_S = 10
 
@@ -74,7 +74,8 @@ def describe(tables: Tables) -> Json:
         "links": [link if live else link | {"state": "unknown"}
                   for link in tables["links"].values()],
         "jobs": [job for job in tables["jobs"].values() if job["valid_until"] is None],
-        "faults": [fault for fault in tables["faults"].values() if fault["state"] == "open"]}
+        "faults": [fault for fault in tables["faults"].values() if fault["state"] == "open"],
+        "actions": [action for action in tables["actions"].values() if action["state"] != "ended"]}
 
 
 def main() -> None:

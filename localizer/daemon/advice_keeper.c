@@ -18,6 +18,7 @@ struct advice_keeper {
 	const struct config *config;
 	struct advice_sources sources;
 	struct journal_file *file;
+	struct action_feed *feed; /* NULL without Kafka */
 	pthread_t threads[2];
 	unsigned n_threads;
 	atomic_bool stopping, changed;
@@ -61,8 +62,10 @@ static void release(void *context, bool changed)
 	keeper->counts = counts;
 	keeper->stopped = keeper->controller->journal.kill_switch.stopped;
 	hold_latch(keeper, false);
-	if (changed)
+	if (changed) {
+		action_feed_note(keeper->feed, keeper->controller, clock_now_ns());
 		keeper->changed = true;
+	}
 	pthread_mutex_unlock(&keeper->lock);
 }
 
@@ -124,12 +127,14 @@ struct advice_keeper *advice_keeper_new(const struct config *config,
 	                                      .latch = {hold_latch, keeper},
 	                                      .unix_offset_ns = (int64_t)clock_to_unix_ns(0)},
 		clock_now_ns());
-	if (!keeper->file || !keeper->controller ||
+	keeper->feed = config->kafka_properties ? action_feed_new(reporter) : NULL;
+	if (!keeper->file || !keeper->controller || (config->kafka_properties && !keeper->feed) ||
 	    snapshot_init(&keeper->snapshot, config->topology)) {
 		advice_keeper_free(keeper);
 		return NULL;
 	}
 	load_journal(keeper);
+	action_feed_note(keeper->feed, keeper->controller, clock_now_ns());
 	check_shadows(config);
 	return keeper;
 }
@@ -154,6 +159,7 @@ static void review(struct advice_keeper *keeper, size_t n_faults)
 	situation.now_ns = clock_now_ns();
 	if (!beats || controller_review(controller, &situation))
 		log_warning("steering ran out of memory, and gives no advice for now");
+	action_feed_note(keeper->feed, controller, clock_now_ns());
 	release(keeper, false);
 	free(beats);
 	job_set_free(jobs);
@@ -251,6 +257,7 @@ void advice_keeper_free(struct advice_keeper *keeper)
 	advice_keeper_halt(keeper);
 	controller_free(keeper->controller);
 	journal_file_free(keeper->file);
+	action_feed_free(keeper->feed);
 	snapshot_fini(&keeper->snapshot);
 	free(keeper);
 }
@@ -269,6 +276,11 @@ struct steering_backend advice_keeper_backend(struct advice_keeper *keeper)
 {
 	return (struct steering_backend){keeper, hold, release, keeper->config->planes,
 	                                 keeper->config->n_planes};
+}
+
+struct action_feed *advice_keeper_feed(struct advice_keeper *keeper)
+{
+	return keeper->feed;
 }
 
 void advice_keeper_counters(struct advice_keeper *keeper,

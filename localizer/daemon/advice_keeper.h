@@ -4,6 +4,7 @@
 #include "localizer/api/steering_backend.h"
 #include "localizer/daemon/detector.h"
 #include "localizer/daemon/step_keeper.h"
+#include "localizer/export/action_feed.h"
 
 #define ADVICE_COUNTERS 6
 
@@ -34,6 +35,8 @@ void advice_keeper_see_flow(void *context, const struct flow_record *record);
 void advice_keeper_see_reading(void *context, const struct port_reading *reading);
 
 struct steering_backend advice_keeper_backend(struct advice_keeper *keeper);
+/* It lasts as long as the keeper. NULL without Kafka. */
+struct action_feed *advice_keeper_feed(struct advice_keeper *keeper);
 /* As of the latest review, so it does not wait for one. */
 void advice_keeper_counters(struct advice_keeper *keeper,
                             struct own_counter counters[ADVICE_COUNTERS]);

@@ -201,6 +201,8 @@ static size_t list_counters(void *context, const struct snapshot *snapshot,
 	         !reload_outcome().problem.text[0], true},
 		{"kafka_faults_waiting", "Revisions of faults that no broker has yet", store.outbox,
 	         true},
+		{"kafka_actions_skipped", "States of steering's journal that a later one overtook",
+	         action_feed_skipped(advice_keeper_feed(localizer->advice_keeper)), false},
 	};
 
 	_Static_assert(ARRAY_SIZE(all) + ADVICE_COUNTERS + EXPORTER_COUNTERS +
@@ -258,8 +260,10 @@ static bool start_explaining(struct localizer *localizer, const struct config *c
                              struct error *error)
 {
 	struct job_witness witness = flow_witness(&localizer->witness);
-	struct state_supply supply = {
-		{count_job_changes, list_versions, localizer}, take_snapshot, list_counters};
+	struct state_supply supply = {{count_job_changes, list_versions, localizer},
+	                              take_snapshot,
+	                              list_counters,
+	                              advice_keeper_feed(localizer->advice_keeper)};
 
 	store_set_witness(localizer->store, witness);
 	localizer->explainer =

@@ -23,6 +23,7 @@
 	X(ITERATIONS, "iterations", "dropped", "Jobs' steps")   \
 	X(TOPOLOGY, "topology", "dropped", "Devices or cables") \
 	X(JOBS, "jobs", "dropped", "Versions of jobs")          \
+	X(ACTIONS, "actions", "dropped", "Changes of actions")  \
 	X(STATUS, "status", "dropped", "Heartbeats")
 
 enum topic {

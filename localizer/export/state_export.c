@@ -5,6 +5,7 @@
 
 #include "common/service/clock.h"
 #include "common/service/watchdog.h"
+#include "localizer/export/action_rows.h"
 #include "localizer/export/link_rows.h"
 #include "localizer/export/topology_rows.h"
 #include "localizer/report/status_report.h"
@@ -25,7 +26,8 @@ struct state_export {
 	struct link_rows link_rows;
 	struct topology_rows topology_rows;
 	struct job_rows job_rows;
-	struct table_export *links, *topology, *jobs;
+	struct action_rows action_rows;
+	struct table_export *links, *topology, *jobs, *actions;
 	struct publisher *status;
 	uint64_t started_ns, look_ns, heartbeat_ns;
 	pthread_t thread;
@@ -55,12 +57,14 @@ static void beat(struct state_export *export, const char *state, uint64_t now_ns
 	const struct topology *topology = reporter->topology;
 	json_t *message = report_status(reporter, &export->snapshot, HEARTBEAT_NAMES_MAX);
 	json_t *more = json_pack(
-		"{ss ss so so si sI s{si si si} so}", "state", state, "release", FAULTLINE_VERSION,
-		"started_at", report_time(reporter, export->started_ns), "sent_at",
-		report_time(reporter, now_ns), "interval_s", HEARTBEAT_S, "links_refresh_s",
-		(json_int_t)(link_rows_refresh_ns(topology) / NS_PER_S), "topology", "switches",
-		topology->n_switches, "hosts", topology->n_nodes - topology->n_switches, "cables",
-		export->topology_rows.n_cables, "counters", describe_counters(export));
+		"{ss ss so so si sI s{si si si} so so}", "state", state, "release",
+		FAULTLINE_VERSION, "started_at", report_time(reporter, export->started_ns),
+		"sent_at", report_time(reporter, now_ns), "interval_s", HEARTBEAT_S,
+		"links_refresh_s", (json_int_t)(link_rows_refresh_ns(topology) / NS_PER_S),
+		"topology", "switches", topology->n_switches, "hosts",
+		topology->n_nodes - topology->n_switches, "cables", export->topology_rows.n_cables,
+		"counters", describe_counters(export), "steering",
+		action_feed_steering(export->supply.actions));
 
 	if (json_object_update_new(message, more)) {
 		json_decref(message);
@@ -92,11 +96,13 @@ static void *run(void *context)
 		    publisher_counts(export->status).queued < HEARTBEATS_QUEUED_MAX)
 			beat(export, "running", now_ns);
 		tick_jobs(export, now_ns);
+		action_rows_tick(&export->action_rows, export->actions, now_ns);
 		table_export_tick(export->topology, now_ns);
 		table_export_tick(export->links, now_ns);
 		clock_sleep_ns(TICK_NS);
 	} while (!export->stopping);
 	tick_jobs(export, clock_now_ns());
+	action_rows_tick(&export->action_rows, export->actions, clock_now_ns());
 	beat(export, "stopped", clock_now_ns());
 	return NULL;
 }
@@ -106,6 +112,8 @@ static void free_export(struct state_export *export)
 	table_export_free(export->links);
 	table_export_free(export->topology);
 	table_export_free(export->jobs);
+	table_export_free(export->actions);
+	action_rows_fini(&export->action_rows);
 	job_rows_fini(&export->job_rows);
 	topology_rows_fini(&export->topology_rows);
 	snapshot_fini(&export->snapshot);
@@ -126,6 +134,7 @@ struct state_export *state_export_start(struct publisher *const publishers[TOPIC
 	export->started_ns = clock_now_ns();
 	export->link_rows = (struct link_rows){&export->reporter, &export->snapshot};
 	export->job_rows = (struct job_rows){.topology = reporter->topology, .supply = supply.jobs};
+	export->action_rows.feed = supply.actions;
 	if (snapshot_init(&export->snapshot, reporter->topology) == 0 &&
 	    topology_rows_init(&export->topology_rows, reporter->topology) == 0) {
 		export->links = table_export_new(publishers[TOPIC_LINKS], state_dir,
@@ -134,8 +143,10 @@ struct state_export *state_export_start(struct publisher *const publishers[TOPIC
 		                                    topology_rows_table(&export->topology_rows));
 		export->jobs = table_export_new(publishers[TOPIC_JOBS], state_dir,
 		                                job_rows_table(&export->job_rows));
+		export->actions = table_export_new(publishers[TOPIC_ACTIONS], state_dir,
+		                                   action_rows_table(&export->action_rows));
 	}
-	if (export->links && export->topology && export->jobs &&
+	if (export->links && export->topology && export->jobs && export->actions &&
 	    pthread_create(&export->thread, NULL, run, export) == 0)
 		return export;
 	free_export(export);

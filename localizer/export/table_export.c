@@ -200,7 +200,7 @@ static void refresh(struct table_export *export, uint64_t now_ns)
 	}
 }
 
-void table_export_tick(struct table_export *export, uint64_t now_ns)
+bool table_export_tick(struct table_export *export, uint64_t now_ns)
 {
 	publisher_poll(export->publisher);
 	keep_ledger(export, now_ns);
@@ -215,9 +215,10 @@ void table_export_tick(struct table_export *export, uint64_t now_ns)
 		export->dropped = dropped;
 		export->retry_ns = now_ns + RETRY_NS;
 	}
-	if (now_ns < export->retry_ns || !bury(export))
-		return;
-	if (send_changes(export, &export->urgent) && send_changes(export, &export->changed) &&
-	    export->table.keys.count)
+	if (now_ns < export->retry_ns || !bury(export) || !send_changes(export, &export->urgent) ||
+	    !send_changes(export, &export->changed))
+		return false;
+	if (export->table.keys.count)
 		refresh(export, now_ns);
+	return true;
 }

@@ -41,5 +41,8 @@ void table_export_touch(struct table_export *export);
  */
 int table_export_reshape(struct table_export *export, uint32_t count, const uint32_t *was);
 
-/* Call it several times a second. It may write a file, but waits for no broker. */
-void table_export_tick(struct table_export *export, uint64_t now_ns);
+/*
+ * Call it several times a second. It may write a file, but waits for no broker. Returns whether
+ * every change is on its way.
+ */
+bool table_export_tick(struct table_export *export, uint64_t now_ns);

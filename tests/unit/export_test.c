@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "lab/clos.h"
+#include "localizer/export/action_rows.h"
 #include "localizer/export/fault_export.h"
 #include "localizer/export/job_rows.h"
 #include "localizer/export/topology_rows.h"
@@ -392,6 +393,141 @@ START_TEST(a_job_is_its_latest_version_until_it_is_forgotten)
 	end();
 }
 
+/* A journal, and all that lies between it and the broker. */
+static struct {
+	struct controller controller;
+	struct reporter reporter;
+	struct action_rows rows;
+	struct table_export *export;
+} steering;
+
+static void start_exporting_actions(void)
+{
+	steering.rows = (struct action_rows){.feed = action_feed_new(&steering.reporter)};
+	steering.export = table_export_new(publisher, folder, action_rows_table(&steering.rows));
+}
+
+static void stop_exporting_actions(void)
+{
+	table_export_free(steering.export);
+	action_rows_fini(&steering.rows);
+	action_feed_free(steering.rows.feed);
+}
+
+static struct action *add_action(enum action_state state)
+{
+	struct action *action = journal_add(&steering.controller.journal,
+	                                    &(struct action){.target.id = NONE}, now_ns);
+
+	action->state = state;
+	return action;
+}
+
+static void note_actions(void)
+{
+	action_feed_note(steering.rows.feed, &steering.controller, now_ns);
+}
+
+static void note_orders(struct action *action, uint32_t orders)
+{
+	action->orders = orders;
+	note_actions();
+}
+
+/* Until a tick has nothing to send. */
+static void settle_actions(void)
+{
+	uint64_t delivered;
+
+	do {
+		delivered = publisher_counts(publisher).delivered;
+		clock_sleep_ns(NS_PER_MS);
+		action_rows_tick(&steering.rows, steering.export, now_ns);
+	} while (publisher_counts(publisher).queued ||
+	         publisher_counts(publisher).delivered != delivered);
+}
+
+static void end_actions(void)
+{
+	stop_exporting_actions();
+	journal_fini(&steering.controller.journal);
+	steering.controller.journal.last_id = 0;
+	end();
+}
+
+START_TEST(each_change_of_an_action_is_sent_once_and_all_again_by_the_next_run)
+{
+	begin(TOPIC_ACTIONS, "{}");
+	start_exporting_actions();
+
+	struct action *ended = add_action(ACTION_ENDED), *active = add_action(ACTION_IN_FORCE);
+
+	note_orders(active, 1);
+	note_orders(active, 1);
+	note_orders(active, 2);
+	note_orders(ended, 7);
+	settle_actions();
+	stop_exporting_actions();
+	start_exporting_actions();
+	settle_actions();
+	note_actions();
+	settle_actions();
+	assert_topic("orders", "1:0 2:1 2:2 1:7 1:7 2:2");
+	end_actions();
+}
+
+START_TEST(a_full_journal_buries_its_oldest_action_and_skips_no_change)
+{
+	begin(TOPIC_ACTIONS, "{}");
+	start_exporting_actions();
+	for (unsigned i = 0; i < JOURNAL_ACTIONS_MAX; i++)
+		add_action(ACTION_ENDED);
+	note_actions();
+	settle_actions();
+
+	struct action *action = add_action(ACTION_QUEUED);
+
+	note_orders(action, 1);
+	note_orders(action, 2);
+	settle_actions();
+
+	json_t *messages = broker_read(&broker, topic_name);
+	json_t *tombstone = json_from_text("['1', null]");
+
+	ck_assert_uint_eq(json_array_size(messages), JOURNAL_ACTIONS_MAX + 3);
+	ck_assert(json_equal(json_array_get(messages, JOURNAL_ACTIONS_MAX), tombstone));
+	json_decref(tombstone);
+	json_decref(messages);
+	end_actions();
+}
+
+START_TEST(changes_beyond_the_bound_are_skipped_but_the_latest_outlasts_a_refusal)
+{
+	const uint32_t changes = ACTION_FEED_LISTS_MAX + 10;
+
+	begin(TOPIC_ACTIONS, "{}");
+	start_exporting_actions();
+
+	struct action *action = add_action(ACTION_IN_FORCE);
+
+	for (uint32_t orders = 1; orders <= changes; orders++)
+		note_orders(action, orders);
+	ck_assert_uint_eq(action_feed_skipped(steering.rows.feed), 10);
+	broker_refuse_once(&broker, RD_KAFKA_RESP_ERR_INVALID_RECORD);
+	settle_actions();
+	ck_assert_uint_gt(publisher_counts(publisher).dropped, 0);
+	now_ns += 10 * NS_PER_S;
+	settle_actions();
+
+	json_t *messages = broker_read(&broker, topic_name);
+
+	ck_assert_int_eq(
+		json_integer_value(value_at(messages, json_array_size(messages) - 1, "orders")),
+		changes);
+	json_decref(messages);
+	end_actions();
+}
+
 START_TEST(a_damaged_ledger_buries_only_its_whole_keys)
 {
 	begin(TOPIC_LINKS, "{}");
@@ -461,6 +597,10 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_tombstone_outlasts_runs_and_refusals_and_is_sent_once);
 	tcase_add_test(tests, a_row_that_goes_while_running_gets_a_tombstone);
 	tcase_add_test(tests, a_job_is_its_latest_version_until_it_is_forgotten);
+	tcase_add_test(tests, each_change_of_an_action_is_sent_once_and_all_again_by_the_next_run);
+	tcase_add_test(tests, a_full_journal_buries_its_oldest_action_and_skips_no_change);
+	tcase_add_test(tests,
+	               changes_beyond_the_bound_are_skipped_but_the_latest_outlasts_a_refusal);
 	tcase_add_test(tests, a_damaged_ledger_buries_only_its_whole_keys);
 	tcase_add_test(tests, a_table_is_sent_though_its_ledger_cannot_be_written);
 	tcase_add_test(tests, the_topology_of_131072_nics_goes_in_small_messages);
