@@ -14,6 +14,12 @@
 
 /* Odd probes wait for the next report, which comes early if this many are waiting. */
 #define WAITING_PATHS_MAX 4096
+/*
+ * The localizer weighs a place's latest few hundred losses against the passes between them. If one
+ * report held them all, every place that they touch would look dead, a whole switch too.
+ */
+#define RUN_PATHS_MAX 64
+#define RUN_SPAN_MIN_NS NS_PER_MS
 #define REROUTE_DOUBT_NS (5 * NS_PER_S)
 #define TIMELY_RUN_MIN 2
 /* So many probes ahead, the cache is asked for a flow, and then for the counts on its path. */
@@ -144,16 +150,24 @@ void collector_add_arrivals(struct collector *collector, const struct collector_
 		streams_add_arrivals(&collector->streams, streams);
 }
 
+static void report_probes(struct collector *collector)
+{
+	struct batch_writer *writer = &collector->to_localizer;
+
+	tallies_report(&collector->tallies, writer);
+	for (uint32_t i = 0; i < collector->n_waiting; i++)
+		*(struct path_record *)batch_append(writer, RECORD_PATH) = collector->waiting[i];
+	collector->n_waiting = 0;
+	batch_flush(writer);
+}
+
 /* Streams and tallies go first: the localizer weighs each lost probe against them. */
 static void report(struct collector *collector)
 {
 	struct batch_writer *writer = &collector->to_localizer;
 
 	streams_report(&collector->streams, writer);
-	tallies_report(&collector->tallies, writer);
-	for (uint32_t i = 0; i < collector->n_waiting; i++)
-		*(struct path_record *)batch_append(writer, RECORD_PATH) = collector->waiting[i];
-	collector->n_waiting = 0;
+	report_probes(collector);
 	memset(collector->n_by_reason, 0, sizeof(collector->n_by_reason));
 	collector->report.unstable = collector->memory.resolver.unstable;
 	collector->report.shedding =
@@ -189,6 +203,9 @@ static struct path_record *tell_localizer(struct collector *collector,
 	}
 	if (collector->n_waiting == WAITING_PATHS_MAX)
 		report(collector);
+	else if (reason == PATH_LOST && collector->n_waiting >= RUN_PATHS_MAX &&
+	         outcome->sent_ns >= collector->waiting[0].probe.sent_ns + RUN_SPAN_MIN_NS)
+		report_probes(collector);
 	fill_record(collector, outcome, recalled, reason,
 	            &collector->waiting[collector->n_waiting]);
 	return &collector->waiting[collector->n_waiting++];

@@ -7,6 +7,8 @@
 
 #define WATCH_INTERVAL_NS (200 * NS_PER_MS)
 #define SIGHT_INTERVAL_NS (250 * NS_PER_MS)
+/* Passes come before the losses of the same time. Weighed alone, they would look like a repair. */
+#define LOSSES_FOLLOW_NS (2 * NS_PER_MS)
 #define STALL_NS NS_PER_S
 
 static bool start_inquiry(struct locator *locator, struct health *health, struct ledger *ledger,
@@ -214,7 +216,11 @@ void locator_handle(struct locator *locator, const struct batch *batch, uint64_t
 		vigil_void(&locator->vigil);
 		pulses_void(&locator->pulses);
 	}
+	if (header->type == RECORD_PATH || header->type == RECORD_COLLECTOR_REPORT)
+		locator->losses_due_ns = 0;
 	if (header->type == RECORD_TALLY) {
+		if (!locator->losses_due_ns)
+			locator->losses_due_ns = now_ns + LOSSES_FOLLOW_NS;
 		health_add_tallies(&locator->health, &locator->delays.health,
 		                   (const void *)batch->records, header->count, now_ns);
 		return;
@@ -290,8 +296,10 @@ void locator_tick(struct locator *locator, uint64_t now_ns)
 	docket_tick(&locator->docket, now_ns);
 	recall_tick(locator, now_ns);
 	ledger_tick(&locator->ledger, now_ns);
-	inquiry_tick(&locator->inquiry, now_ns);
-	audit_tick(&locator->inquiry, now_ns);
+	if (now_ns >= locator->losses_due_ns) {
+		inquiry_tick(&locator->inquiry, now_ns);
+		audit_tick(&locator->inquiry, now_ns);
+	}
 	ledger_tick(&locator->delays.ledger, now_ns);
 	inquiry_tick(&locator->delays.inquiry, now_ns);
 	audit_tick(&locator->delays.inquiry, now_ns);

@@ -63,6 +63,7 @@ struct locator {
 	struct locator_plane planes[FLEET_MAX];
 	uint64_t gaps; /* times that a collector's batches went missing */
 	uint64_t ticked_ns, watched_ns, sight_ns;
+	uint64_t losses_due_ns; /* 0 unless a report has told only its passes so far */
 };
 
 /* What the settings point to must outlive it. NULL when out of memory. */

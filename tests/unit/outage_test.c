@@ -202,6 +202,24 @@ START_TEST(a_sampled_fault_has_its_true_loss)
 }
 END_TEST
 
+#define BUSY_UPLINK(share)                        \
+	"{" FABRIC ", 'prober': {'rate': 60000}," \
+	" 'faults': [{'at': 'leaf0:swp1', 'share': " share ", 'start_s': 3}]}"
+
+static const char *const busy_uplinks[] = {BUSY_UPLINK("1"), BUSY_UPLINK("0.8")};
+
+/* Such a link loses more probes between two reports than are weighed at once. */
+START_TEST(a_busy_uplink_is_not_taken_for_its_switch)
+{
+	start(busy_uplinks[_i], 5);
+	ck_assert_uint_eq(only_fault()->suspects.count, 1);
+	ck_assert(component_equal(only_fault()->suspects.list[0],
+	                          run.scenario->defects[0].component));
+	ck_assert_double_eq_tol(only_fault()->loss, run.scenario->defects[0].share, 0.1);
+	finish();
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, half_the_fabric_is_one_fault, 0, ARRAY_SIZE(half_lost));
@@ -212,4 +230,6 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_switch_that_stays_dead_gets_its_own_fault);
 	tcase_add_loop_test(tests, sampling_bounds_the_work_and_keeps_the_rate, 0, 2);
 	tcase_add_test(tests, a_sampled_fault_has_its_true_loss);
+	tcase_add_loop_test(tests, a_busy_uplink_is_not_taken_for_its_switch, 0,
+	                    ARRAY_SIZE(busy_uplinks));
 }
