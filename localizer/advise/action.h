@@ -3,6 +3,7 @@
 
 #include "common/model/policy.h"
 #include "localizer/advise/sightings.h"
+#include "localizer/advise/trail.h"
 
 #define ACTION_TEXT_SIZE 768
 
@@ -86,7 +87,8 @@ struct pin {
 	bool enforced;     /* it is to take the way; otherwise that is where it was */
 	bool watched;      /* the outcome is judged by it */
 	struct way way;
-	float rate, speed; /* bytes a second without the action, as in struct timed_flow */
+	float rate, speed;  /* bytes a second without the action, as in struct timed_flow */
+	struct trail trail; /* not kept across a restart */
 };
 
 /* A job that an action concerns. */

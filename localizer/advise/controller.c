@@ -9,6 +9,7 @@
 #include "localizer/advise/remedies.h"
 
 #define UNKNOWN_STATE UINT64_MAX
+#define PROFILES_PER_HOLD 1024
 
 struct controller *controller_new(const struct controller_settings *settings, uint64_t now_ns)
 {
@@ -125,6 +126,19 @@ static int advise(struct controller *controller, const struct review *review)
 	                              &controller->worthwhile_ns);
 }
 
+/* A few at a time: all of a large fabric's would hold up the other threads for milliseconds. */
+static void copy_profiles(struct controller *controller)
+{
+	uint32_t n_links = controller->outlook.topology->n_links;
+
+	for (uint32_t first = 0; first < n_links; first += PROFILES_PER_HOLD) {
+		latch_hold(&controller->latch, true);
+		memcpy(controller->outlook.profiles + first, controller->profiles + first,
+		       MIN_OF(n_links - first, PROFILES_PER_HOLD) * sizeof(struct profile));
+		latch_hold(&controller->latch, false);
+	}
+}
+
 int controller_review(struct controller *controller, const struct situation *situation)
 {
 	struct outlook *outlook = &controller->outlook;
@@ -143,10 +157,7 @@ int controller_review(struct controller *controller, const struct situation *sit
 	JOURNAL_FOREACH(action, &controller->journal) {
 		action->confirmed = false;
 	}
-	latch_hold(&controller->latch, true);
-	memcpy(outlook->profiles, controller->profiles,
-	       outlook->topology->n_links * sizeof(*outlook->profiles));
-	latch_hold(&controller->latch, false);
+	copy_profiles(controller);
 
 	int status = outlook_update(outlook, situation, &controller->journal, &pinning);
 

@@ -223,6 +223,14 @@ static double trade_limit(struct placer *placer, double price)
 	       (price + (random_below(&placer->random, BOLD_TRADE_ONE_IN) ? 0 : expm1(STEEPNESS)));
 }
 
+static bool is_barred(const struct placer *placer, uint32_t flow, const struct way *way)
+{
+	const struct trail *trail = placer->placing->barred[flow];
+
+	return trail && trail_has(trail, way) &&
+	       !way_equal(way, &placer->timetable->flows[flow].way);
+}
+
 static bool try_flow(struct placer *placer, uint32_t flow, uint32_t pass)
 {
 	uint32_t phase = placer->timetable->flows[flow].phase;
@@ -240,7 +248,7 @@ static bool try_flow(struct placer *placer, uint32_t flow, uint32_t pass)
 	bool moves = find_way(placer, &to, phase, burden.worst,
 	                      trades ? trade_limit(placer, burden.price)
 	                             : burden.price * WORTH_A_MOVE) &&
-	             make_room(placer, flow, &to);
+	             !is_barred(placer, flow, &to) && make_room(placer, flow, &to);
 
 	crowding_put(placer->crowding, flow, moves ? &to : &from);
 	outdate(placer, moves ? &to : &from);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "localizer/advise/crowding.h"
+#include "localizer/advise/trail.h"
 
 enum liberty {
 	FLOW_FIXED,
@@ -11,10 +12,11 @@ enum liberty {
 
 struct placing {
 	const struct ladder *ladder;
-	const uint8_t *liberties; /* by flow */
-	const bool *closed;       /* by link: no further flow may go there */
-	uint32_t *pins;           /* by switch; raised by the flows that move */
-	uint32_t max_pins;        /* on a switch */
+	const uint8_t *liberties;          /* by flow */
+	const struct trail *const *barred; /* by flow: ways that it may not move to, or NULL */
+	const bool *closed;                /* by link: no further flow may go there */
+	uint32_t *pins;                    /* by switch; raised by the flows that move */
+	uint32_t max_pins;                 /* on a switch */
 	uint32_t max_moves;
 	uint64_t seed; /* breaks ties */
 };

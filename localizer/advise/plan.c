@@ -18,6 +18,7 @@ struct planner {
 	bool *leaving, *closed; /* by link */
 	float *capacity;
 	uint8_t *liberties;                                   /* by flow */
+	const struct trail **barred;                          /* likewise */
 	float *before, *after, *surely_before, *surely_after; /* one allocation */
 	uint32_t *pins;                                       /* by switch */
 	struct crowding *crowding;
@@ -58,6 +59,17 @@ static enum liberty liberty_of(struct planner *planner, const struct timed_flow 
 	return pinned ? FLOW_PINNED : FLOW_FREE;
 }
 
+/* A flow that must leave a link may take any way. */
+static const struct trail *ways_barred(const struct planner *planner, const struct timed_flow *flow)
+{
+	const struct pin *held = pinning_find(planner->review->pinning, &flow->name);
+
+	return held && planner->review->outlook->now_ns < held->trail.rests_until_ns &&
+	                       !way_meets(&flow->way, planner->leaving)
+	               ? &held->trail
+	               : NULL;
+}
+
 static void grant_liberties(struct planner *planner)
 {
 	const struct timetable *timetable = planner->timetable;
@@ -71,8 +83,11 @@ static void grant_liberties(struct planner *planner)
 		if (!timetable_matters(timetable, phase) ||
 		    guards_leave_alone(planner->review, timetable_job_name(timetable, phase->job)))
 			continue;
-		for (uint32_t i = phase->first; i < phase->first + phase->count; i++)
+		for (uint32_t i = phase->first; i < phase->first + phase->count; i++) {
 			planner->liberties[i] = liberty_of(planner, &timetable->flows[i]);
+			if (planner->liberties[i] == FLOW_PINNED)
+				planner->barred[i] = ways_barred(planner, &timetable->flows[i]);
+		}
 	}
 }
 
@@ -158,10 +173,14 @@ static struct pin pin_of(struct planner *planner, uint32_t index)
 }
 
 /* A placement replaces the one before, so it takes over the pins of flows that still send. */
-static void carry_pin(const struct planner *planner, struct pin *pin)
+static void carry_pin(const struct planner *planner, const struct way *present, struct pin *pin)
 {
 	const struct pin *held = pinning_find(planner->review->pinning, &pin->name);
 
+	if (held)
+		pin->trail = held->trail;
+	if (!way_equal(present, &pin->way))
+		trail_note_move(&pin->trail, present, &pin->way, planner->review->outlook->now_ns);
 	if (held && !pin->enforced && planner->action->kind == ACTION_PLACE &&
 	    !planner->action->by_source_port) {
 		pin->enforced = true;
@@ -183,7 +202,7 @@ static bool list_pins(struct planner *planner)
 	for (uint32_t i = 0; action->pins && i < planner->timetable->n_flows; i++) {
 		struct pin pin = pin_of(planner, i);
 
-		carry_pin(planner, &pin);
+		carry_pin(planner, &planner->timetable->flows[i].way, &pin);
 		if (pin.enforced || pin.watched)
 			action->pins[action->n_pins++] = pin;
 		if (pin.watched) {
@@ -254,6 +273,7 @@ static bool work_out(struct planner *planner)
 	*planner->placing = (struct placing){
 		.ladder = &review->outlook->ladder,
 		.liberties = planner->liberties,
+		.barred = planner->barred,
 		.closed = planner->closed,
 		.pins = planner->pins,
 		.max_pins = review->policy->max_pins,
@@ -292,10 +312,11 @@ static int plan(const struct review *review, struct action *action, double effic
 	                          .closed = calloc(n_links, sizeof(bool)),
 	                          .capacity = calloc(n_links, sizeof(float)),
 	                          .liberties = calloc(n_flows, 1),
+	                          .barred = calloc(n_flows, sizeof(const struct trail *)),
 	                          .before = calloc(4 * n_flows, sizeof(float)),
 	                          .pins = calloc(topology->n_switches + 1, sizeof(uint32_t))};
 	bool done = planner.leaving && planner.closed && planner.capacity && planner.liberties &&
-	            planner.before && planner.pins && work_out(&planner);
+	            planner.barred && planner.before && planner.pins && work_out(&planner);
 
 	*fresh_share = (double)planner.n_fresh / MAX_OF(planner.n_worthy, 1);
 	crowding_fini(&crowding);
@@ -303,6 +324,7 @@ static int plan(const struct review *review, struct action *action, double effic
 	free(planner.closed);
 	free(planner.capacity);
 	free(planner.liberties);
+	free(planner.barred);
 	free(planner.before);
 	free(planner.pins);
 	return done ? 0 : -ENOMEM;

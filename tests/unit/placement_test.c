@@ -115,6 +115,39 @@ START_TEST(what_did_not_help_is_rolled_back_and_not_proposed_again)
 	ck_assert_int_eq(desk.controller->advice.count, 0);
 }
 
+/* Congestion follows a stream from link to link, five times. Returns how often it moved. */
+static unsigned count_escapes(struct desk_flow *flow)
+{
+	unsigned escapes = 0;
+
+	for (unsigned round = 0; round < 5; round++) {
+		desk.n_faults = 0;
+		flow->takes_s = 0.99;
+		desk_steps(&desk, flow, 1, 6);
+		desk_break(&desk, KIND_CONGESTION, flow->spine ? "leaf0:swp2" : "leaf0:swp1");
+		desk_steps(&desk, flow, 1, 1);
+		if (!desk_advice(&desk, ACTION_PLACE))
+			continue;
+		follow_pins(desk_hook(&desk, OPERATION_APPLY, HOOK_DONE), flow, 1);
+		flow->takes_s = 0.55;
+		desk_steps(&desk, flow, 1, 7);
+		escapes++;
+	}
+	return escapes;
+}
+
+START_TEST(a_flow_goes_back_once_and_then_rests)
+{
+	struct desk_flow flow = {0, 8, 0, 0, 0.99};
+
+	open_desk(2, 1, desk_policy());
+	desk.n_beats = 0;
+	ck_assert_uint_eq(count_escapes(&flow), 2);
+	desk.n_faults = 0;
+	desk_steps(&desk, &flow, 1, TRAIL_REST_NS / NS_PER_S);
+	ck_assert_uint_eq(count_escapes(&flow), 1);
+}
+
 /* With no job, and sending all the time. */
 START_TEST(the_gain_of_a_steady_flow_that_stays_counts_too)
 {
@@ -444,6 +477,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, flows_that_take_turns_are_left_alone);
 	tcase_add_test(tests, flows_that_compete_are_separated_and_the_gain_is_checked);
 	tcase_add_loop_test(tests, what_did_not_help_is_rolled_back_and_not_proposed_again, 0, 2);
+	tcase_add_test(tests, a_flow_goes_back_once_and_then_rests);
 	tcase_add_test(tests, the_gain_of_a_steady_flow_that_stays_counts_too);
 	tcase_add_loop_test(tests, no_path_is_chosen_on_thin_evidence, 0, 3);
 	tcase_add_loop_test(tests, any_permutation_is_placed_without_a_collision, 0, 30);
