@@ -19,6 +19,8 @@ struct controller *controller_new(const struct controller_settings *settings, ui
 	if (!controller)
 		return NULL;
 	controller->policy = settings->policy;
+	controller->planes = settings->planes;
+	controller->n_planes = settings->n_planes;
 	controller->latch = settings->latch;
 	controller->journal.sink = settings->sink;
 	controller->profiles = calloc(topology->n_links + 1, sizeof(struct profile));
@@ -146,6 +148,8 @@ int controller_review(struct controller *controller, const struct situation *sit
 	struct review review = {.situation = situation,
 	                        .outlook = outlook,
 	                        .policy = &controller->policy,
+	                        .planes = controller->planes,
+	                        .n_planes = controller->n_planes,
 	                        .pinning = &pinning,
 	                        .journal = &controller->journal,
 	                        .advice = &controller->advice,

@@ -11,6 +11,8 @@
 
 struct controller_settings {
 	const struct topology *topology;
+	const struct plane *planes; /* without them, one that is unseen holds up drains in all */
+	unsigned n_planes;
 	struct policy policy;
 	struct journal_sink sink;
 	struct latch latch;
@@ -20,6 +22,8 @@ struct controller_settings {
 /* Others may read its fields, and restore the journal before the first review. */
 struct controller {
 	struct policy policy;
+	const struct plane *planes;
+	unsigned n_planes;
 	struct latch latch;
 	struct profile *profiles; /* by link, under the latch */
 	struct outlook outlook;
@@ -46,7 +50,7 @@ struct order {
 	struct intent intent;        /* zeroed unless the action changes routes */
 };
 
-/* The topology must outlive it. NULL when out of memory. */
+/* The topology and the planes must outlive it. NULL when out of memory. */
 struct controller *controller_new(const struct controller_settings *settings, uint64_t now_ns);
 /* Accepts NULL. */
 void controller_free(struct controller *controller);

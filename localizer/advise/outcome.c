@@ -163,7 +163,7 @@ static bool is_clean(const struct review *review, const struct action *action)
 			return false;
 		passed = true;
 	}
-	return passed && !outlook->blind;
+	return passed && !review_is_blind_at(review, action->target);
 }
 
 static enum action_outcome measure(const struct review *review, struct action *action)

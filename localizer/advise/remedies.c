@@ -90,7 +90,7 @@ static void guard_evidence(const struct review *review, const struct fault *faul
 	bool hearsay =
 		fault->recalled && outlook->now_ns - outlook->started_ns < review->policy->prove_ns;
 
-	advice_guard(advice, GUARD_STALE, outlook->blind || hearsay);
+	advice_guard(advice, GUARD_STALE, review_is_blind_at(review, advice->target) || hearsay);
 	advice_guard(advice, GUARD_AMBIGUOUS, is_ambiguous(review, fault, advice->target));
 	advice_guard(advice, GUARD_CONTRADICTORY,
 	             first.type == COMPONENT_LINK && (queue_explains(review, fault, first.id) ||

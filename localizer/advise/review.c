@@ -22,3 +22,36 @@ int review_assess_drain(const struct review *review, struct component target, en
 	free(lost);
 	return status;
 }
+
+/* Whether a telemetry fault is known to be of a plane that does not have the switch. */
+static bool is_elsewhere(const struct review *review, const struct fault *fault, uint32_t node)
+{
+	const struct outlook *outlook = review->outlook;
+
+	for (const struct plane *plane = review->planes; plane < review->planes + review->n_planes;
+	     plane++) {
+		uint32_t leaf = topology_nic_switch(outlook->topology, plane->prober_nic);
+
+		if (plane->number == fault->plane)
+			return routes_distances(outlook->routes, leaf)[node] == ROUTES_UNREACHABLE;
+	}
+	return false;
+}
+
+bool review_is_blind_at(const struct review *review, struct component target)
+{
+	const struct situation *situation = review->situation;
+	const struct outlook *outlook = review->outlook;
+
+	if (!outlook->blind || target.type == COMPONENT_HOST || target.type == COMPONENT_NIC)
+		return outlook->blind;
+
+	uint32_t node = target.type == COMPONENT_SWITCH ? target.id
+	                                                : outlook->topology->links[target.id].from;
+
+	for (size_t i = 0; i < situation->n_faults; i++)
+		if (situation->faults[i].blindness != BLIND_NONE &&
+		    !is_elsewhere(review, &situation->faults[i], node))
+			return true;
+	return false;
+}

@@ -1,6 +1,7 @@
 /* What the parts of one review share, and the advice that it gives. */
 #pragma once
 
+#include "common/model/plane.h"
 #include "localizer/advise/drain.h"
 #include "localizer/advise/outlook.h"
 
@@ -16,6 +17,8 @@ struct review {
 	const struct situation *situation;
 	const struct outlook *outlook;
 	const struct policy *policy;
+	const struct plane *planes;
+	unsigned n_planes;
 	const struct pinning *pinning;
 	struct journal *journal;
 	struct advice *advice;
@@ -32,6 +35,9 @@ enum spare {
 /* What would be left without the target. Returns 0 or -ENOMEM. */
 int review_assess_drain(const struct review *review, struct component target, enum spare spare,
                         struct drain *drain);
+
+/* Whether probes or copies have stopped in the target's plane, or for a host in any plane. */
+bool review_is_blind_at(const struct review *review, struct component target);
 
 /* An empty entry at the end of the advice, or NULL if that is full. */
 static inline struct action *advice_add(struct advice *advice, enum action_kind kind)

@@ -123,6 +123,8 @@ struct advice_keeper *advice_keeper_new(const struct config *config,
 	keeper->file = journal_file_new(reporter, config->state_dir);
 	keeper->controller = controller_new(
 		&(struct controller_settings){.topology = config->topology,
+	                                      .planes = config->planes,
+	                                      .n_planes = config->n_planes,
 	                                      .policy = config->steering,
 	                                      .latch = {hold_latch, keeper},
 	                                      .unix_offset_ns = (int64_t)clock_to_unix_ns(0)},

@@ -11,6 +11,7 @@ need tc
 # shellcheck disable=SC2034 # the tests use it
 linux_hook=("$build/faultline-hook-linux" -- "$faultline" lab exec --dir "$lab" '{}')
 lines=$work/transfer.json
+leaf=leaf0 # whose uplinks `traffic` looks at
 
 on() {
 	"$faultline" lab exec --dir "$lab" "$@"
@@ -107,6 +108,7 @@ address_of() {
 }
 
 # uplink_of FROM TO PROTOCOL SOURCE-PORT PORT: the port by which leaf0 would send that flow.
+# Only for IPv4: Linux hashes an IPv6 packet otherwise than a question about it.
 uplink_of() {
 	local way_in
 	way_in=$(on leaf0 ip -j route get "$(address_of "$1")" | jq -r '.[0].dev')
@@ -130,13 +132,13 @@ flow_by() {
 	echo "$2:eth0,$3:eth0,$(port_by "$@")"
 }
 
-# The bytes that each port of leaf0 has queued for a spine. Probes and copies pass by the queues.
+# The bytes that each port of $leaf has queued for a spine. Probes and copies pass by the queues.
 queued_bytes() {
-	on leaf0 tc -s -j qdisc show | jq -c --argjson uplinks "$uplinks" \
+	on "$leaf" tc -s -j qdisc show | jq -c --argjson uplinks "$uplinks" \
 		'map(select(.kind == "bfifo" and (.dev | IN($uplinks[]))) | {(.dev): .bytes}) | add'
 }
 
-# carry FILTER: whether the sorted list of leaf0's uplinks that carry data now satisfies it.
+# carry FILTER: whether the sorted list of $leaf's uplinks that carry data now satisfies it.
 carry() {
 	local before
 	before=$(queued_bytes)
@@ -149,19 +151,23 @@ carry() {
 # traffic TEXT FILTER
 traffic() {
 	local uplinks
-	uplinks=$(jq -c '[.links[] | [.a, .b] | select(any(startswith("spine"))) | .[] |
-		select(startswith("leaf0:"))[6:]]' "$lab/topology.json")
+	uplinks=$(jq -c --arg leaf "$leaf:" '[.links[] | [.a, .b] | select(any(startswith("spine"))) | .[] |
+		select(startswith($leaf)) | ltrimstr($leaf)]' "$lab/topology.json")
 	wait_for 40 carry "$2" || give_up "$1"
 	ok "$1"
 }
 
-# Whether no switch has a rule or a route of the hook's.
-untouched() {
+# untouched_on SWITCH...: whether none has a rule or a route of the hook's.
+untouched_on() {
 	local node
-	for node in leaf0 leaf1 spine0 spine1; do
-		on "$node" sh -c 'ip -d rule && ip route show table all' >"$work/routing" || return
+	for node; do
+		on "$node" sh -c 'ip -d rule && ip -6 -d rule && ip route show table all' >"$work/routing" || return
 		! grep -q 'proto 241' "$work/routing" || return
 	done
+}
+
+untouched() {
+	untouched_on leaf0 leaf1 spine0 spine1
 }
 
 touched() {

@@ -109,6 +109,41 @@ START_TEST(doubtful_evidence_is_not_acted_on)
 	ck_assert_ptr_null(desk_claim(&desk));
 }
 
+static uint32_t nic_at(const char *port)
+{
+	return desk.topology->links[desk_link(&desk, port)].nic;
+}
+
+START_TEST(an_unseen_plane_holds_up_only_its_own_drains_and_undrains)
+{
+	desk_open_on(&desk, (struct clos){2, 1, 4, 4, 0, 1, 1, 1}, desk_policy());
+
+	const struct plane planes[] = {{.number = 0, .prober_nic = nic_at("probe:probe0")},
+	                               {.number = 1, .prober_nic = nic_at("probe:probe1")}};
+	struct fault *unseen = desk_break(&desk, KIND_TELEMETRY, "leaf0:swp1");
+
+	desk.controller->planes = planes;
+	desk.controller->n_planes = ARRAY_SIZE(planes);
+	unseen->blindness = BLIND_NO_PROBER;
+	unseen->plane = 1;
+	desk_break(&desk, KIND_LOSS, "leaf5:swp1");
+	desk_review(&desk, 1);
+	ck_assert_str_eq(desk_guard(&desk, ACTION_DRAIN), "stale");
+	unseen->plane = 0;
+	desk_review(&desk, 1);
+	desk_hook(&desk, OPERATION_APPLY, HOOK_DONE);
+
+	desk.n_faults = 1;
+	unseen->plane = 1;
+	desk_review(&desk, 1);
+	desk_review(&desk, 100);
+	ck_assert_ptr_null(desk_claim(&desk));
+	unseen->plane = 0;
+	desk_review(&desk, 1);
+	desk_review(&desk, 100);
+	ck_assert_int_eq(desk_hook(&desk, OPERATION_UNDO, HOOK_DONE)->ending, END_REPAIRED);
+}
+
 START_TEST(flows_that_pass_a_black_hole_contradict_it)
 {
 	desk_open(&desk, 4, 1, policy_default());
@@ -501,6 +536,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, observing_only_advises);
 	tcase_add_test(tests, a_recommendation_waits_for_approval_and_lapses_with_its_fault);
 	tcase_add_loop_test(tests, doubtful_evidence_is_not_acted_on, 0, 7);
+	tcase_add_test(tests, an_unseen_plane_holds_up_only_its_own_drains_and_undrains);
 	tcase_add_test(tests, flows_that_pass_a_black_hole_contradict_it);
 	tcase_add_loop_test(tests, the_floor_and_the_last_path_hold, 0, 2);
 	tcase_add_test(tests, actions_are_spaced_and_counted);

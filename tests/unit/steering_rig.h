@@ -32,12 +32,10 @@ static inline struct policy desk_policy(void)
 	return policy;
 }
 
-static inline void desk_open(struct desk *desk, uint32_t spines, uint32_t parallel,
-                             struct policy policy)
+static inline void desk_open_on(struct desk *desk, struct clos clos, struct policy policy)
 {
 	struct error error;
-	json_t *file = clos_topology(
-		&(struct clos){1, 1, 4, spines, 0, parallel, DESK_LEAF_NICS, 1}, &error);
+	json_t *file = clos_topology(&clos, &error);
 
 	*desk = (struct desk){.topology = topology_from_json(file, ADDRESSES_REQUIRED, &error),
 	                      .now_ns = 1000 * NS_PER_S};
@@ -48,6 +46,12 @@ static inline void desk_open(struct desk *desk, uint32_t spines, uint32_t parall
 		&(struct controller_settings){.topology = desk->topology, .policy = policy},
 		desk->now_ns);
 	ck_assert(desk->links && desk->controller);
+}
+
+static inline void desk_open(struct desk *desk, uint32_t spines, uint32_t parallel,
+                             struct policy policy)
+{
+	desk_open_on(desk, (struct clos){1, 1, 4, spines, 0, parallel, DESK_LEAF_NICS, 1}, policy);
 }
 
 static inline void desk_close(struct desk *desk)
