@@ -28,6 +28,8 @@
 
 struct child {
 	pid_t pid;                             /* also of its group */
+	pid_t warden;                          /* or 0 */
+	int lifeline;                          /* to the warden, or -1 */
 	int errors;                            /* its standard error, or -1 after the end */
 	char line[HOOK_MESSAGE_BYTES_MAX + 1]; /* the start of the last one that was not blank */
 	size_t line_bytes;
@@ -148,6 +150,49 @@ static int spawn(pid_t *pid, char *const argv[], int input, int errors)
 	return -code;
 }
 
+/* As a member, it also keeps the group's id from passing to another process. */
+static _Noreturn void keep_watch(pid_t group, int lifeline)
+{
+	sigset_t all;
+	char byte;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	setpgid(0, group);
+	dup2(lifeline, STDIN_FILENO);
+	closefrom(STDOUT_FILENO);
+	if (read(STDIN_FILENO, &byte, 1) == 0)
+		kill(-group, SIGKILL);
+	_exit(0);
+}
+
+/* If we are killed, the order is undone. A hook that lived on could then put it back unnoticed. */
+static void start_warden(struct child *child)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return;
+
+	pid_t pid = fork();
+
+	if (pid == 0)
+		keep_watch(child->pid, ends[0]);
+	close(ends[0]);
+	child->warden = MAX_OF(pid, 0);
+	child->lifeline = ends[1];
+}
+
+static void dismiss_warden(const struct child *child)
+{
+	if (child->warden) {
+		kill(child->warden, SIGKILL);
+		waitpid(child->warden, NULL, 0);
+	}
+	if (child->lifeline >= 0)
+		close(child->lifeline);
+}
+
 static int start(struct child *child, char *const argv[], const char *input, size_t input_bytes)
 {
 	int file = store_input(input, input_bytes), ends[2];
@@ -163,6 +208,8 @@ static int start(struct child *child, char *const argv[], const char *input, siz
 		close(ends[1]);
 	}
 	close(file);
+	if (status == 0)
+		start_warden(child);
 	return status;
 }
 
@@ -273,7 +320,7 @@ static void compose(struct hook_outcome *outcome, const struct child *child, con
 void hook_run(char *const argv[], const char *input, size_t input_bytes, uint32_t timeout_s,
               struct hook_outcome *outcome)
 {
-	struct child child = {.errors = -1, .line_ended = true};
+	struct child child = {.lifeline = -1, .errors = -1, .line_ended = true};
 	int status = start(&child, argv, input, input_bytes);
 	char ending[ENDING_SIZE];
 	siginfo_t end;
@@ -290,6 +337,7 @@ void hook_run(char *const argv[], const char *input, size_t input_bytes, uint32_
 		snprintf(ending, sizeof(ending), "killed after %u s", timeout_s);
 		compose(outcome, &child, ending);
 	}
+	dismiss_warden(&child);
 	close_errors(&child);
 	text_make_printable(outcome->message);
 }

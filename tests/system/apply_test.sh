@@ -173,3 +173,12 @@ wait "$applier"
 check "SIGTERM ends it with 0" test $? = 0
 check "once the hook has finished and been reported" reported '.result == "done"'
 check "and it claims no more" asked '.[-1].route == "report"'
+
+offer
+"${apply[@]}" --timeout 100 -- bash -c 'sleep 200 & sleep 0.5; echo $! >orphan; wait' 2>log &
+applier=$!
+defer stop "$applier"
+wait_for 20 test -s orphan
+kill -KILL "$applier"
+wait "$applier" 2>/dev/null
+check "a hook and its children do not outlive SIGKILL" wait_for 20 is_gone orphan
