@@ -41,8 +41,12 @@ void steering_print_warnings(const json_t *steering)
 	    !member_flag(json_object_get(steering, "applier"), "present"))
 		puts("Warning: no `faultline apply` is running, so nothing is applied or undone.");
 	if (member_flag(steering, "stuck"))
-		puts("Warning: an action is stuck, since the hook keeps failing, and no other "
-		     "begins. See `faultline actions`.");
+		puts("Warning: an action is stuck, since the hook keeps failing, and it holds up "
+		     "others. See `faultline actions`.");
+	if (member_count(steering, "undoing") &&
+	    member_flag(json_object_get(steering, "switch"), "stopped"))
+		puts("Warning: an action waits to be undone while steering is stopped, and the "
+		     "switches may have a part of it. `faultline action undo ID` releases it.");
 	if (!member_flag(steering, "journal_ok"))
 		puts("Warning: the journal cannot be kept, so no order is given. The localizer's "
 		     "log says why.");

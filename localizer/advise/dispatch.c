@@ -142,6 +142,12 @@ static void fail(struct journal *journal, struct action *action, enum operation 
 		journal_end(journal, action, today_ns);
 		return;
 	}
+	/* A move cannot be taken back. */
+	if (action->kind == ACTION_MOVE) {
+		action->ending = END_HOOK_FAILED;
+		journal_end(journal, action, today_ns);
+		return;
+	}
 	if (operation == OPERATION_APPLY) {
 		action->state = ACTION_UNDOING;
 		action->ending = END_HOOK_FAILED;

@@ -55,11 +55,18 @@ static void explain_outcome(struct action *action)
 		         100 * action->measured_gain, 100 * action->forecast.gain);
 }
 
+/* One black hole is no better than another, but any cable that passes something is. */
+static bool is_last_path(const struct review *review, struct component target)
+{
+	enum spare spare = review_may_be_dead(review, target) ? SPARE_ANY : SPARE_PASSING;
+	struct drain drain;
+
+	return review_assess_drain(review, target, spare, &drain) == 0 && !drain.safe;
+}
+
 /* One at a time, since the return of one cable may be enough. */
 static void free_last_path(const struct review *review)
 {
-	struct drain drain;
-
 	JOURNAL_FOREACH(action, review->journal) {
 		if (action->ending == END_LAST_PATH && action_is_wanted(action))
 			return;
@@ -67,11 +74,11 @@ static void free_last_path(const struct review *review)
 	JOURNAL_FOREACH(action, review->journal) {
 		if (action->kind != ACTION_DRAIN || action->state != ACTION_IN_FORCE ||
 		    action->operation != OPERATION_NONE || action->target.id == NONE ||
-		    review_assess_drain(review, action->target, SPARE_ANY, &drain) || drain.safe)
+		    !is_last_path(review, action->target))
 			continue;
 		begin_undo(action, END_LAST_PATH);
 		snprintf(action->message, sizeof(action->message),
-		         "Other links have gone down, and it is now the last path");
+		         "Other links have failed or gone, and it is now the last path");
 		journal_save(review->journal, action, false);
 		return;
 	}
@@ -127,6 +134,7 @@ static void retire_placements(const struct review *review)
 
 void governor_follow_up(const struct review *review, const struct weighing *weighing)
 {
+	journal_retry(review->journal);
 	JOURNAL_FOREACH(action, review->journal) {
 		if (action->unsaved)
 			journal_save(review->journal, action, true);
@@ -138,8 +146,7 @@ void governor_follow_up(const struct review *review, const struct weighing *weig
 			reconsider(review, weighing, action);
 	}
 	retire_placements(review);
-	if (review->outlook->down_digest)
-		free_last_path(review);
+	free_last_path(review);
 }
 
 static void take(const struct review *review, struct action *advice)

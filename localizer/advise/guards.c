@@ -5,6 +5,7 @@
 /* Each placement for a job within this time doubles the wait for its next. */
 #define RESTLESS_NS (600 * NS_PER_S)
 #define DOUBLINGS_MAX 6
+#define SCHEDULER_KINDS (1U << ACTION_EXCLUDE | 1U << ACTION_MOVE)
 
 static bool was_rejected(const struct review *review, const struct action *action)
 {
@@ -32,6 +33,10 @@ static bool was_tried(const struct review *review, const struct action *advice)
 			continue;
 		if (action->ending >= END_HOOK_REFUSED &&
 		    elapsed_ns(review->today_ns, action->ended_ns) < HOOK_RETRY_NS)
+			return true;
+		/* A job that is restarting looks no better than one that has not been moved. */
+		if (action->kind == ACTION_MOVE && action->applied_ns &&
+		    elapsed_ns(review->today_ns, action->applied_ns) < review->policy->restart_ns)
 			return true;
 		if (action->kind != ACTION_PLACE && action->occasion == advice->occasion &&
 		    (action->ending == END_DONE || was_rejected(review, action)))
@@ -68,9 +73,8 @@ static bool is_restless(const struct review *review, const struct party *party)
 static bool tuning_must_wait(const struct review *review, const struct action *advice)
 {
 	JOURNAL_FOREACH(action, review->journal) {
-		if (action->state == ACTION_UNDOING ||
-		    (action_changes_routes(action) && action_is_active(action) &&
-		     action->outcome == OUTCOME_PENDING))
+		if (action_changes_routes(action) && action_is_active(action) &&
+		    (action->state == ACTION_UNDOING || action->outcome == OUTCOME_PENDING))
 			return true;
 	}
 	for (uint32_t i = 0; advice->kind == ACTION_PLACE && i < advice->n_parties; i++)
@@ -92,16 +96,18 @@ static bool must_wait(const struct review *review, const struct action *advice)
 	       (action_is_tuning(advice) && tuning_must_wait(review, advice));
 }
 
-/* Tuning gets half of the places at most, so that it cannot keep out a drain. */
+/* A quarter of the places are for drains alone, and tuning gets half at most. */
 static bool has_no_room(const struct review *review, const struct action *advice)
 {
-	uint32_t tuning = 0;
+	uint32_t places = review->policy->max_actions, tuning = 0, others = 0;
 
 	JOURNAL_FOREACH(action, review->journal) {
 		tuning += action_is_active(action) && action_is_tuning(action);
+		others += action_is_active(action) && action->kind != ACTION_DRAIN;
 	}
-	return journal_count_active(review->journal) >= review->policy->max_actions ||
-	       (action_is_tuning(advice) && tuning >= review->policy->max_actions / 2);
+	return journal_count_active(review->journal) >= places ||
+	       (advice->kind != ACTION_DRAIN && others >= places - (places + 2) / 4) ||
+	       (action_is_tuning(advice) && tuning >= places / 2);
 }
 
 void guards_apply(const struct review *review, struct action *advice)
@@ -111,7 +117,9 @@ void guards_apply(const struct review *review, struct action *advice)
 	advice_guard(advice, GUARD_TRIED, was_tried(review, advice));
 	advice_guard(advice, GUARD_KIND, !policy_allows(review->policy, advice->kind));
 	advice_guard(advice, GUARD_STOPPED, journal->kill_switch.stopped);
-	advice_guard(advice, GUARD_STUCK, journal_stuck(journal));
+	advice_guard(advice, GUARD_STUCK,
+	             journal_stuck(journal,
+	                           action_changes_routes(advice) ? ~SCHEDULER_KINDS : UINT32_MAX));
 	advice_guard(advice, GUARD_TOO_MANY, has_no_room(review, advice));
 	advice_guard(advice, GUARD_HOLD_DOWN, must_wait(review, advice));
 }

@@ -84,7 +84,8 @@ int journal_save(struct journal *journal, struct action *action, bool with_pins)
 	                     ? journal->sink.write(journal->sink.context, action, with_pins)
 	                     : 0;
 
-	action->unsaved = journal->failing = status != 0;
+	action->unsaved = status != 0;
+	journal->failing = action->unsaved || journal->stop_unsaved;
 	return status;
 }
 
@@ -104,9 +105,18 @@ int journal_set_switch(struct journal *journal, const struct kill_switch *state)
 	int status =
 		journal->sink.write ? journal->sink.write_switch(journal->sink.context, state) : 0;
 
-	if (!status || state->stopped)
+	journal->failing = status != 0;
+	if (!status || state->stopped) {
 		journal->kill_switch = *state;
+		journal->stop_unsaved = status != 0;
+	}
 	return status;
+}
+
+void journal_retry(struct journal *journal)
+{
+	if (journal->failing)
+		journal_set_switch(journal, &journal->kill_switch);
 }
 
 struct action *journal_find(const struct journal *journal, uint32_t id)
@@ -141,10 +151,11 @@ struct action *journal_with_hook(const struct journal *journal)
 	return NULL;
 }
 
-struct action *journal_stuck(const struct journal *journal)
+struct action *journal_stuck(const struct journal *journal, uint32_t kinds)
 {
 	JOURNAL_FOREACH(action, journal) {
-		if (action_is_active(action) && action->failures >= JOURNAL_STUCK_AFTER)
+		if (kinds >> action->kind & 1 && action_is_active(action) &&
+		    action->failures >= JOURNAL_STUCK_AFTER)
 			return action;
 	}
 	return NULL;

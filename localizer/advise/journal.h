@@ -5,7 +5,7 @@
 
 /* Beyond it the oldest ended one goes. */
 #define JOURNAL_ACTIONS_MAX 1024
-/* After so many failures of the hook in a row an action is stuck, and no other begins. */
+/* After so many failures of the hook in a row an action is stuck, and holds up others. */
 #define JOURNAL_STUCK_AFTER 3
 #define JOURNAL_OFFENCES_MAX 4096
 
@@ -30,7 +30,8 @@ struct journal {
 	struct action *actions[JOURNAL_ACTIONS_MAX]; /* the oldest first */
 	uint32_t count, last_id;
 	struct kill_switch kill_switch;
-	bool failing; /* the latest write failed */
+	bool failing; /* the latest write failed, or a stop is still unsaved */
+	bool stop_unsaved;
 	/* The faults of each place, acted on or not. The oldest is overwritten. */
 	struct offence {
 		uint64_t subject, at_ns; /* a hash */
@@ -55,6 +56,8 @@ int journal_save(struct journal *journal, struct action *action, bool with_pins)
 void journal_end(struct journal *journal, struct action *action, uint64_t now_ns);
 /* Stopping holds even if it cannot be saved, and resuming does not. Returns the sink's result. */
 int journal_set_switch(struct journal *journal, const struct kill_switch *state);
+/* While it is failing, writes the kill switch again, which also shows when writing works. */
+void journal_retry(struct journal *journal);
 
 /* These give NULL if there is none. */
 struct action *journal_find(const struct journal *journal, uint32_t id);
@@ -62,7 +65,8 @@ struct action *journal_find(const struct journal *journal, uint32_t id);
 struct action *journal_current(const struct journal *journal, enum action_kind kind,
                                const char *subject, bool active);
 struct action *journal_with_hook(const struct journal *journal);
-struct action *journal_stuck(const struct journal *journal);
+/* Among those whose kind has a bit in `kinds`. */
+struct action *journal_stuck(const struct journal *journal, uint32_t kinds);
 
 uint32_t journal_count_active(const struct journal *journal);
 /* When the hook last finished with an action whose kind has a bit in `kinds`; or 0. */

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "localizer/advise/remedies.h"
+
 static bool has_nic_on(const struct topology *topology, const struct job *job,
                        const struct suspects *suspects)
 {
@@ -39,14 +41,22 @@ static bool can_be_drained(const struct advice *advice, const struct fault *faul
 	return false;
 }
 
+/* Queues and loops pass by themselves, and a delay or a wrong cable stops no job. */
+static bool may_warrant_a_move(const struct fault *fault)
+{
+	enum fault_kind kind = fault->diagnosis.kind;
+
+	return fault_accuses(fault) && !fault->warning && kind != KIND_CONGESTION &&
+	       kind != KIND_LOOP && kind != KIND_LATENCY && kind != KIND_MISCABLED;
+}
+
 static const struct fault *find_cause(const struct review *review, uint32_t job)
 {
 	const struct situation *situation = review->situation;
 
 	for (const struct fault *fault = situation->faults;
 	     fault < situation->faults + situation->n_faults; fault++)
-		if (fault_accuses(fault) && !fault->warning &&
-		    fault->diagnosis.kind != KIND_CONGESTION &&
+		if (may_warrant_a_move(fault) &&
 		    elapsed_ns(situation->now_ns, fault->located_ns) >=
 		            review->policy->hold_down_ns &&
 		    !can_be_drained(review->advice, fault) &&
@@ -83,7 +93,7 @@ static void advise_job(const struct review *review, uint32_t job)
 	         "Move job %s: fault %u would cost it %.0f s more, and a restart %.0f s",
 	         beat->name, fault->id, loss_s, restart_s);
 	advice_guard(advice, GUARD_STALE, review->outlook->blind);
-	advice_guard(advice, GUARD_AMBIGUOUS, fault->confidence < policy->min_confidence);
+	remedies_guard_evidence(review, fault, advice);
 	advice_guard(advice, GUARD_SLIGHT, advice->forecast.gain < policy->min_gain);
 }
 

@@ -81,17 +81,18 @@ static bool still_carries(const struct review *review, const struct fault *fault
 	return false;
 }
 
-static void guard_evidence(const struct review *review, const struct fault *fault,
-                           struct action *advice)
+void remedies_guard_evidence(const struct review *review, const struct fault *fault,
+                             struct action *advice)
 {
 	const struct outlook *outlook = review->outlook;
 	struct component first = fault->suspects.list[0];
+	struct component target = target_of(outlook->topology, first);
 	/* One of an earlier run is believed once this run has had the time to close it. */
 	bool hearsay =
 		fault->recalled && outlook->now_ns - outlook->started_ns < review->policy->prove_ns;
 
-	advice_guard(advice, GUARD_STALE, review_is_blind_at(review, advice->target) || hearsay);
-	advice_guard(advice, GUARD_AMBIGUOUS, is_ambiguous(review, fault, advice->target));
+	advice_guard(advice, GUARD_STALE, review_is_blind_at(review, target) || hearsay);
+	advice_guard(advice, GUARD_AMBIGUOUS, is_ambiguous(review, fault, target));
 	advice_guard(advice, GUARD_CONTRADICTORY,
 	             first.type == COMPONENT_LINK && (queue_explains(review, fault, first.id) ||
 	                                              still_carries(review, fault, first.id)));
@@ -165,7 +166,7 @@ static int assess(const struct review *review, const struct fault *fault, struct
 	int status = 0;
 
 	advice->forecast.gain = 1 - efficiency;
-	guard_evidence(review, fault, advice);
+	remedies_guard_evidence(review, fault, advice);
 	if (advice->kind == ACTION_EXCLUDE)
 		assess_exclusion(review, advice);
 	else

@@ -3,6 +3,36 @@
 #include <errno.h>
 #include <stdlib.h>
 
+static bool stops_everything(const struct fault *fault)
+{
+	return fault_is_total(fault) && fault->diagnosis.kind != KIND_FLAP;
+}
+
+static void lose_dead_links(const struct review *review, uint16_t *lost)
+{
+	const struct situation *situation = review->situation;
+
+	for (const struct fault *fault = situation->faults;
+	     fault < situation->faults + situation->n_faults; fault++)
+		for (struct suspect_walk walk = {0};
+		     stops_everything(fault) &&
+		     suspects_next_link(review->outlook->topology, &fault->suspects, &walk);)
+			lost[walk.link] = true;
+}
+
+bool review_may_be_dead(const struct review *review, struct component target)
+{
+	const struct situation *situation = review->situation;
+
+	for (const struct fault *fault = situation->faults;
+	     fault < situation->faults + situation->n_faults; fault++)
+		if (stops_everything(fault) &&
+		    suspects_share_link(review->outlook->topology, &fault->suspects,
+		                        &(struct suspects){{target}, 1}))
+			return true;
+	return false;
+}
+
 int review_assess_drain(const struct review *review, struct component target, enum spare spare,
                         struct drain *drain)
 {
@@ -12,9 +42,12 @@ int review_assess_drain(const struct review *review, struct component target, en
 	if (!lost)
 		return -ENOMEM;
 	for (uint32_t link = 0; link < outlook->ladder.n_switch_links; link++)
-		lost[link] =
-			outlook->gone[link] || (spare == SPARE_HEALTHY && outlook->closed[link]) ||
-			(spare != SPARE_ANY && review->situation->links[link].state == LINK_FAULTY);
+		lost[link] = outlook->gone[link] ||
+		             (spare == SPARE_HEALTHY && outlook->closed[link]) ||
+		             (spare >= SPARE_UNACCUSED &&
+		              review->situation->links[link].state == LINK_FAULTY);
+	if (spare == SPARE_PASSING)
+		lose_dead_links(review, lost);
 
 	int status = drain_assess(outlook->topology, outlook->ladder.tiers,
 	                          &(struct suspects){{target}, 1}, lost, drain);

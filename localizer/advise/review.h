@@ -28,6 +28,7 @@ struct review {
 /* Which of the links that are neither down nor drained count as able to take traffic. */
 enum spare {
 	SPARE_ANY,
+	SPARE_PASSING, /* not suspected of dropping everything */
 	SPARE_UNACCUSED,
 	SPARE_HEALTHY,
 };
@@ -35,6 +36,9 @@ enum spare {
 /* What would be left without the target. Returns 0 or -ENOMEM. */
 int review_assess_drain(const struct review *review, struct component target, enum spare spare,
                         struct drain *drain);
+
+/* Whether some of it is suspected of dropping everything. */
+bool review_may_be_dead(const struct review *review, struct component target);
 
 /* Whether probes or copies have stopped in the target's plane, or for a host in any plane. */
 bool review_is_blind_at(const struct review *review, struct component target);

@@ -76,7 +76,7 @@ static void set_switch(struct request *request)
 	if (journal_set_switch(&request->controller->journal, &state))
 		exchange_fail(
 			request->exchange, MHD_HTTP_INTERNAL_SERVER_ERROR, "%s, because " UNSAVED,
-			state.stopped ? "steering is stopped, but only until a restart or a reload"
+			state.stopped ? "steering is stopped, but for now a restart would resume it"
 				      : "nothing has changed");
 	else
 		exchange_answer(request->exchange, MHD_HTTP_OK,

@@ -264,6 +264,21 @@ void advice_keeper_free(struct advice_keeper *keeper)
 	free(keeper);
 }
 
+struct kill_switch advice_keeper_unsaved_stop(const struct advice_keeper *halted)
+{
+	return halted && halted->controller->journal.stop_unsaved
+	               ? halted->controller->journal.kill_switch
+	               : (struct kill_switch){0};
+}
+
+void advice_keeper_inherit_stop(struct advice_keeper *keeper, const struct kill_switch *stop)
+{
+	if (!stop->stopped)
+		return;
+	journal_set_switch(&hold(keeper)->journal, stop);
+	release(keeper, true);
+}
+
 void advice_keeper_see_flow(void *context, const struct flow_record *record)
 {
 	controller_see_flow(((struct advice_keeper *)context)->controller, record);

@@ -30,6 +30,11 @@ bool advice_keeper_start(struct advice_keeper *keeper, struct advice_sources sou
 void advice_keeper_halt(struct advice_keeper *keeper);
 void advice_keeper_free(struct advice_keeper *keeper);
 
+/* A stop that could not be written must outlast a reload. Of NULL, or without one, it is zeroed. */
+struct kill_switch advice_keeper_unsaved_stop(const struct advice_keeper *halted);
+/* Before it starts. */
+void advice_keeper_inherit_stop(struct advice_keeper *keeper, const struct kill_switch *stop);
+
 /* For the flow thread and the counter thread, which a review does not hold up. */
 void advice_keeper_see_flow(void *context, const struct flow_record *record);
 void advice_keeper_see_reading(void *context, const struct port_reading *reading);

@@ -50,6 +50,7 @@ struct localizer {
 	struct flow_keeper *flow_keeper;
 	struct counter_keeper *counter_keeper;
 	struct advice_keeper *advice_keeper;
+	struct kill_switch unsaved_stop; /* between two keepers */
 	struct explainer *explainer;
 	struct notifiers *notifiers;
 	struct api_server *api;
@@ -355,6 +356,7 @@ static bool start_detection(struct localizer *localizer, const struct config *co
 	localizer->advice_keeper = advice_keeper_new(config, &localizer->reporter, error);
 	if (!localizer->advice_keeper)
 		return false;
+	advice_keeper_inherit_stop(localizer->advice_keeper, &localizer->unsaved_stop);
 	localizer->counter_keeper = counter_keeper_start(
 		config, &localizer->reporter,
 		exporter_publisher(localizer->exporter, TOPIC_COUNTERS),
@@ -453,6 +455,7 @@ static void stop_watching(struct localizer *localizer)
 {
 	END(localizer->notifiers, notifiers_stop);
 	advice_keeper_halt(localizer->advice_keeper);
+	localizer->unsaved_stop = advice_keeper_unsaved_stop(localizer->advice_keeper);
 	exporter_stop_state(localizer->exporter);
 	END(localizer->explainer, explainer_free);
 	END(localizer->steerer, job_steerer_stop);

@@ -22,10 +22,11 @@ struct steering_counts steering_counts(const struct controller *controller, uint
 {
 	struct steering_counts counts = {.advised = controller->advice.count,
 	                                 .holding = hold_down_until_ns(controller, now_ns),
-	                                 .stuck = journal_stuck(&controller->journal)};
+	                                 .stuck = journal_stuck(&controller->journal, UINT32_MAX)};
 
 	JOURNAL_FOREACH(action, &controller->journal) {
 		counts.waiting += action_is_waiting(action);
+		counts.undoing += action->state == ACTION_UNDOING;
 		counts.active += action_is_active(action);
 		counts.false_interventions += action_is_false(action);
 	}
@@ -49,13 +50,13 @@ json_t *report_steering(const struct controller *controller, uint64_t now_ns)
 	struct steering_counts counts = steering_counts(controller, now_ns);
 
 	return json_pack(
-		"{ss so sb so sb sb so si si si si si so}", "stage",
+		"{ss so sb so sb sb so si si si si si si so}", "stage",
 		stage_names[controller->policy.stage], "switch",
 		report_kill_switch(&journal->kill_switch), "holding", counts.holding,
 		"hold_down_until", report_unix_time(hold_down_until_ns(controller, now_ns)),
 		"stuck", counts.stuck, "journal_ok", !journal->failing, "applier",
 		report_applier(controller, now_ns), "advised", counts.advised, "waiting",
-		counts.waiting, "active", counts.active, "max_actions",
+		counts.waiting, "active", counts.active, "undoing", counts.undoing, "max_actions",
 		controller->policy.max_actions, "false_interventions", counts.false_interventions,
 		"age_s", report_age(now_ns, controller->outlook.now_ns));
 }

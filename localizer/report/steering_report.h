@@ -5,7 +5,7 @@
 #include "localizer/report/reporter.h"
 
 struct steering_counts {
-	uint32_t advised, waiting, active, false_interventions;
+	uint32_t advised, waiting, active, undoing, false_interventions;
 	bool holding; /* the hook is at work, or the fabric is settling after it */
 	bool stuck;
 };

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/service/log.h"
 #include "localizer/report/action_report.h"
@@ -81,12 +83,27 @@ static void load_rows(struct journal_file *file, struct journal *journal)
 		load_action(file, rows, journal);
 }
 
+static void open_file(struct journal_file *file, int flags)
+{
+	sql_open(&file->sql, file->path, SQLITE_OPEN_READWRITE | flags);
+	sql_script(&file->sql, "PRAGMA synchronous = FULL");
+}
+
+static bool is_read_only(const struct journal_file *file)
+{
+	return !file->sql.connection || sqlite3_db_readonly(file->sql.connection, "main") == 1;
+}
+
 int journal_file_load(struct journal_file *file, struct journal *journal, struct error *error)
 {
 	struct sql *sql = &file->sql;
+	struct stat status;
+	bool exists = stat(file->path, &status) == 0;
 
-	sql_open(sql, file->path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-	sql_script(sql, "PRAGMA synchronous = FULL");
+	/* SQLite would take it for a new one, and what is on the switches would be forgotten. */
+	if (exists && status.st_size == 0)
+		return error_set(error, EIO, "%.700s: it has been emptied", file->path);
+	open_file(file, SQLITE_OPEN_CREATE);
 
 	int64_t version = sql_first(sql, "PRAGMA user_version", NULL);
 
@@ -96,6 +113,9 @@ int journal_file_load(struct journal_file *file, struct journal *journal, struct
 		sql_script(sql, schema);
 	load_rows(file, journal);
 	file->loaded = sql_finish(sql) == 0;
+	journal->failing = is_read_only(file);
+	if (!exists && !file->loaded && stat(file->path, &status) == 0 && status.st_size == 0)
+		unlink(file->path);
 	return file->loaded ? 0 : error_set(error, EIO, "%.700s: %s", file->path, sql->cause);
 }
 
@@ -107,6 +127,11 @@ static int commit(struct journal_file *file)
 		log_warning("cannot write %s: %s; no action begins until that works", file->path,
 		            file->sql.cause);
 	file->failing = failed;
+	/* A file that was opened for reading only stays so, whatever becomes of its mode. */
+	if (failed && is_read_only(file) && access(file->path, W_OK) == 0) {
+		sql_close(&file->sql);
+		open_file(file, 0);
+	}
 	return failed ? -EIO : 0;
 }
 

@@ -13,7 +13,7 @@ void journal_file_free(struct journal_file *file);
 
 /*
  * Reads the file into an empty journal, or makes it. Returns 0, or -EIO with a message; the file is
- * then left as it is, and every write fails.
+ * then left as it is, and every write fails. One that is only read-only leaves the journal failing.
  */
 int journal_file_load(struct journal_file *file, struct journal *journal, struct error *error);
 

@@ -3,6 +3,7 @@
 set -u
 # shellcheck source=tests/system/steer_lib.sh
 source "$(dirname "$0")/steer_lib.sh"
+need python3
 
 none_applied='.actions | all(.applied_at == null)'
 
@@ -28,6 +29,26 @@ test_kill_switch() {
 	check "or on the switches" untouched
 }
 
+# A reader, such as a backup, keeps the journal from being written.
+test_unsaved_stop() {
+	python3 -c 'import sqlite3, sys, time
+file = sqlite3.connect(sys.argv[1], timeout=60)
+file.execute("BEGIN").execute("SELECT * FROM kill_switch").fetchall()
+open(sys.argv[2], "w").close()
+time.sleep(200)' "$lab/state/actions.db" "$work/reading" &
+	local reader=$!
+	defer stop "$reader"
+	wait_for 60 test -e "$work/reading" || give_up "the journal is being read"
+	api steering '{"stopped": true, "by": "test"}'
+	now "a stop that cannot be written holds, and shows" steering '.switch.stopped and .journal_ok == false'
+	reload '{}'
+	now "it outlasts a reload" steering '.switch.stopped'
+	stop "$reader"
+	soon "and is written in the end" steering '.journal_ok'
+	restart_localizer
+	now "so it outlasts a crash too" steering '.switch.stopped'
+}
+
 test_floor() {
 	reload '{capacity_floor: 0.6}'
 	check "steering is resumed" api steering '{"stopped": false, "by": "test"}'
@@ -43,6 +64,8 @@ test_last_path() {
 	withheld "the other uplink is the last path" last-path
 	still "and stays in use" 4 actions '.actions | length == 1 and (.[0].subject | contains("leaf1:swp1"))'
 	check "by the leaf's routes too" says "dev swp2" on leaf1 ip route get "$(address_of gpu01)"
+	lab break leaf1:swp2 --both
+	newest "once that drops everything, the drain gives way" '.ending == "last-path" and .state == "ended"'
 	lab repair
 	soon "the repair ends it all" steering '.active == 0 and .advised == 0'
 }
@@ -61,10 +84,19 @@ test_corrupt_journal() {
 	check "so the switches are untouched" untouched
 }
 
+test_emptied_journal() {
+	stop "$localizer"
+	: >"$lab/state/actions.db"
+	start_localizer
+	now "nor is an emptied one taken for new" steering '.stage == "observe" and .journal_ok == false'
+}
+
 steer_lab_up 1 '{max_actions: 4, repeats: 10}'
 start_services
 start_applier "${linux_hook[@]}"
+test_unsaved_stop
 test_kill_switch
 test_floor
 test_last_path
 test_corrupt_journal
+test_emptied_journal

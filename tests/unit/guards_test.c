@@ -364,6 +364,26 @@ START_TEST(a_drain_gives_way_once_it_is_the_last_path)
 	ck_assert_str_eq(desk_guard(&desk, ACTION_DRAIN), "last-path");
 }
 
+START_TEST(only_a_cable_that_passes_something_replaces_a_black_hole)
+{
+	static const struct {
+		enum fault_kind drained, other;
+		bool gives_way;
+	} cases[] = {{KIND_LOSS, KIND_BLACKHOLE, true},
+	             {KIND_BLACKHOLE, KIND_BLACKHOLE, false},
+	             {KIND_LOSS, KIND_FLAP, false}};
+
+	desk_open(&desk, 2, 1, desk_policy());
+	desk_break(&desk, cases[_i].drained, "leaf1:swp1");
+	desk_review(&desk, 6);
+
+	const struct action *action = desk_hook(&desk, OPERATION_APPLY, HOOK_DONE);
+
+	desk_break(&desk, cases[_i].other, "leaf1:swp2");
+	desk_review(&desk, 1);
+	ck_assert_int_eq(action->ending, cases[_i].gives_way ? END_LAST_PATH : END_NONE);
+}
+
 START_TEST(a_dead_switch_is_left_out_of_orders_and_caught_up_later)
 {
 	desk_open(&desk, 4, 1, desk_policy());
@@ -447,6 +467,59 @@ START_TEST(a_job_moves_when_staying_costs_more_than_a_restart)
 	desk_review(&desk, 1);
 	ck_assert_ptr_null(desk_advice(&desk, ACTION_MOVE));
 	job_free(job);
+}
+
+static void open_desk_for(enum action_kind kind, uint32_t max_actions)
+{
+	struct policy policy = desk_policy();
+
+	policy.kinds = 1U << ACTION_DRAIN | 1U << kind;
+	policy.max_actions = max_actions;
+	desk_open(&desk, 4, 1, policy);
+}
+
+START_TEST(a_job_is_moved_once_and_only_on_firm_evidence)
+{
+	open_desk_for(ACTION_MOVE, 8);
+
+	struct job *job = desk_job(&desk);
+	struct fault *fault = desk_break(&desk, KIND_LOOP, "gpu03:eth0");
+
+	desk.beats[0].lost_share = 1;
+	desk_review(&desk, 6);
+	ck_assert_ptr_null(desk_advice(&desk, ACTION_MOVE));
+	fault->diagnosis.kind = KIND_UNREACHABLE;
+	suspects_add(&fault->suspects,
+	             suspect_of_link(desk.topology, desk_link(&desk, "gpu04:eth0")));
+	desk_review(&desk, 1);
+	ck_assert_str_eq(desk_guard(&desk, ACTION_MOVE), "ambiguous");
+	fault->suspects.count = 1;
+	desk_review(&desk, 1);
+	ck_assert_int_eq(desk_hook(&desk, OPERATION_APPLY, _i ? HOOK_FAILED : HOOK_DONE)->state,
+	                 ACTION_ENDED);
+	desk.n_faults = 0;
+	desk_break(&desk, KIND_UNREACHABLE, "gpu05:eth0");
+	desk_review(&desk, 590);
+	ck_assert_str_eq(desk_guard(&desk, ACTION_MOVE), "tried");
+	desk_review(&desk, 11);
+	ck_assert_str_eq(desk_guard(&desk, ACTION_MOVE), "none");
+	job_free(job);
+}
+
+START_TEST(the_scheduler_cannot_keep_out_a_drain)
+{
+	open_desk_for(ACTION_EXCLUDE, 2);
+	desk_break(&desk, KIND_UNREACHABLE, "gpu03:eth0");
+	desk_review(&desk, 6);
+	desk_hook(&desk, OPERATION_APPLY, _i ? HOOK_FAILED : HOOK_DONE);
+	for (int i = 0; _i && i < JOURNAL_STUCK_AFTER; i++) {
+		desk_review(&desk, 2);
+		desk_hook(&desk, OPERATION_UNDO, HOOK_REFUSED);
+	}
+	desk_break(&desk, KIND_UNREACHABLE, "gpu04:eth0");
+	desk_review(&desk, 6);
+	ck_assert_str_eq(desk_guard(&desk, ACTION_EXCLUDE), _i ? "stuck" : "too-many");
+	ck_assert_int_eq(drain("leaf1:swp1")->kind, ACTION_DRAIN);
 }
 
 START_TEST(the_journal_keeps_what_is_in_force_when_it_is_full)
@@ -554,6 +627,9 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, refreshes_do_not_hold_up_a_drain);
 	tcase_add_test(tests, an_earlier_run_may_have_had_another_clock_and_stage);
 	tcase_add_test(tests, a_job_moves_when_staying_costs_more_than_a_restart);
+	tcase_add_loop_test(tests, only_a_cable_that_passes_something_replaces_a_black_hole, 0, 3);
+	tcase_add_loop_test(tests, a_job_is_moved_once_and_only_on_firm_evidence, 0, 2);
+	tcase_add_loop_test(tests, the_scheduler_cannot_keep_out_a_drain, 0, 2);
 	tcase_add_test(tests, the_journal_keeps_what_is_in_force_when_it_is_full);
 	tcase_add_loop_test(tests, no_run_of_faults_and_hook_failures_breaks_a_limit, 0, 12);
 }

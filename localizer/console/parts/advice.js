@@ -23,7 +23,7 @@ export function steeringNotices({stage, switch: state, applier, waiting, active,
       (state.reason ? `: ${state.reason}` : '.'),
     !applier.present && (stage === 'apply' || waiting + active > 0) &&
       'No "faultline apply" is running, so nothing is applied or undone.',
-    stuck && 'An action is stuck, since the hook keeps failing, and no other begins.',
+    stuck && 'An action is stuck, since the hook keeps failing, and it holds up others.',
     !kept && "The journal cannot be kept, so no order is given. The localizer's log says why.",
   ].map(text => text && h('p.notice', null, text));
 }
