@@ -126,9 +126,10 @@ static void assess_suspect(struct survey *survey, struct component suspect, stru
 	uint32_t previous = NONE;
 
 	for (uint32_t i = 0; i < component_n_links(topology, suspect); i++) {
-		const struct link *link = &topology->links[component_link(topology, suspect, i)];
+		uint32_t id = component_link(topology, suspect, i);
+		const struct link *link = &topology->links[id];
 
-		if (link->nic != NONE)
+		if (link->nic != NONE || survey->gone_before[id])
 			continue;
 
 		uint32_t lower =
@@ -157,7 +158,8 @@ static void assess(struct survey *survey, const struct suspects *suspects, const
 	memcpy(survey->gone_before, survey->gone, topology->n_links * sizeof(bool));
 	for (struct suspect_walk walk = {0}; suspects_next_link(topology, suspects, &walk);) {
 		set_cable(topology, survey->gone, walk.link, true);
-		set_cable(topology, survey->gone_before, walk.link, false);
+		set_cable(topology, survey->gone_before, walk.link,
+		          accused && accused[walk.link] == DRAIN_DEAD);
 	}
 	for (uint32_t i = 0; i < suspects->count; i++)
 		assess_suspect(survey, suspects->list[i], drain);

@@ -3,6 +3,9 @@
 
 #include "localizer/locate/suspects.h"
 
+/* In `accused`, on both directions: a cable that is no path even if it is among the suspects. */
+#define DRAIN_DEAD UINT16_MAX
+
 struct drain {
 	/* The switch at the lower end of the suspects that would have the fewest cables left. */
 	uint32_t node;

@@ -55,13 +55,13 @@ static void explain_outcome(struct action *action)
 		         100 * action->measured_gain, 100 * action->forecast.gain);
 }
 
-/* One black hole is no better than another, but any cable that passes something is. */
-static bool is_last_path(const struct review *review, struct component target)
+/* Without the memory to tell, the action's own state stands. */
+static bool is_last_path(const struct review *review, const struct action *action)
 {
-	enum spare spare = review_may_be_dead(review, target) ? SPARE_ANY : SPARE_PASSING;
-	struct drain drain;
+	bool last = action->ending == END_LAST_PATH;
 
-	return review_assess_drain(review, target, spare, &drain) == 0 && !drain.safe;
+	review_is_last_path(review, action->target, &last);
+	return last;
 }
 
 /* One at a time, since the return of one cable may be enough. */
@@ -74,7 +74,7 @@ static void free_last_path(const struct review *review)
 	JOURNAL_FOREACH(action, review->journal) {
 		if (action->kind != ACTION_DRAIN || action->state != ACTION_IN_FORCE ||
 		    action->operation != OPERATION_NONE || action->target.id == NONE ||
-		    !is_last_path(review, action->target))
+		    !is_last_path(review, action))
 			continue;
 		begin_undo(action, END_LAST_PATH);
 		snprintf(action->message, sizeof(action->message),
@@ -104,13 +104,18 @@ static void follow_up(const struct review *review, const struct weighing *weighi
 		journal_save(review->journal, action, false);
 }
 
-/* An undrain that had to wait is called off if the fault has come back. */
+/* An undrain that had to wait is called off if the fault, or another path, has come back. */
 static void reconsider(const struct review *review, const struct weighing *weighing,
                        struct action *action)
 {
-	if (action->ending != END_REPAIRED || !action_is_wanted(action) ||
-	    outcome_ending(review, weighing, action) == END_REPAIRED)
+	bool needless = action->ending == END_REPAIRED
+	                        ? outcome_ending(review, weighing, action) != END_REPAIRED
+	                        : action->ending == END_LAST_PATH && action->target.id != NONE &&
+	                                  !is_last_path(review, action);
+
+	if (!needless || !action_is_wanted(action))
 		return;
+	action->message[0] = '\0';
 	action->state = ACTION_IN_FORCE;
 	action->ending = END_NONE;
 	journal_save(review->journal, action, false);

@@ -98,20 +98,32 @@ void remedies_guard_evidence(const struct review *review, const struct fault *fa
 	                                              still_carries(review, fault, first.id)));
 }
 
-/* It must not take two leaves' last path, nor their last without a fault, nor their last proven. */
-static int assess_drain(const struct review *review, struct action *advice)
+/*
+ * It must not take two leaves' last path, nor their last without a fault, nor their last proven.
+ * But even a lossy path is better than a black hole.
+ */
+static int assess_drain(const struct review *review, const struct fault *fault,
+                        struct action *advice)
 {
-	struct drain any, spare, proven;
+	struct drain spare, proven, lossy = {0};
+	bool last;
 
-	if (review_assess_drain(review, advice->target, SPARE_ANY, &any) ||
+	if (review_is_last_path(review, advice->target, &last) ||
 	    review_assess_drain(review, advice->target, SPARE_UNACCUSED, &spare) ||
-	    review_assess_drain(review, advice->target, SPARE_HEALTHY, &proven))
+	    review_assess_drain(review, advice->target, SPARE_HEALTHY, &proven) ||
+	    (fault_stops_everything(fault) &&
+	     review_assess_drain(review, advice->target, SPARE_HEALTHY_OR_LOSSY, &lossy)))
 		return -ENOMEM;
+
+	bool replaceable =
+		(spare.safe && proven.safe && spare.remaining) || (lossy.safe && lossy.remaining);
+
+	if (lossy.remaining > spare.remaining)
+		spare = lossy;
 	advice->forecast.remaining = spare.remaining;
 	advice->forecast.total = spare.total;
 	advice->forecast.capacity = (double)spare.remaining / MAX_OF(spare.total, 1);
-	advice_guard(advice, GUARD_LAST_PATH,
-	             !any.safe || !spare.safe || !proven.safe || !spare.remaining);
+	advice_guard(advice, GUARD_LAST_PATH, last || !replaceable);
 	advice_guard(advice, GUARD_FLOOR,
 	             advice->forecast.capacity < review->policy->capacity_floor);
 	return 0;
@@ -170,7 +182,7 @@ static int assess(const struct review *review, const struct fault *fault, struct
 	if (advice->kind == ACTION_EXCLUDE)
 		assess_exclusion(review, advice);
 	else
-		status = assess_drain(review, advice);
+		status = assess_drain(review, fault, advice);
 	if (!status && advice->kind == ACTION_DRAIN && advice->guard == GUARD_NONE &&
 	    ++*n_planned <= PLANNED_DRAINS_MAX)
 		status = plan_drain(review, advice, efficiency);

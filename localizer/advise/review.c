@@ -3,34 +3,35 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static bool stops_everything(const struct fault *fault)
+static void mark_dead_cables(const struct review *review, uint16_t *lost, uint16_t mark)
 {
-	return fault_is_total(fault) && fault->diagnosis.kind != KIND_FLAP;
-}
-
-static void lose_dead_links(const struct review *review, uint16_t *lost)
-{
+	const struct topology *topology = review->outlook->topology;
 	const struct situation *situation = review->situation;
 
 	for (const struct fault *fault = situation->faults;
-	     fault < situation->faults + situation->n_faults; fault++)
-		for (struct suspect_walk walk = {0};
-		     stops_everything(fault) &&
-		     suspects_next_link(review->outlook->topology, &fault->suspects, &walk);)
-			lost[walk.link] = true;
+	     fault < situation->faults + situation->n_faults; fault++) {
+		struct suspect_walk walk = {0};
+
+		while (fault_stops_everything(fault) &&
+		       suspects_next_link(topology, &fault->suspects, &walk))
+			lost[walk.link] = lost[topology->links[walk.link].reverse] = mark;
+	}
 }
 
-bool review_may_be_dead(const struct review *review, struct component target)
+static bool is_spare(const struct review *review, uint32_t link, enum spare spare)
 {
-	const struct situation *situation = review->situation;
+	bool faulty = review->situation->links[link].state == LINK_FAULTY;
 
-	for (const struct fault *fault = situation->faults;
-	     fault < situation->faults + situation->n_faults; fault++)
-		if (stops_everything(fault) &&
-		    suspects_share_link(review->outlook->topology, &fault->suspects,
-		                        &(struct suspects){{target}, 1}))
-			return true;
-	return false;
+	switch (spare) {
+	case SPARE_UNACCUSED:
+		return !faulty;
+	case SPARE_HEALTHY:
+		return !review->outlook->closed[link];
+	case SPARE_HEALTHY_OR_LOSSY:
+		return !review->outlook->closed[link] || faulty;
+	default:
+		return true;
+	}
 }
 
 int review_assess_drain(const struct review *review, struct component target, enum spare spare,
@@ -42,18 +43,26 @@ int review_assess_drain(const struct review *review, struct component target, en
 	if (!lost)
 		return -ENOMEM;
 	for (uint32_t link = 0; link < outlook->ladder.n_switch_links; link++)
-		lost[link] = outlook->gone[link] ||
-		             (spare == SPARE_HEALTHY && outlook->closed[link]) ||
-		             (spare >= SPARE_UNACCUSED &&
-		              review->situation->links[link].state == LINK_FAULTY);
-	if (spare == SPARE_PASSING)
-		lose_dead_links(review, lost);
+		lost[link] = outlook->gone[link] || !is_spare(review, link, spare);
+	if (spare == SPARE_PASSING || spare == SPARE_HEALTHY_OR_LOSSY)
+		mark_dead_cables(review, lost, spare == SPARE_PASSING ? DRAIN_DEAD : 1);
 
 	int status = drain_assess(outlook->topology, outlook->ladder.tiers,
 	                          &(struct suspects){{target}, 1}, lost, drain);
 
 	free(lost);
 	return status;
+}
+
+int review_is_last_path(const struct review *review, struct component target, bool *last)
+{
+	struct drain any, passing;
+
+	if (review_assess_drain(review, target, SPARE_ANY, &any) ||
+	    review_assess_drain(review, target, SPARE_PASSING, &passing))
+		return -ENOMEM;
+	*last = !any.safe || !passing.safe;
+	return 0;
 }
 
 /* Whether a telemetry fault is known to be of a plane that does not have the switch. */

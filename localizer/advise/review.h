@@ -28,17 +28,21 @@ struct review {
 /* Which of the links that are neither down nor drained count as able to take traffic. */
 enum spare {
 	SPARE_ANY,
-	SPARE_PASSING, /* not suspected of dropping everything */
+	SPARE_PASSING, /* not suspected of dropping everything, be they the target's own */
 	SPARE_UNACCUSED,
 	SPARE_HEALTHY,
+	SPARE_HEALTHY_OR_LOSSY,
 };
 
 /* What would be left without the target. Returns 0 or -ENOMEM. */
 int review_assess_drain(const struct review *review, struct component target, enum spare spare,
                         struct drain *drain);
 
-/* Whether some of it is suspected of dropping everything. */
-bool review_may_be_dead(const struct review *review, struct component target);
+/*
+ * Whether two leaves have no other path, or no other that passes anything. It both withholds a
+ * drain and undoes one, so that the two cannot take turns. Returns 0 or -ENOMEM.
+ */
+int review_is_last_path(const struct review *review, struct component target, bool *last);
 
 /* Whether probes or copies have stopped in the target's plane, or for a host in any plane. */
 bool review_is_blind_at(const struct review *review, struct component target);

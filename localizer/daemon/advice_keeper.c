@@ -266,9 +266,8 @@ void advice_keeper_free(struct advice_keeper *keeper)
 
 struct kill_switch advice_keeper_unsaved_stop(const struct advice_keeper *halted)
 {
-	return halted && halted->controller->journal.stop_unsaved
-	               ? halted->controller->journal.kill_switch
-	               : (struct kill_switch){0};
+	return halted->controller->journal.stop_unsaved ? halted->controller->journal.kill_switch
+	                                                : (struct kill_switch){0};
 }
 
 void advice_keeper_inherit_stop(struct advice_keeper *keeper, const struct kill_switch *stop)

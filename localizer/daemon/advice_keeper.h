@@ -30,7 +30,7 @@ bool advice_keeper_start(struct advice_keeper *keeper, struct advice_sources sou
 void advice_keeper_halt(struct advice_keeper *keeper);
 void advice_keeper_free(struct advice_keeper *keeper);
 
-/* A stop that could not be written must outlast a reload. Of NULL, or without one, it is zeroed. */
+/* A stop that could not be written must outlast a reload. Without one, it is zeroed. */
 struct kill_switch advice_keeper_unsaved_stop(const struct advice_keeper *halted);
 /* Before it starts. */
 void advice_keeper_inherit_stop(struct advice_keeper *keeper, const struct kill_switch *stop);

@@ -455,7 +455,8 @@ static void stop_watching(struct localizer *localizer)
 {
 	END(localizer->notifiers, notifiers_stop);
 	advice_keeper_halt(localizer->advice_keeper);
-	localizer->unsaved_stop = advice_keeper_unsaved_stop(localizer->advice_keeper);
+	if (localizer->advice_keeper)
+		localizer->unsaved_stop = advice_keeper_unsaved_stop(localizer->advice_keeper);
 	exporter_stop_state(localizer->exporter);
 	END(localizer->explainer, explainer_free);
 	END(localizer->steerer, job_steerer_stop);

@@ -188,3 +188,8 @@ static inline bool fault_is_total(const struct fault *fault)
 	return (kind == KIND_BLACKHOLE && fault->diagnosis.selection == SELECTS_ALL) ||
 	       kind == KIND_UNREACHABLE || kind == KIND_DOWN || kind == KIND_FLAP;
 }
+
+static inline bool fault_stops_everything(const struct fault *fault)
+{
+	return fault_is_total(fault) && fault->diagnosis.kind != KIND_FLAP;
+}

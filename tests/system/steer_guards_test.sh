@@ -65,7 +65,9 @@ test_last_path() {
 	still "and stays in use" 4 actions '.actions | length == 1 and (.[0].subject | contains("leaf1:swp1"))'
 	check "by the leaf's routes too" says "dev swp2" on leaf1 ip route get "$(address_of gpu01)"
 	lab break leaf1:swp2 --both
-	newest "once that drops everything, the drain gives way" '.ending == "last-path" and .state == "ended"'
+	soon "once that drops everything, the drain gives way" 'actions?state=all' \
+		'.actions | any(.ending == "last-path" and .state == "ended")'
+	newest "to that of the black hole" '.state == "in-force" and (.subject | contains("leaf1:swp2"))'
 	lab repair
 	soon "the repair ends it all" steering '.active == 0 and .advised == 0'
 }

@@ -382,6 +382,68 @@ START_TEST(only_a_cable_that_passes_something_replaces_a_black_hole)
 	desk_break(&desk, cases[_i].other, "leaf1:swp2");
 	desk_review(&desk, 1);
 	ck_assert_int_eq(action->ending, cases[_i].gives_way ? END_LAST_PATH : END_NONE);
+	if (!cases[_i].gives_way)
+		return;
+	desk_hook(&desk, OPERATION_UNDO, HOOK_DONE);
+	desk_review(&desk, 6);
+	ck_assert_contains(desk_hook(&desk, OPERATION_APPLY, HOOK_DONE)->subject, "leaf1:swp2");
+}
+
+START_TEST(a_drained_switch_gives_way_though_one_of_its_cables_is_dead)
+{
+	desk_open(&desk, 2, 1, desk_policy());
+	desk_break(&desk, KIND_LOSS, "spine0:swp1")->suspects.list[0] =
+		(struct component){COMPONENT_SWITCH, topology_find_node(desk.topology, "spine0")};
+	desk_review(&desk, 6);
+
+	const struct action *action = desk_hook(&desk, OPERATION_APPLY, HOOK_DONE);
+
+	desk_break(&desk, KIND_BLACKHOLE, "leaf2:swp1");
+	desk_break(&desk, KIND_BLACKHOLE, "leaf1:swp2");
+	desk_review(&desk, 1);
+	ck_assert_int_eq(action->ending, END_LAST_PATH);
+	/* The other path returns before the hook has had the order. */
+	desk.n_faults--;
+	desk_review(&desk, 1);
+	ck_assert(action->state == ACTION_IN_FORCE && action->ending == END_NONE);
+}
+
+/* Returns how many orders were due in so many hold-downs. */
+static unsigned obey(unsigned rounds)
+{
+	unsigned orders = 0;
+
+	while (rounds--) {
+		desk_review(&desk, 6);
+		if (desk_claim(&desk))
+			orders += !controller_report(desk.controller, desk.ticket, HOOK_DONE, "",
+			                             desk.now_ns);
+	}
+	return orders;
+}
+
+START_TEST(any_mix_of_lasting_faults_comes_to_rest)
+{
+	static const enum fault_kind kinds[] = {KIND_LOSS, KIND_LOSS, KIND_BLACKHOLE, KIND_FLAP,
+	                                        KIND_DOWN};
+	struct random random = {_i};
+	struct policy policy = desk_policy();
+	uint32_t spines = 2 + _i % 2;
+
+	policy.kinds = 1U << ACTION_DRAIN;
+	policy.capacity_floor = 0.5 * (_i / 2 % 2);
+	desk_open(&desk, spines, 1, policy);
+	for (int i = 0; i < 6; i++) {
+		uint32_t leaf = random_below(&random, 4), spine = random_below(&random, spines);
+		struct fault *fault =
+			desk_fault(&desk, kinds[random_below(&random, ARRAY_SIZE(kinds))],
+		                   desk.topology->nodes[leaf].first_link + spine);
+
+		if (!random_below(&random, 6))
+			fault->suspects.list[0] = (struct component){COMPONENT_SWITCH, 4 + spine};
+		obey(15);
+		ck_assert_uint_eq(obey(5), 0);
+	}
 }
 
 START_TEST(a_dead_switch_is_left_out_of_orders_and_caught_up_later)
@@ -630,6 +692,8 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, only_a_cable_that_passes_something_replaces_a_black_hole, 0, 3);
 	tcase_add_loop_test(tests, a_job_is_moved_once_and_only_on_firm_evidence, 0, 2);
 	tcase_add_loop_test(tests, the_scheduler_cannot_keep_out_a_drain, 0, 2);
+	tcase_add_test(tests, a_drained_switch_gives_way_though_one_of_its_cables_is_dead);
+	tcase_add_loop_test(tests, any_mix_of_lasting_faults_comes_to_rest, 0, 60);
 	tcase_add_test(tests, the_journal_keeps_what_is_in_force_when_it_is_full);
 	tcase_add_loop_test(tests, no_run_of_faults_and_hook_failures_breaks_a_limit, 0, 12);
 }
