@@ -96,6 +96,7 @@ struct party {
 	char name[NAME_MAX_BYTES + 1]; /* "" for the flows of no known step */
 	uint64_t step_ns;              /* before it */
 	double step_gain;              /* the share of that which it should save, at most */
+	bool moved;                    /* some of its flows are; not kept across a restart */
 };
 
 struct forecast {

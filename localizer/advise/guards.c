@@ -15,11 +15,24 @@ static bool was_rejected(const struct review *review, const struct action *actio
 	        elapsed_ns(review->today_ns, action->ended_ns) < review->policy->memory_ns);
 }
 
+/* Its flows have just been sent back, though the action may have been for another job. */
+static bool has_just_moved(const struct review *review, const struct action *action,
+                           const char *job)
+{
+	for (const struct party *party = action->parties;
+	     party < action->parties + action->n_parties; party++)
+		if (party->moved && strcmp(party->name, job) == 0)
+			return !action->ended_ns ||
+			       elapsed_ns(review->today_ns, action->ended_ns) < TRAIL_REST_NS;
+	return false;
+}
+
 bool guards_leave_alone(const struct review *review, const char *job)
 {
 	JOURNAL_FOREACH(action, review->journal) {
 		if (action->kind == ACTION_PLACE && was_rejected(review, action) &&
-		    action_serves(action, job, review->policy->min_gain))
+		    (action_serves(action, job, review->policy->min_gain) ||
+		     has_just_moved(review, action, job)))
 			return true;
 	}
 	return false;

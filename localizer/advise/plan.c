@@ -180,7 +180,7 @@ static void carry_pin(const struct planner *planner, const struct way *present, 
 	if (held)
 		pin->trail = held->trail;
 	if (!way_equal(present, &pin->way))
-		trail_note_move(&pin->trail, present, &pin->way, planner->review->outlook->now_ns);
+		trail_note_move(&pin->trail, present, planner->review->outlook->now_ns);
 	if (held && !pin->enforced && planner->action->kind == ACTION_PLACE &&
 	    !planner->action->by_source_port) {
 		pin->enforced = true;
@@ -221,7 +221,18 @@ static bool list_pins(struct planner *planner)
 	return action->pins;
 }
 
-static bool is_touched(const struct planner *planner, uint32_t job)
+static bool is_moved(const struct planner *planner, uint32_t flow)
+{
+	return !way_equal(&planner->crowding->ways[flow], &planner->timetable->flows[flow].way);
+}
+
+static bool is_touched(const struct planner *planner, uint32_t flow)
+{
+	return planner->before[flow] != planner->after[flow] || is_moved(planner, flow);
+}
+
+static bool any_flow(const struct planner *planner, uint32_t job,
+                     bool (*test)(const struct planner *planner, uint32_t flow))
 {
 	const struct timetable *timetable = planner->timetable;
 
@@ -229,7 +240,7 @@ static bool is_touched(const struct planner *planner, uint32_t job)
 	     phase < timetable->phases + timetable->n_phases; phase++)
 		for (uint32_t i = phase->first;
 		     phase->job == job && i < phase->first + phase->count; i++)
-			if (planner->before[i] != planner->after[i])
+			if (test(planner, i))
 				return true;
 	return false;
 }
@@ -241,7 +252,7 @@ static bool list_parties(struct planner *planner)
 
 	action->parties = calloc(timetable->n_beats + 1, sizeof(*action->parties));
 	for (uint32_t job = 0; action->parties && job <= timetable->n_beats; job++) {
-		if (!is_touched(planner, job))
+		if (!any_flow(planner, job, is_touched))
 			continue;
 
 		struct party *party = &action->parties[action->n_parties++];
@@ -250,6 +261,7 @@ static bool list_parties(struct planner *planner)
 
 		snprintf(party->name, sizeof(party->name), "%s",
 		         timetable_job_name(timetable, job));
+		party->moved = any_flow(planner, job, is_moved);
 		party->step_ns = timetable->beats[job].period_ns;
 		party->step_gain = saved / (1 + MAX_OF(saved, 0));
 	}

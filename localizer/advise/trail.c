@@ -23,11 +23,9 @@ bool trail_has(const struct trail *trail, const struct way *way)
 	return false;
 }
 
-void trail_note_move(struct trail *trail, const struct way *from, const struct way *to,
-                     uint64_t now_ns)
+void trail_note_move(struct trail *trail, const struct way *from, uint64_t now_ns)
 {
-	if (trail_has(trail, to))
-		trail->rests_until_ns = now_ns + TRAIL_REST_NS;
+	trail->rests_until_ns = now_ns + TRAIL_REST_NS;
 	memmove(trail->digests + 1, trail->digests, (TRAIL_WAYS - 1) * sizeof(*trail->digests));
 	trail->digests[0] = digest_of(from);
 }

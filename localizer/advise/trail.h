@@ -4,7 +4,7 @@
 #include "localizer/advise/ladder.h"
 
 #define TRAIL_WAYS 8
-/* A flow that has gone back to an earlier way does not do so again for this long. */
+/* For this long after a move, no plan sends a flow back to an earlier way. */
 #define TRAIL_REST_NS (300 * NS_PER_S)
 
 /* It starts zeroed. */
@@ -13,7 +13,6 @@ struct trail {
 	uint64_t rests_until_ns;
 };
 
-void trail_note_move(struct trail *trail, const struct way *from, const struct way *to,
-                     uint64_t now_ns);
+void trail_note_move(struct trail *trail, const struct way *from, uint64_t now_ns);
 /* Wrongly true for about one other way in 4,000. */
 bool trail_has(const struct trail *trail, const struct way *way);

@@ -115,6 +115,26 @@ START_TEST(what_did_not_help_is_rolled_back_and_not_proposed_again)
 	ck_assert_int_eq(desk.controller->advice.count, 0);
 }
 
+START_TEST(a_rollback_also_rests_the_jobs_that_only_made_way)
+{
+	struct party bystander = {.name = "llama", .moved = _i};
+	struct action advice = {
+		.kind = ACTION_PLACE, .target.id = NONE, .parties = &bystander, .n_parties = 1};
+	struct desk_flow flows[4];
+
+	open_desk(4, 1, desk_policy());
+
+	struct action *action = journal_add(&desk.controller->journal, &advice, desk.now_ns);
+
+	action->ending = END_ROLLED_BACK;
+	journal_end(&desk.controller->journal, action, desk.now_ns);
+	two_pairs(flows, 0, 0.2);
+	desk_steps(&desk, flows, 4, 6);
+	ck_assert_int_eq(desk.controller->advice.count, !bystander.moved);
+	desk_steps(&desk, flows, 4, TRAIL_REST_NS / NS_PER_S);
+	ck_assert(desk_hook(&desk, OPERATION_APPLY, HOOK_DONE)->parties[0].moved);
+}
+
 /* Congestion follows a stream from link to link, five times. Returns how often it moved. */
 static unsigned count_escapes(struct desk_flow *flow)
 {
@@ -136,13 +156,13 @@ static unsigned count_escapes(struct desk_flow *flow)
 	return escapes;
 }
 
-START_TEST(a_flow_goes_back_once_and_then_rests)
+START_TEST(a_flow_rests_before_it_goes_back)
 {
 	struct desk_flow flow = {0, 8, 0, 0, 0.99};
 
 	open_desk(2, 1, desk_policy());
 	desk.n_beats = 0;
-	ck_assert_uint_eq(count_escapes(&flow), 2);
+	ck_assert_uint_eq(count_escapes(&flow), 1);
 	desk.n_faults = 0;
 	desk_steps(&desk, &flow, 1, TRAIL_REST_NS / NS_PER_S);
 	ck_assert_uint_eq(count_escapes(&flow), 1);
@@ -477,7 +497,8 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, flows_that_take_turns_are_left_alone);
 	tcase_add_test(tests, flows_that_compete_are_separated_and_the_gain_is_checked);
 	tcase_add_loop_test(tests, what_did_not_help_is_rolled_back_and_not_proposed_again, 0, 2);
-	tcase_add_test(tests, a_flow_goes_back_once_and_then_rests);
+	tcase_add_loop_test(tests, a_rollback_also_rests_the_jobs_that_only_made_way, 0, 2);
+	tcase_add_test(tests, a_flow_rests_before_it_goes_back);
 	tcase_add_test(tests, the_gain_of_a_steady_flow_that_stays_counts_too);
 	tcase_add_loop_test(tests, no_path_is_chosen_on_thin_evidence, 0, 3);
 	tcase_add_loop_test(tests, any_permutation_is_placed_without_a_collision, 0, 30);
