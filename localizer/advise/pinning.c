@@ -56,9 +56,14 @@ void pinning_fini(struct pinning *pinning)
 	*pinning = (struct pinning){0};
 }
 
+uint32_t pinning_index(const struct pinning *pinning, const struct flow_name *name)
+{
+	return intmap_get(&pinning->by_name, flow_name_hash(name));
+}
+
 const struct pin *pinning_find(const struct pinning *pinning, const struct flow_name *name)
 {
-	uint32_t index = intmap_get(&pinning->by_name, flow_name_hash(name));
+	uint32_t index = pinning_index(pinning, name);
 
 	return index == NONE ? NULL : pinning->pins[index];
 }

@@ -15,5 +15,6 @@ int pinning_init(struct pinning *pinning, const struct journal *journal, const b
 /* Leaves it zeroed. */
 void pinning_fini(struct pinning *pinning);
 
-/* NULL if the flow has none. */
+/* NONE or NULL if the flow has none. */
+uint32_t pinning_index(const struct pinning *pinning, const struct flow_name *name);
 const struct pin *pinning_find(const struct pinning *pinning, const struct flow_name *name);

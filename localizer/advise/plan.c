@@ -9,6 +9,8 @@
 #include "localizer/advise/placer.h"
 
 #define IMPROVED 0.99
+/* Of steering.stale_s: a flow that has been silent for less keeps its pin. */
+#define LULL_STALES 6
 
 struct planner {
 	const struct review *review;
@@ -173,6 +175,11 @@ static struct pin pin_of(struct planner *planner, uint32_t index)
 }
 
 /* A placement replaces the one before, so it takes over the pins of flows that still send. */
+static bool takes_over_pins(const struct action *action)
+{
+	return action->kind == ACTION_PLACE && !action->by_source_port;
+}
+
 static void carry_pin(const struct planner *planner, const struct way *present, struct pin *pin)
 {
 	const struct pin *held = pinning_find(planner->review->pinning, &pin->name);
@@ -181,11 +188,40 @@ static void carry_pin(const struct planner *planner, const struct way *present, 
 		pin->trail = held->trail;
 	if (!way_equal(present, &pin->way))
 		trail_note_move(&pin->trail, present, planner->review->outlook->now_ns);
-	if (held && !pin->enforced && planner->action->kind == ACTION_PLACE &&
-	    !planner->action->by_source_port) {
+	if (held && !pin->enforced && takes_over_pins(planner->action)) {
 		pin->enforced = true;
 		pin->way = held->way;
 	}
+}
+
+/* Lost records or a pause keep a flow out of the timetable, and it would fall back to its hash. */
+static bool carry_quiet_pins(const struct planner *planner)
+{
+	const struct review *review = planner->review;
+	const struct pinning *pinning = review->pinning;
+	struct action *action = planner->action;
+	bool *listed = calloc(pinning->count + 1, sizeof(*listed));
+	struct sighting seen;
+
+	if (!listed)
+		return false;
+	for (uint32_t i = 0; i < action->n_pins; i++) {
+		uint32_t index = pinning_index(pinning, &action->pins[i].name);
+
+		if (index != NONE)
+			listed[index] = true;
+	}
+	for (uint32_t i = 0; i < pinning->count; i++) {
+		if (listed[i] ||
+		    !sightings_find(review->outlook->sightings, &pinning->pins[i]->name, &seen) ||
+		    elapsed_ns(review->outlook->now_ns, seen.heard_ns) >
+		            LULL_STALES * review->policy->stale_ns)
+			continue;
+		action->pins[action->n_pins] = *pinning->pins[i];
+		action->pins[action->n_pins++].watched = false;
+	}
+	free(listed);
+	return true;
 }
 
 static int enforced_first(const void *a, const void *b)
@@ -198,8 +234,11 @@ static bool list_pins(struct planner *planner)
 	struct action *action = planner->action;
 	double before = 0, after = 0, surely_saved = 0;
 
-	action->pins = calloc(planner->timetable->n_flows + 1, sizeof(*action->pins));
-	for (uint32_t i = 0; action->pins && i < planner->timetable->n_flows; i++) {
+	action->pins = calloc(planner->timetable->n_flows + planner->review->pinning->count + 1,
+	                      sizeof(*action->pins));
+	if (!action->pins)
+		return false;
+	for (uint32_t i = 0; i < planner->timetable->n_flows; i++) {
 		struct pin pin = pin_of(planner, i);
 
 		carry_pin(planner, &planner->timetable->flows[i].way, &pin);
@@ -216,9 +255,10 @@ static bool list_pins(struct planner *planner)
 		action->forecast.gain = 1 - after / before;
 		action->forecast.sure_gain = MIN_OF(surely_saved / before, action->forecast.gain);
 	}
-	if (action->pins)
-		qsort(action->pins, action->n_pins, sizeof(*action->pins), enforced_first);
-	return action->pins;
+	if (takes_over_pins(action) && !carry_quiet_pins(planner))
+		return false;
+	qsort(action->pins, action->n_pins, sizeof(*action->pins), enforced_first);
+	return true;
 }
 
 static bool is_moved(const struct planner *planner, uint32_t flow)

@@ -115,6 +115,30 @@ START_TEST(what_did_not_help_is_rolled_back_and_not_proposed_again)
 	ck_assert_int_eq(desk.controller->advice.count, 0);
 }
 
+START_TEST(a_new_placement_keeps_the_pins_of_flows_in_a_lull)
+{
+	struct desk_flow flows[4];
+
+	open_desk(4, 1, desk_policy());
+	two_pairs(flows, 0, 0.2);
+	desk_steps(&desk, flows, 4, 6);
+
+	const struct action *first = desk_hook(&desk, OPERATION_APPLY, HOOK_DONE);
+
+	two_pairs(flows, 0, 0.1);
+	follow_pins(first, flows, 4);
+	desk_steps(&desk, flows, 4, 7);
+	desk_steps(&desk, flows, 0, _i ? 70 : 35);
+	two_pairs(flows, 0, 0.2);
+	for (unsigned i = 0; i < 4; i++) {
+		flows[i].from += 16;
+		flows[i].to += 16;
+	}
+	desk_steps(&desk, flows, 4, 6);
+	ck_assert_uint_eq(action_count_enforced(desk_hook(&desk, OPERATION_APPLY, HOOK_DONE)),
+	                  _i ? 2 : 4);
+}
+
 START_TEST(a_rollback_also_rests_the_jobs_that_only_made_way)
 {
 	struct party bystander = {.name = "llama", .moved = _i};
@@ -498,6 +522,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, flows_that_compete_are_separated_and_the_gain_is_checked);
 	tcase_add_loop_test(tests, what_did_not_help_is_rolled_back_and_not_proposed_again, 0, 2);
 	tcase_add_loop_test(tests, a_rollback_also_rests_the_jobs_that_only_made_way, 0, 2);
+	tcase_add_loop_test(tests, a_new_placement_keeps_the_pins_of_flows_in_a_lull, 0, 2);
 	tcase_add_test(tests, a_flow_rests_before_it_goes_back);
 	tcase_add_test(tests, the_gain_of_a_steady_flow_that_stays_counts_too);
 	tcase_add_loop_test(tests, no_path_is_chosen_on_thin_evidence, 0, 3);
