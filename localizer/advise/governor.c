@@ -104,16 +104,20 @@ static void follow_up(const struct review *review, const struct weighing *weighi
 		journal_save(review->journal, action, false);
 }
 
+static bool undo_is_still_due(const struct review *review, const struct weighing *weighing,
+                              struct action *action)
+{
+	if (action->ending == END_REPAIRED)
+		return outcome_ending(review, weighing, action) == END_REPAIRED;
+	return action->ending != END_LAST_PATH || action->target.id == NONE ||
+	       is_last_path(review, action);
+}
+
 /* An undrain that had to wait is called off if the fault, or another path, has come back. */
 static void reconsider(const struct review *review, const struct weighing *weighing,
                        struct action *action)
 {
-	bool needless = action->ending == END_REPAIRED
-	                        ? outcome_ending(review, weighing, action) != END_REPAIRED
-	                        : action->ending == END_LAST_PATH && action->target.id != NONE &&
-	                                  !is_last_path(review, action);
-
-	if (!needless || !action_is_wanted(action))
+	if (!action_is_wanted(action) || undo_is_still_due(review, weighing, action))
 		return;
 	action->message[0] = '\0';
 	action->state = ACTION_IN_FORCE;

@@ -149,6 +149,11 @@ static bool is_steady(const struct timetable *timetable, const struct timed_flow
 	return !timetable_has_step(timetable, phase) && timetable_matters(timetable, phase);
 }
 
+static bool is_moved(const struct planner *planner, uint32_t flow)
+{
+	return !way_equal(&planner->crowding->ways[flow], &planner->timetable->flows[flow].way);
+}
+
 static struct pin pin_of(struct planner *planner, uint32_t index)
 {
 	const struct timed_flow *flow = &planner->timetable->flows[index];
@@ -158,7 +163,7 @@ static struct pin pin_of(struct planner *planner, uint32_t index)
 	struct pin pin = {.name = flow->name,
 	                  .source_port = flow->source_port,
 	                  .destination_port = flow->destination_port,
-	                  .enforced = !way_equal(way, &flow->way),
+	                  .enforced = is_moved(planner, index),
 	                  .way = *way,
 	                  .rate = flow->rate,
 	                  .speed = flow->speed};
@@ -180,14 +185,15 @@ static bool takes_over_pins(const struct action *action)
 	return action->kind == ACTION_PLACE && !action->by_source_port;
 }
 
-static void carry_pin(const struct planner *planner, const struct way *present, struct pin *pin)
+static void carry_pin(const struct planner *planner, uint32_t index, struct pin *pin)
 {
 	const struct pin *held = pinning_find(planner->review->pinning, &pin->name);
 
 	if (held)
 		pin->trail = held->trail;
-	if (!way_equal(present, &pin->way))
-		trail_note_move(&pin->trail, present, planner->review->outlook->now_ns);
+	if (is_moved(planner, index))
+		trail_note_move(&pin->trail, &planner->timetable->flows[index].way,
+		                planner->review->outlook->now_ns);
 	if (held && !pin->enforced && takes_over_pins(planner->action)) {
 		pin->enforced = true;
 		pin->way = held->way;
@@ -241,7 +247,7 @@ static bool list_pins(struct planner *planner)
 	for (uint32_t i = 0; i < planner->timetable->n_flows; i++) {
 		struct pin pin = pin_of(planner, i);
 
-		carry_pin(planner, &planner->timetable->flows[i].way, &pin);
+		carry_pin(planner, i, &pin);
 		if (pin.enforced || pin.watched)
 			action->pins[action->n_pins++] = pin;
 		if (pin.watched) {
@@ -259,11 +265,6 @@ static bool list_pins(struct planner *planner)
 		return false;
 	qsort(action->pins, action->n_pins, sizeof(*action->pins), enforced_first);
 	return true;
-}
-
-static bool is_moved(const struct planner *planner, uint32_t flow)
-{
-	return !way_equal(&planner->crowding->ways[flow], &planner->timetable->flows[flow].way);
 }
 
 static bool is_touched(const struct planner *planner, uint32_t flow)

@@ -31,6 +31,14 @@ static void two_pairs(struct desk_flow flows[4], double later_s, double takes_s)
 		                              0.25 + (i >= 2) * later_s, takes_s};
 }
 
+/* They have collided for long enough that a placement is advised. */
+static void open_with_collision(struct desk_flow flows[4])
+{
+	open_desk(4, 1, desk_policy());
+	two_pairs(flows, 0, 0.2);
+	desk_steps(&desk, flows, 4, 6);
+}
+
 static struct collisions find_collisions(void)
 {
 	struct collisions collisions;
@@ -73,9 +81,7 @@ START_TEST(flows_that_compete_are_separated_and_the_gain_is_checked)
 {
 	struct desk_flow flows[4];
 
-	open_desk(4, 1, desk_policy());
-	two_pairs(flows, 0, 0.2);
-	desk_steps(&desk, flows, 4, 6);
+	open_with_collision(flows);
 	ck_assert_int_eq(find_collisions().count, 4);
 
 	const struct action *action = desk_hook(&desk, OPERATION_APPLY, HOOK_DONE);
@@ -98,9 +104,7 @@ START_TEST(what_did_not_help_is_rolled_back_and_not_proposed_again)
 {
 	struct desk_flow flows[4];
 
-	open_desk(4, 1, desk_policy());
-	two_pairs(flows, 0, 0.2);
-	desk_steps(&desk, flows, 4, 6);
+	open_with_collision(flows);
 
 	const struct action *action = desk_hook(&desk, OPERATION_APPLY, HOOK_DONE);
 
@@ -119,9 +123,7 @@ START_TEST(a_new_placement_keeps_the_pins_of_flows_in_a_lull)
 {
 	struct desk_flow flows[4];
 
-	open_desk(4, 1, desk_policy());
-	two_pairs(flows, 0, 0.2);
-	desk_steps(&desk, flows, 4, 6);
+	open_with_collision(flows);
 
 	const struct action *first = desk_hook(&desk, OPERATION_APPLY, HOOK_DONE);
 
